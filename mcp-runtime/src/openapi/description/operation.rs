@@ -29,6 +29,9 @@ pub(in crate::openapi) struct Operation<'a> {
     pub success: Success<'a>,
     /// `None` if the description has no absolute URL for it.
     pub base_url: Option<String>,
+    /// The value of `x-mcp.paging`, as it was written.
+    #[expect(dead_code)]
+    pub stated_paging: Option<&'a Value>,
 }
 
 /// What the description promises of a 2xx reply.
@@ -131,6 +134,7 @@ impl<'a> Operation<'a> {
             body,
             success: Success::read(files, &declared["responses"], inherited("produces")),
             base_url,
+            stated_paging: declared["x-mcp"].get("paging"),
         })
     }
 }
