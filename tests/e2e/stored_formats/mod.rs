@@ -1,7 +1,8 @@
 //! What a release gave to clients, or wrote to a repository, must open in every later one.
 //!
-//! Each folder holds what `server.rs` wrote on that commit. Never write one again.
+//! Each folder holds what `server.rs` or `jobs.rs` wrote on that commit. Never write one again.
 
+mod records;
 mod server;
 
 use mcp_runtime::{
