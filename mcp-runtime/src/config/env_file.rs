@@ -37,6 +37,11 @@ impl EnvFile {
         self.values.get(key).map(String::as_str)
     }
 
+    #[cfg(feature = "openapi")]
+    pub(super) fn keys(&self) -> impl Iterator<Item = &String> {
+        self.values.keys()
+    }
+
     /// Ways in which the key's value may not be what its author meant.
     pub(super) fn doubts(&self, key: &str, secret: bool) -> Vec<String> {
         let mut assignments = (1..)

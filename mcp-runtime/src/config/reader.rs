@@ -17,6 +17,8 @@ pub struct Reader {
     declared: Vec<&'static str>,
     /// What the file of each secret held. A pipe can be read only once.
     from_files: HashMap<String, Given<Secret>>,
+    /// What only `check` shows, each after the name of its rule.
+    notes: Vec<(&'static str, String)>,
 }
 
 /// What the operator gave for a key.
@@ -36,6 +38,7 @@ impl Reader {
             masker,
             declared: Vec::new(),
             from_files: HashMap::new(),
+            notes: Vec::new(),
         }
     }
 
@@ -54,6 +57,14 @@ impl Reader {
         self.source.text(key, false, &mut findings).is_some()
             || !findings.problems.is_empty()
             || !matches!(self.from_files.get(key), None | Some(Given::Unset))
+    }
+
+    /// For a family of keys whose names the operator chooses.
+    #[cfg(feature = "openapi")]
+    pub(crate) fn keys_starting_with(&self, prefix: &str) -> Vec<String> {
+        let mut keys = self.source.keys();
+        keys.retain(|key| key.starts_with(prefix));
+        keys
     }
 
     /// The key's value. `None` if it is unset, or if it is not valid, which is recorded.
@@ -124,6 +135,18 @@ impl Reader {
     /// Records something that the operator should know, but that does not stop the server.
     pub(crate) fn warn(&mut self, message: impl Into<String>) {
         self.findings.warn(message.into());
+    }
+
+    /// Records how a setting was understood, which `check` shows and start-up does not.
+    #[cfg(feature = "openapi")]
+    pub(crate) fn note(&mut self, rule: &'static str, message: String) {
+        self.notes.push((rule, message));
+    }
+
+    /// The notes so far, masked, each after the name of its rule.
+    pub(crate) fn notes(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let notes = self.notes.iter();
+        notes.map(|(rule, message)| (*rule, self.masker.mask(message).into_owned()))
     }
 
     /// The warnings to log once logging is up, or every problem.

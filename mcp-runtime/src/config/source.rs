@@ -126,6 +126,19 @@ impl Source {
         meaningful(key, file.get(key)?, secret, findings)
     }
 
+    /// The name of every variable, in the environment or in the env file.
+    #[cfg(feature = "openapi")]
+    pub(super) fn keys(&self) -> Vec<String> {
+        let mut keys: Vec<String> = match &self.values {
+            Some(values) => values.keys().cloned().collect(),
+            None => env::vars_os()
+                .filter_map(|(key, _)| key.into_string().ok())
+                .collect(),
+        };
+        keys.extend(self.file.iter().flat_map(EnvFile::keys).cloned());
+        keys
+    }
+
     fn variable(&self, key: &str) -> Option<OsString> {
         match &self.values {
             Some(values) => values.get(key).map(OsString::from),

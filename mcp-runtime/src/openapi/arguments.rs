@@ -182,6 +182,20 @@ impl<'a> Arguments<'a> {
             file_fields,
         }
     }
+
+    /// Each argument that goes into a header, after that header's name.
+    pub fn in_headers(&self) -> Vec<(String, String)> {
+        let with_header = |input: &Input<'_>| {
+            let destination = input.destination.as_ref()?;
+            let header = match destination.place {
+                Place::Header => &destination.name,
+                Place::Cookie => "cookie",
+                _ => return None,
+            };
+            Some((header.to_owned(), input.name.clone()))
+        };
+        self.inputs.iter().filter_map(with_header).collect()
+    }
 }
 
 fn body_inputs<'a>(files: &'a Files, body: &Body<'a>) -> Vec<Input<'a>> {

@@ -83,13 +83,16 @@ impl OpenApi {
 
     /// Where the API is, in place of the description's servers or an earlier
     /// [`upstream`](Self::upstream). The credential comes from `OPENAPI_TOKEN`.
+    ///
+    /// An origin alone, such as `http://localhost:3000`, keeps the description's base path. A URL
+    /// that has a path, even `/`, replaces it.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.client = Client::At(url.into());
         self
     }
 
     /// Sends every request with this client, and so with its base URL, credential, headers and
-    /// limits. `OPENAPI_TOKEN` is not read.
+    /// limits. No `OPENAPI_` variable is read.
     pub fn upstream(mut self, upstream: Upstream) -> Self {
         self.client = Client::Own(upstream);
         self

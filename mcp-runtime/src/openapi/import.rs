@@ -1,22 +1,21 @@
 //! Chooses the operations, and makes a server of their tools.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     builder::{Client, OpenApi, Rule},
+    clients::{Clients, NO_BASE_URL},
+    credentials,
     description::{Route, Security, word},
     names::{Pattern, tool_names},
     prose::shorten,
     schema::References,
-    token::Token,
     tool::{Api, Chosen},
 };
-use crate::{server::Server, upstream::Upstream};
+use crate::server::Server;
 
 /// The list of a large API shares about this many bytes among its input schemas.
 const LIST_BUDGET: usize = 2_000_000;
-const NO_BASE_URL: &str =
-    "it gives no absolute URL for the API; name one with `--base-url` or `.base_url(..)`";
 
 pub(super) fn import(source: OpenApi) -> Result<Server, String> {
     let OpenApi {
@@ -28,23 +27,28 @@ pub(super) fn import(source: OpenApi) -> Result<Server, String> {
     let mut skipped = Vec::new();
     let chosen = choose(files.routes(&mut skipped)?, &rules)?;
     let takes_token = !matches!(client, Client::Own(_));
+    let is_url_given = matches!(client, Client::At(_));
     let mut clients = Clients::new(client)?;
-    let occupied = clients.only.iter().flat_map(Upstream::occupied).collect();
     let api = Arc::new(Api {
-        security: Security::read(&files, occupied),
+        security: Security::read(&files, clients.occupied()),
         files,
         takes_token,
         has_output_schemas: source.has_output_schemas,
         schema_budget: (LIST_BUDGET / chosen.len().max(1)).clamp(2_000, 10_000),
     });
-    let (mut tools, mut references) = (Vec::new(), References::default());
+    let mut tools = Vec::new();
+    let mut connections = Vec::new();
+    let mut references = References::default();
     for (chosen, rules) in chosen {
         let route = chosen.route.to_string();
-        match api.tool(chosen, &mut references, |url| clients.at(url)) {
-            Ok(tool) => tools.push(rules.iter().fold(tool, |tool, rule| match rule {
-                Rule::Adjust(change) => change(tool),
-                _ => tool,
-            })),
+        match api.tool(chosen, &mut references, &mut clients) {
+            Ok((tool, connection)) => {
+                tools.push(rules.iter().fold(tool, |tool, rule| match rule {
+                    Rule::Adjust(change) => change(tool),
+                    _ => tool,
+                }));
+                connections.push(connection);
+            }
             Err(why) => skipped.push(format!("{route} is skipped: {why}")),
         }
     }
@@ -58,10 +62,12 @@ pub(super) fn import(source: OpenApi) -> Result<Server, String> {
     }
     let server = tools.into_iter().fold(identity(&api), Server::tool);
     let server = server.with_warnings(skipped);
-    Ok(match takes_token {
-        true => server.with_private_config::<Token>(),
-        false => server,
-    })
+    if !takes_token {
+        return Ok(server);
+    }
+    Ok(server.with_configure(Box::new(move |reader, tools| {
+        credentials::configure(reader, tools, &connections, &api.security, is_url_given)
+    })))
 }
 
 /// The name is short and fixed, because hosts put it before each tool's.
@@ -115,36 +121,4 @@ fn choose(
         kept.extend((is_included && !is_excluded).then_some((chosen, rules)));
     }
     Ok(kept)
-}
-
-/// One client for each base URL, so that tools share connections.
-struct Clients {
-    only: Option<Upstream>,
-    described: HashMap<String, Upstream>,
-}
-
-impl Clients {
-    fn new(client: Client) -> Result<Self, String> {
-        let only = match client {
-            Client::Described => None,
-            Client::At(url) => Some(Upstream::new(&url).map_err(|it| it.to_string())?),
-            Client::Own(upstream) => Some(upstream),
-        };
-        Ok(Self {
-            only,
-            described: HashMap::new(),
-        })
-    }
-
-    fn at(&mut self, url: Option<&str>) -> Result<Upstream, String> {
-        if let Some(only) = &self.only {
-            return Ok(only.clone());
-        }
-        let url = url.ok_or(NO_BASE_URL)?;
-        if !self.described.contains_key(url) {
-            let upstream = Upstream::new(url).map_err(|it| it.to_string())?;
-            self.described.insert(url.to_owned(), upstream);
-        }
-        Ok(self.described[url].clone())
-    }
 }

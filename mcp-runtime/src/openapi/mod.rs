@@ -13,13 +13,14 @@
 mod arguments;
 mod builder;
 mod call;
+mod clients;
+mod credentials;
 mod description;
 mod import;
 mod names;
 mod paging;
 mod prose;
 mod schema;
-mod token;
 mod tool;
 
 pub use builder::OpenApi;

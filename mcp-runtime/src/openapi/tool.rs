@@ -8,17 +8,15 @@ use super::{
     Paging,
     arguments::{Arguments, Extras},
     call::Endpoint,
+    clients::Clients,
+    credentials::{Connection, TOKEN_KEY},
     description::{Access, Files, Operation, Place, Route, Security},
     names::toolsets,
     paging::Listing,
     prose::shorten,
     schema::{Merged, Outliner, References, full, json_bytes},
-    token::TOKEN_KEY,
 };
-use crate::{
-    handler::tool::{self, Annotations, HandlerSpec, SchemaSource, Tool, ToolSpec},
-    upstream::Upstream,
-};
+use crate::handler::tool::{self, Annotations, HandlerSpec, SchemaSource, Tool, ToolSpec};
 
 /// For a description and both schemas. The rest of a definition is under 400 bytes.
 const MAX_DEFINITION_BYTES: usize = 15_600;
@@ -68,13 +66,13 @@ impl Chosen {
 }
 
 impl Api {
-    /// `client` gives the client for the base URL that the description names, if it names one.
+    /// The tool, and its connection, which gets its credentials at start-up.
     pub fn tool<'a>(
         self: &'a Arc<Self>,
         chosen: Chosen,
         references: &mut References<'a>,
-        client: impl FnOnce(Option<&str>) -> Result<Upstream, String>,
-    ) -> Result<Tool, String> {
+        clients: &mut Clients,
+    ) -> Result<(Tool, Arc<Connection>), String> {
         if chosen.route.method == "TRACE" {
             return Err("TRACE only echoes the request, with its credential".to_owned());
         }
@@ -85,19 +83,21 @@ impl Api {
             true => self.security.access(&self.files, &plan.operation)?,
             false => Access::default(),
         };
-        let upstream = client(plan.operation.base_url.as_deref())?;
+        let needs_token = access.is_required;
+        let client = clients.for_server(&plan.operation.server)?;
+        let connection = Arc::new(Connection::new(client, access, plan.arguments.in_headers()));
         let description = self.description(&chosen, plan.operation.declared);
         let room = MAX_DEFINITION_BYTES.saturating_sub(json_bytes(&description.as_str().into()));
         let (input, output) = self.schemas(&chosen, &plan, room)?;
 
         let (extras, is_list) = (plan.extras, plan.listing.is_some());
-        let endpoint = Endpoint::new(Arc::clone(self), &chosen, plan, upstream, access.scheme)?;
+        let endpoint = Endpoint::new(Arc::clone(self), &chosen, plan, Arc::clone(&connection))?;
         let input = SchemaSource::Supplied(input);
         let mut common = HandlerSpec::new(&chosen.name, &description, input, endpoint.handler());
         common.tags = toolsets(&chosen.route).collect();
         common
             .requires
-            .extend(access.is_required.then(|| TOKEN_KEY.to_owned()));
+            .extend(needs_token.then(|| TOKEN_KEY.to_owned()));
         let (api, effect) = (Arc::clone(self), chosen.effect.clone());
         common.full_input = Some(Arc::new(move || {
             // It was planned once already, so this cannot fail.
@@ -115,7 +115,7 @@ impl Api {
             // An argument of that name is the API's own, and is passed on as it is.
             spec.limit_name.clear();
         }
-        Ok(Tool(spec))
+        Ok((Tool(spec), connection))
     }
 
     fn plan(&self, chosen: &Chosen) -> Result<Plan<'_>, String> {

@@ -115,10 +115,10 @@ impl Server {
         })
     }
 
-    /// Reads `C` at start-up, without showing it in the server's type.
+    /// Runs `configure` at start-up, before its own tools are checked.
     #[cfg(feature = "openapi")]
-    pub(crate) fn with_private_config<C: Config>(mut self) -> Self {
-        self.spec.own.erase::<C>(None);
+    pub(crate) fn with_configure(mut self, configure: module::Configure) -> Self {
+        self.spec.own.configure = Some(configure);
         self
     }
 

@@ -11,8 +11,11 @@ use crate::{
     pipeline::Hooks,
 };
 
-/// A module's data, and whether each configuration key has a value.
-pub(super) type Loaded = (ModuleData, Vec<(&'static ConfigKey, bool)>);
+/// Configuration keys, and whether each has a value.
+type Keys = Vec<(&'static ConfigKey, bool)>;
+pub(super) type Loaded = (ModuleData, Keys);
+/// Reads keys whose names are known only at run time, and fits a module's tools to their values.
+pub(crate) type Configure = Box<dyn FnOnce(&mut Reader, &mut Vec<ToolSpec>) -> Keys + Send + Sync>;
 type Load = Box<dyn FnOnce(&mut Reader) -> Loaded + Send + Sync>;
 type Filter = Box<dyn Fn(&Tool) -> bool + Send + Sync>;
 
@@ -38,6 +41,7 @@ pub(super) struct ModuleSpec {
     pub state: Option<StateConstructor>,
     /// `None` until the type of its configuration is erased.
     load: Option<Load>,
+    pub configure: Option<Configure>,
     pub disabled: HashSet<String>,
     pub problems: Vec<String>,
     pub warnings: Vec<String>,
@@ -53,20 +57,20 @@ pub(super) struct Choices {
 impl ModuleSpec {
     /// Keeps how to load the configuration, so that no later step depends on its type.
     pub fn erase<C: Config>(&mut self, config: Option<C>) {
-        // A `Server<()>` may have been given a private configuration already.
-        if self.load.is_some() {
-            return;
-        }
         let (name, state) = (self.name.clone(), self.state.take());
         self.keys = C::KEYS;
         self.load = Some(Box::new(move |reader| load(name, config, state, reader)));
     }
 
     pub fn load(&mut self, reader: &mut Reader) -> Loaded {
-        match self.load.take() {
+        let (data, mut keys) = match self.load.take() {
             Some(load) => load(reader),
             None => load(self.name.clone(), Some(()), None, reader),
+        };
+        if let Some(configure) = self.configure.take() {
+            keys.extend(configure(reader, &mut self.tools));
         }
+        (data, keys)
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
     oauth_client::OAuthClient,
     request::Request,
     response::{Response, UpstreamError},
-    service::Service,
+    service::{Service, is_loopback},
     template,
     token_cache::{TokenCache, TokenSlot},
     token_source::TokenSource,
@@ -278,9 +278,27 @@ impl Upstream {
         template::check_stays_under_base(path)
     }
 
-    /// With a secret of the server's configuration.
+    /// Adds a secret of the server's configuration to any that it sends already.
     pub(crate) fn configured(self, at: Placement, key: &str, secret: Option<&Secret>) -> Self {
-        self.with(|service| service.credential = Some(Credential::configured(at, key, secret)))
+        let added = Credential::configured(at, key, secret);
+        self.with(|service| match &mut service.credential {
+            Some(first) => first.companions.push(added),
+            None => service.credential = Some(added),
+        })
+    }
+
+    pub(crate) fn base_url(&self) -> &Url {
+        &self.service.base
+    }
+
+    /// Whether others on the network could read its requests.
+    pub(crate) fn is_in_the_clear(&self) -> bool {
+        self.service.base.scheme() == "http" && !is_loopback(&self.service.base)
+    }
+
+    pub(crate) fn sets_header(&self, name: &str) -> bool {
+        let mut headers = self.service.headers.iter();
+        headers.any(|(own, _)| own.eq_ignore_ascii_case(name))
     }
 
     /// The headers and query parameters that it sets on every request.
@@ -293,7 +311,8 @@ impl Upstream {
         } = &*self.service;
         let headers = headers.iter().map(|it| Placement::Header(it.0.clone()));
         let query = base.query_pairs().map(|it| Placement::Query(it.0.into()));
-        let credential = credential.iter().map(|it| it.placement.clone());
+        let credentials = credential.iter().flat_map(Credential::with_companions);
+        let credential = credentials.map(|credential| credential.placement.clone());
         headers.chain(query).chain(credential).collect()
     }
 

@@ -34,6 +34,8 @@ pub(crate) enum Placement {
 pub(super) struct Credential {
     pub(super) placement: Placement,
     supply: Supply,
+    /// Further secrets of the configuration, for an API that needs several in one request.
+    pub(super) companions: Vec<Credential>,
 }
 
 #[derive(Clone)]
@@ -54,7 +56,11 @@ impl Credential {
             secret: secret.cloned().map(Arc::new),
             is_from_handler: secrets::current_call().is_some(),
         };
-        Self { placement, supply }
+        Self {
+            placement,
+            supply,
+            companions: Vec::new(),
+        }
     }
 
     /// For a secret of the server's configuration, which all calls mask already.
@@ -71,7 +77,23 @@ impl Credential {
 
     pub(super) fn fetched(placement: Placement, source: TokenSource) -> Self {
         let supply = Supply::Fetched(Arc::new(source));
-        Self { placement, supply }
+        Self {
+            placement,
+            supply,
+            companions: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_companions(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.companions)
+    }
+
+    /// The key and the secret, if the secret is fixed and set.
+    fn fixed_secret(&self) -> Option<(&str, &Token)> {
+        match &self.supply {
+            Supply::Fixed { key, secret, .. } => Some((key, secret.as_ref()?)),
+            Supply::Fetched(_) => None,
+        }
     }
 
     /// Whether its secret is masked only for the calls that use it.
@@ -112,6 +134,11 @@ impl Credential {
         secret: &str,
         request: &mut reqwest::Request,
     ) -> Result<(), String> {
+        for companion in &self.companions {
+            if let Some((_, secret)) = companion.fixed_secret() {
+                companion.attach(secret.expose(), request)?;
+            }
+        }
         let (name, value) = match &self.placement {
             Placement::Query(name) => {
                 set_query(request.url_mut(), &[(name.clone(), secret.to_owned())]);
@@ -151,6 +178,9 @@ impl Credential {
 
     /// Other statuses prove nothing: a 403 may be a rate limit, and a 503 never saw the secret.
     pub(super) fn learn(&self, status: StatusCode, call: &CallContext) {
+        for companion in &self.companions {
+            companion.learn(status, call);
+        }
         let key = match &self.supply {
             Supply::Fixed { key, secret, .. } => secret.is_some().then_some(key.as_str()),
             Supply::Fetched(source) => source.judged_key(),
@@ -169,7 +199,14 @@ impl Credential {
     pub(super) fn remedy(&self) -> String {
         match &self.supply {
             Supply::Fixed { key, secret, .. } => match secret {
-                Some(_) => format!("The credential was rejected: replace {key}."),
+                Some(_) => {
+                    let secrets = self.with_companions().filter_map(Self::fixed_secret);
+                    let keys: Vec<_> = secrets.map(|(key, _)| key).collect();
+                    format!(
+                        "The credential was rejected: replace {}.",
+                        keys.join(" or ")
+                    )
+                }
                 None => format!("It needs a credential: set {key}."),
             },
             Supply::Fetched(source) => source.remedy(),

@@ -90,5 +90,5 @@ async fn it_lists_calls_and_explains_mistakes() {
             "{line}: {code} {printed}"
         );
     }
-    assert_eq!((api.count(), &*api.last().line), (1, "GET /notes/007"));
+    assert_eq!((api.count(), &*api.last().line), (1, "GET /v1/notes/007"));
 }

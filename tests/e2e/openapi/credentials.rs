@@ -123,3 +123,369 @@ async fn the_authors_client_is_used_as_it_is() {
         [Some(TOKEN), Some("acme"), None]
     );
 }
+
+fn api_key(place: &str, name: &str, text: &str) -> Value {
+    json!({"type": "apiKey", "in": place, "name": name, "description": text})
+}
+
+/// A description with one operation for each entry of `operations`, which gives its `security`.
+fn offering(schemes: Value, operations: Value) -> Value {
+    let path = |(id, security): (&String, &Value)| {
+        let mut operation = json!({"operationId": id, "summary": "Do it"});
+        if !security.is_null() {
+            operation["security"] = security.clone();
+        }
+        (format!("/{id}"), json!({"put": operation}))
+    };
+    let mut whole = description(operations.as_object().unwrap().iter().map(path).collect());
+    whole["components"] = json!({"securitySchemes": schemes});
+    whole["servers"] = json!([{"url": NOWHERE}]);
+    whole
+}
+
+fn django_rest() -> Value {
+    let token = "Token-based authentication with required prefix \"Token\"";
+    offering(
+        json!({
+            "basicAuth": {"type": "http", "scheme": "basic"},
+            "cookieAuth": api_key("cookie", "sessionid", ""),
+            "tokenAuth": api_key("header", "Authorization", token),
+        }),
+        json!({"any": [{"cookieAuth": []}, {"basicAuth": []}, {"tokenAuth": []}, {}]}),
+    )
+}
+
+fn gitea() -> Value {
+    let token = "API tokens must be prepended with \"token\" followed by a space.";
+    let schemes = json!({
+        "BasicAuth": {"type": "basic"},
+        "Token": api_key("query", "token", ""),
+        "AccessToken": api_key("query", "access_token", ""),
+        "AuthorizationHeaderToken": api_key("header", "Authorization", token),
+        "SudoParam": api_key("query", "sudo", ""),
+        "SudoHeader": api_key("header", "Sudo", ""),
+        "TOTPHeader": api_key("header", "X-GITEA-OTP", ""),
+    });
+    let names = schemes.as_object().unwrap().keys();
+    let security: Value = names.map(|name| json!({name: []})).collect();
+    json!({
+        "swagger": "2.0", "securityDefinitions": schemes, "security": security,
+        "paths": {"/any": {"put": {"operationId": "any"}}},
+    })
+}
+
+fn jira() -> Value {
+    offering(
+        json!({"OAuth2": {"type": "oauth2"}, "basicAuth": {"type": "http", "scheme": "basic"}}),
+        json!({
+            "any": [{"basicAuth": []}, {"OAuth2": []}, {}],
+            "apps": [{"OAuth2": []}],
+            "open": [{"OAuth2": []}, {}],
+        }),
+    )
+}
+
+fn cloudflare() -> Value {
+    let pair = json!({"api_email": [], "api_key": []});
+    offering(
+        json!({
+            "api_email": api_key("header", "X-Auth-Email", ""),
+            "api_key": api_key("header", "X-Auth-Key", ""),
+            "api_token": {"type": "http", "scheme": "bearer"},
+        }),
+        json!({"any": [pair, {"api_token": []}], "pair": [pair], "other": [pair]}),
+    )
+}
+
+/// The query, and every header that is not part of all requests.
+fn credentials_in(seen: &Seen) -> String {
+    let usual = [
+        "accept",
+        "accept-encoding",
+        "content-length",
+        "host",
+        "user-agent",
+    ];
+    let headers = seen.headers.iter();
+    let mut found: Vec<_> = headers
+        .filter(|(name, _)| !usual.contains(&name.as_str()))
+        .map(|(name, value)| format!("{name}: {}", value.to_str().unwrap()))
+        .collect();
+    found.extend(
+        seen.query
+            .iter()
+            .map(|(name, value)| format!("?{name}={value}")),
+    );
+    found.sort();
+    found.join(", ")
+}
+
+#[tokio::test]
+async fn the_variables_choose_among_the_schemes_that_real_apis_offer() {
+    let api = Api::agreeable().await;
+    let only = |scheme: Value| {
+        offering(
+            json!({"my scheme.1": scheme}),
+            json!({"any": [{"my scheme.1": []}]}),
+        )
+    };
+    let in_authorization = |text: &str| only(api_key("header", "Authorization", text));
+    let two_keys =
+        json!({"key": api_key("query", "key", ""), "token": api_key("query", "token", "")});
+    let token = |value| vec![("OPENAPI_TOKEN", value)];
+    let email = ("OPENAPI_TOKEN_API_EMAIL", "me@a.test");
+    let pair = "x-auth-email: me@a.test, x-auth-key: abc";
+    let cases = [
+        (django_rest(), token("abc"), "authorization: Token abc"),
+        (
+            django_rest(),
+            token("Token abc"),
+            "authorization: Token abc",
+        ),
+        (
+            django_rest(),
+            token("me:pw"),
+            "authorization: Basic bWU6cHc=",
+        ),
+        (
+            django_rest(),
+            vec![("OPENAPI_TOKEN_COOKIEAUTH", "abc")],
+            "cookie: sessionid=abc",
+        ),
+        (
+            django_rest(),
+            vec![("OPENAPI_TOKEN_tokenAuth", "a:b")],
+            "authorization: Token a:b",
+        ),
+        (django_rest(), vec![], ""),
+        (gitea(), token(" abc\r\n"), "authorization: token abc"),
+        (gitea(), token("me:pw"), "authorization: Basic bWU6cHc="),
+        (
+            gitea(),
+            vec![("OPENAPI_TOKEN_ACCESSTOKEN", "abc")],
+            "?access_token=abc",
+        ),
+        (
+            gitea(),
+            vec![("OPENAPI_TOKEN", "abc"), ("OPENAPI_HEADER_SUDO", "bob")],
+            "authorization: token abc, sudo: bob",
+        ),
+        (
+            gitea(),
+            vec![("OPENAPI_HEADER_AUTHORIZATION", "abc")],
+            "authorization: abc",
+        ),
+        (jira(), token("me:pw"), "authorization: Basic bWU6cHc="),
+        (jira(), token("abc"), "authorization: Bearer abc"),
+        (jira(), token("Bearer abc"), "authorization: Bearer abc"),
+        (cloudflare(), token("abc"), "authorization: Bearer abc"),
+        (cloudflare(), token("a:b"), "authorization: Bearer a:b"),
+        (
+            cloudflare(),
+            vec![email, ("OPENAPI_TOKEN_API_KEY", "abc")],
+            pair,
+        ),
+        (cloudflare(), vec![email, ("OPENAPI_TOKEN", "abc")], pair),
+        (
+            cloudflare(),
+            vec![
+                ("OPENAPI_HEADER_X_AUTH_EMAIL", "me@a.test"),
+                ("OPENAPI_TOKEN", "abc"),
+            ],
+            pair,
+        ),
+        (
+            only(json!({"type": "http", "scheme": "DPoP"})),
+            vec![("OPENAPI_TOKEN_MY_SCHEME_1", "abc")],
+            "authorization: DPoP abc",
+        ),
+        (
+            only(json!({"type": "http", "scheme": "OAuth"})),
+            token("a=\"1\", b=\"2\""),
+            "authorization: OAuth a=\"1\", b=\"2\"",
+        ),
+        (
+            in_authorization("Example: \"Authorization: Bearer {token}\""),
+            token("abc"),
+            "authorization: Bearer abc",
+        ),
+        (
+            in_authorization("Your key"),
+            token("abc"),
+            "authorization: abc",
+        ),
+        (
+            only(api_key("header", "Key", "Keys are prefixed with `sk`")),
+            token("sk1"),
+            "key: sk1",
+        ),
+        (
+            offering(two_keys, json!({"any": null})),
+            vec![("OPENAPI_TOKEN_KEY", "a"), ("OPENAPI_TOKEN_TOKEN", "b")],
+            "?key=a, ?token=b",
+        ),
+    ];
+    for (description, variables, expected) in cases {
+        let client = api.connect_with(&description, &variables).await;
+        client.call("any", json!({})).await.expect_success();
+        assert_eq!(credentials_in(&api.last()), expected, "{variables:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_tool_names_the_variables_that_it_lacks_or_that_were_rejected() {
+    let api = Api::answering(401, "text/plain", "No").await;
+    let client = api
+        .connect_with(&cloudflare(), &[("OPENAPI_TOKEN", TOKEN)])
+        .await;
+    let result = client.call("pair", json!({})).await;
+    result.expect_error("set OPENAPI_TOKEN_API_EMAIL, OPENAPI_TOKEN_API_KEY");
+    let client = api
+        .connect_with(&jira(), &[("OPENAPI_TOKEN", "me:pw")])
+        .await;
+    let result = client.call("apps", json!({})).await;
+    result.expect_error("set OPENAPI_TOKEN_OAUTH2");
+    assert_eq!(api.count(), 0);
+
+    let both = [
+        ("OPENAPI_TOKEN_API_EMAIL", "me@a.test"),
+        ("OPENAPI_TOKEN_API_KEY", TOKEN),
+    ];
+    let client = api.connect_with(&cloudflare(), &both).await;
+    let result = client.call("pair", json!({})).await;
+    result.expect_error("replace OPENAPI_TOKEN_API_EMAIL or OPENAPI_TOKEN_API_KEY");
+    let client = api.connect_with(&django_rest(), &[]).await;
+    let result = client.call("any", json!({})).await;
+    result.expect_error("It needs a credential: set OPENAPI_TOKEN.");
+}
+
+#[tokio::test]
+async fn a_fixed_header_is_always_sent_is_no_argument_and_is_masked() {
+    let api = Api::start(|seen| format!("{seen:?}").into_response()).await;
+    let mut tenant = parameter("header", "X-Tenant", "string");
+    tenant["required"] = true.into();
+    let parameters = json!([
+        tenant,
+        parameter("header", "team_id", "string"),
+        parameter("header", "X-Note", "string")
+    ]);
+    let whole = description(json!({"/": {"put": {
+        "operationId": "put", "parameters": parameters, "responses": {"200": {"content": {"text/plain": {}}}},
+    }}}));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "from-a-file\n").unwrap();
+    let variables = [
+        ("OPENAPI_HEADER_X_TENANT", TOKEN),
+        ("OPENAPI_HEADER_TEAM_ID", "7"),
+        ("OPENAPI_HEADER_ACCEPT", "text/csv"),
+        (
+            "OPENAPI_HEADER_X_UNDECLARED_FILE",
+            file.path().to_str().unwrap(),
+        ),
+    ];
+    let client = api.connect_with(&whole, &variables).await;
+    assert_eq!(argument_names(&client.tool("put").await), ["X-Note"]);
+    let text = client.call("put", json!({})).await.expect_success().text();
+    assert!(text.contains("x-tenant") && !text.contains(TOKEN), "{text}");
+    let seen = api.last();
+    assert_eq!(
+        ["x-tenant", "team_id", "accept", "x-undeclared"].map(|name| seen.header(name)),
+        [TOKEN, "7", "text/csv", "from-a-file"].map(Some)
+    );
+    let result = client.call("put", json!({"X-Tenant": "other"})).await;
+    result.expect_invalid("X-Tenant");
+}
+
+#[test]
+fn check_says_where_each_token_goes_and_where_it_does_not() {
+    let token = [("OPENAPI_TOKEN", TOKEN)];
+    let unprefixed = offering(
+        json!({"bot": api_key("header", "Authorization", "")}),
+        json!({"any": [{"bot": []}]}),
+    );
+    let cases: [(_, &[_], _, _); 10] = [
+        (
+            django_rest(),
+            &token,
+            0,
+            "note: OPENAPI_TOKEN goes into the header Authorization after the word \"Token\" (scheme tokenAuth), in 1 of 1 operations",
+        ),
+        (
+            django_rest(),
+            &[("OPENAPI_HEADER_X_TEAM", TOKEN)],
+            0,
+            "note: OPENAPI_HEADER_X_TEAM is the header x-team of every request",
+        ),
+        (
+            cloudflare(),
+            &token,
+            0,
+            "warning: OPENAPI_TOKEN is set, but 2 of 3 operations would not send it: 2 need OPENAPI_TOKEN_API_EMAIL and OPENAPI_TOKEN_API_KEY",
+        ),
+        (
+            jira(),
+            &[("OPENAPI_TOKEN", "me:pw")],
+            0,
+            "warning: 1 of 3 operations would be called anonymously; set OPENAPI_TOKEN_OAUTH2",
+        ),
+        (
+            offering(json!({}), json!({"any": []})),
+            &token,
+            0,
+            "1 of 1 operations would not send it: 1 take no credential",
+        ),
+        (
+            django_rest(),
+            &[token[0], ("OPENAPI_TOKEN_COOKIEAUTH", "abc")],
+            0,
+            "1 send OPENAPI_TOKEN_COOKIEAUTH instead",
+        ),
+        (
+            unprefixed,
+            &token,
+            0,
+            "warning: OPENAPI_TOKEN is sent as the whole Authorization header",
+        ),
+        (
+            jira(),
+            &[("OPENAPI_TOKEN_BASIC", TOKEN)],
+            1,
+            "error: OPENAPI_TOKEN_BASIC names no security scheme of the description, which takes OPENAPI_TOKEN_OAUTH2, OPENAPI_TOKEN_BASICAUTH",
+        ),
+        (
+            jira(),
+            &[("OPENAPI_HEADER_X_TEAM", "a\nb")],
+            1,
+            "error: OPENAPI_HEADER_X_TEAM is not valid",
+        ),
+        (
+            jira(),
+            &[("OPENAPI_HEADER_CONTENT_LENGTH", "99999")],
+            1,
+            "error: OPENAPI_HEADER_CONTENT_LENGTH cannot be set",
+        ),
+    ];
+    for (description, variables, expected_code, expected) in cases {
+        let (code, printed) = check(&description, variables, &[]);
+        assert_says(&printed, expected);
+        assert!(
+            code == expected_code && !printed.contains(TOKEN),
+            "{printed}"
+        );
+    }
+    assert_says(
+        &check(&django_rest(), &token, &[]).1,
+        "0 errors, 0 warnings",
+    );
+}
+
+#[tokio::test]
+async fn a_merged_and_renamed_import_gets_its_credentials() {
+    let api = Api::agreeable().await;
+    let imported = import(&gitea()).base_url(&api.url).into_server().unwrap();
+    let server = mcp_runtime::Server::new("both", "1").merge(imported.prefix("git_"));
+    let client = Client::in_memory(server).env("OPENAPI_TOKEN_TOKEN", "abc");
+    let client = client.connect().await;
+    client.call("git_any", json!({})).await.expect_success();
+    assert_eq!(credentials_in(&api.last()), "?token=abc");
+}

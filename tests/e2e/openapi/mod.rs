@@ -7,6 +7,7 @@ mod paging;
 mod reading;
 mod requests;
 mod results;
+mod servers;
 mod tools;
 
 use std::{
@@ -99,6 +100,15 @@ impl Api {
         Client::in_memory(server).connect().await
     }
 
+    async fn connect_with(&self, description: &Value, variables: &[(&str, &str)]) -> Client {
+        let server = import(description).base_url(&self.url);
+        let mut client = Client::in_memory(server.into_server().unwrap());
+        for (key, value) in variables {
+            client = client.env(*key, *value);
+        }
+        client.connect().await
+    }
+
     fn last(&self) -> Seen {
         self.seen.lock().unwrap().last().unwrap().clone()
     }
@@ -146,9 +156,33 @@ fn json_of(schema: Value) -> Value {
 
 /// Runs `mcp-runtime openapi`, and gives its exit code and all that it printed.
 fn run(folder: &std::path::Path, words: &[&str]) -> (i32, String) {
+    run_with(folder, &[], words)
+}
+
+fn run_with(folder: &std::path::Path, variables: &[(&str, &str)], words: &[&str]) -> (i32, String) {
     let mut command = std::process::Command::new(COMMAND);
     command.arg("openapi").args(words).current_dir(folder);
-    let output = command.env_clear().output().unwrap();
+    let output = command
+        .env_clear()
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     (output.status.code().unwrap(), printed)
+}
+
+/// The exit code and the output of `check` on a description.
+fn check(description: &Value, variables: &[(&str, &str)], options: &[&str]) -> (i32, String) {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::write(folder.path().join("api.json"), description.to_string()).unwrap();
+    let words = [&["api.json"], options, &["check"]].concat();
+    run_with(folder.path(), variables, &words)
+}
+
+#[track_caller]
+fn assert_says(printed: &str, expected: &str) {
+    assert!(
+        printed.contains(expected),
+        "{expected:?} is not in:\n{printed}"
+    );
 }

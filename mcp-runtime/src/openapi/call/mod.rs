@@ -16,17 +16,16 @@ use std::{
 use self::select::Selection;
 use super::{
     arguments::Destination,
+    credentials::Connection,
     description::{BodyFormat, Route, is_json},
     paging::{Listing, Position},
-    token::TOKEN_KEY,
     tool::{Api, Chosen, Plan},
 };
 use crate::{
-    config::Secret,
     handler::tool::{Annotations, Handler, HandlerFuture, Invocation},
     json_scan::Document,
     schema::Problem,
-    upstream::{Placement, Upstream},
+    upstream::Upstream,
 };
 
 /// serde_json reads no deeper.
@@ -35,9 +34,7 @@ const MAX_LEVELS: usize = 128;
 /// All that a call needs to know of its operation.
 pub(super) struct Endpoint {
     api: Arc<Api>,
-    upstream: Upstream,
-    /// Where `OPENAPI_TOKEN` goes, if it is sent.
-    token_at: Option<Placement>,
+    connection: Arc<Connection>,
     route: Route,
     effect: Annotations,
     /// By the argument's name.
@@ -55,15 +52,13 @@ impl Endpoint {
         api: Arc<Api>,
         chosen: &Chosen,
         plan: Plan<'_>,
-        upstream: Upstream,
-        token_at: Option<Placement>,
+        connection: Arc<Connection>,
     ) -> Result<Self, String> {
         Upstream::check_path(chosen.route.template())?;
         let inputs = plan.arguments.inputs.into_iter();
         Ok(Self {
             api,
-            upstream,
-            token_at,
+            connection,
             route: chosen.route.clone(),
             effect: chosen.effect.clone(),
             destinations: inputs
@@ -92,7 +87,7 @@ impl Endpoint {
         let arguments =
             arguments.map_err(|_| Problem::new("arguments", "must be a JSON object"))?;
         let (arguments, context) = (arguments.root(), invocation.context());
-        let mut request = self.request(&self.client(invocation), arguments)?;
+        let mut request = self.request(self.client(), arguments)?;
         let mut position = Position::default();
         if let Some(listing) = &self.listing {
             let limit = arguments.get("limit").filter(|_| self.has_limit);
@@ -118,15 +113,8 @@ impl Endpoint {
         }))
     }
 
-    fn client(&self, invocation: &Invocation) -> Upstream {
-        let upstream = self.upstream.clone();
-        match self.token_at.clone() {
-            Some(placement) => {
-                let token = invocation.config_value::<Secret>(TOKEN_KEY).ok();
-                upstream.configured(placement, TOKEN_KEY, token.as_ref())
-            }
-            None => upstream,
-        }
+    fn client(&self) -> &Upstream {
+        self.connection.client()
     }
 
     fn expects_json(&self) -> bool {

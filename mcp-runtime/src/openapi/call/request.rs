@@ -27,8 +27,8 @@ impl Endpoint {
             .iter()
             .map(|it| ("accept", it.clone()))
             .collect();
-        // What the author's client sets, such as a vendor's media type, wins.
-        headers.retain(|(name, _)| !self.api.security.is_occupied(Place::Header, name));
+        // What the author or the operator sets, such as a vendor's media type, wins.
+        headers.retain(|(name, _)| !upstream.sets_header(name));
         let (mut query, mut cookies) = (self.route.fixed_query(), Vec::new());
         query
             .iter_mut()

@@ -4,7 +4,9 @@ mod body;
 mod files;
 mod operation;
 mod parameter;
+mod scheme;
 mod security;
+mod server;
 
 use serde_json::Value;
 
@@ -12,7 +14,9 @@ pub(super) use body::{Body, BodyFormat, BodyKind, essence, is_json, is_text};
 pub(super) use files::Files;
 pub(super) use operation::{Operation, Route};
 pub(super) use parameter::{Encoding, Parameter, Place, Style};
+pub(super) use scheme::Scheme;
 pub(super) use security::{Access, Security};
+pub(super) use server::ServerUrl;
 
 /// The entries of a list. What is no list has none.
 fn entries(list: &Value) -> &[Value] {

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Body, Encoding, Files, Parameter, Place, entries, is_json, is_text, members, word};
+use super::{
+    Body, Encoding, Files, Parameter, Place, ServerUrl, entries, is_json, is_text, members, word,
+};
 use crate::openapi::schema::{Merged, TEXT};
 
 const METHODS: [&str; 8] = [
@@ -27,8 +29,7 @@ pub(in crate::openapi) struct Operation<'a> {
     pub parameters: Vec<Parameter<'a>>,
     pub body: Option<Body<'a>>,
     pub success: Success<'a>,
-    /// `None` if the description has no absolute URL for it.
-    pub base_url: Option<String>,
+    pub server: ServerUrl,
     /// The value of `x-mcp.paging`, as it was written.
     #[expect(dead_code)]
     pub stated_paging: Option<&'a Value>,
@@ -123,17 +124,12 @@ impl<'a> Operation<'a> {
             }
             None => Body::among(&mut parameters, &inherited("consumes")),
         };
-        let mut servers = [declared, item, &files.root].into_iter();
-        let base_url = match servers.find_map(|it| entries(&it["servers"]).first()) {
-            Some(server) => server_url(server),
-            None => swagger_url(&files.root, declared),
-        };
         Ok(Self {
             declared,
             parameters,
             body,
             success: Success::read(files, &declared["responses"], inherited("produces")),
-            base_url,
+            server: ServerUrl::of([declared, item, &files.root]),
             stated_paging: declared["x-mcp"].get("paging"),
         })
     }
@@ -174,27 +170,6 @@ fn parameters<'a>(
         }
     }
     Ok(all)
-}
-
-fn server_url(server: &Value) -> Option<String> {
-    let mut url = word(&server["url"])?;
-    for (name, variable) in members(&server["variables"]).take(16) {
-        let default = word(&variable["default"]).unwrap_or_default();
-        url = url.replacen(&format!("{{{name}}}"), &default, 4);
-    }
-    (url.contains("://") && !url.contains('{')).then_some(url)
-}
-
-fn swagger_url(root: &Value, operation: &Value) -> Option<String> {
-    let schemes = entries(operation.get("schemes").unwrap_or(&root["schemes"]));
-    let offers = |scheme: &str| schemes.iter().any(|it| it == scheme);
-    let scheme = match offers("http") && !offers("https") {
-        true => "http",
-        false => "https",
-    };
-    let path = root["basePath"].as_str().unwrap_or_default();
-    let (host, path) = (word(&root["host"])?, path.trim_start_matches('/'));
-    Some(format!("{scheme}://{host}/{path}"))
 }
 
 impl<'a> Success<'a> {

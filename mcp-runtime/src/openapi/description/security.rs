@@ -1,8 +1,10 @@
-//! Where the credential goes, and which parameters must stay out of a caller's hands.
+//! Which credentials an operation takes, and which parameters must stay out of a caller's hands.
+
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Files, Operation, Parameter, Place, entries, members, word};
+use super::{Files, Operation, Parameter, Place, Scheme, entries, members};
 use crate::upstream::Placement;
 
 const MAX_SCHEMES: usize = 100;
@@ -34,31 +36,20 @@ const RESERVED_HEADERS: &[&str] = &[
     "x-rewrite-url",
 ];
 
-/// How an operation takes the credential.
+/// Which credentials an operation takes.
 #[derive(Default)]
 pub(in crate::openapi) struct Access {
-    pub scheme: Option<Placement>,
+    /// Any one of these will do, and each needs all its schemes.
+    pub requirements: Vec<Vec<Arc<Scheme>>>,
     pub is_required: bool,
+    /// Otherwise the description is silent, and the requirements are all that it could mean.
+    pub is_stated: bool,
 }
 
 pub(in crate::openapi) struct Security {
-    /// By name. `None` is a scheme that one token cannot meet, such as mutual TLS.
-    schemes: Vec<(String, Option<Placement>)>,
+    schemes: Vec<Arc<Scheme>>,
     /// Where a credential, or another choice of the author's, travels.
     reserved: Vec<(Place, String)>,
-}
-
-fn placement(scheme: &Value) -> Option<Placement> {
-    let lower = |key: &str| word(&scheme[key]).unwrap_or_default().to_lowercase();
-    let name = word(&scheme["name"]);
-    match (&*lower("type"), &*lower("scheme"), &*lower("in")) {
-        ("oauth2" | "openidconnect", ..) | ("http", "bearer", _) => Some(Placement::Bearer),
-        ("basic", ..) | ("http", "basic", _) => Some(Placement::Login),
-        ("apikey", _, "header") => name.map(Placement::Header),
-        ("apikey", _, "query") => name.map(Placement::Query),
-        ("apikey", _, "cookie") => name.map(Placement::Cookie),
-        _ => None,
-    }
 }
 
 impl Security {
@@ -71,7 +62,8 @@ impl Security {
         ];
         let declared = declared.into_iter().flat_map(|it| files.resolve(it));
         let schemes: Vec<_> = (declared.flat_map(members).take(MAX_SCHEMES))
-            .map(|(name, it)| (name.to_owned(), files.resolve(it).ok().and_then(placement)))
+            .map(|(name, scheme)| Scheme::read(name, files.resolve(scheme).unwrap_or(scheme)))
+            .map(Arc::new)
             .collect();
         let named = |placement| match placement {
             Placement::Header(name) => Some((Place::Header, name)),
@@ -79,13 +71,19 @@ impl Security {
             Placement::Cookie(name) => Some((Place::Cookie, name)),
             _ => None,
         };
-        let of_schemes = schemes.iter().filter_map(|(_, it)| it.clone());
+        let of_schemes = schemes.iter().filter_map(|scheme| scheme.placement.clone());
         let reserved = of_schemes.chain(occupied).filter_map(named).collect();
         Self { schemes, reserved }
     }
 
+    /// The schemes that a token can meet.
+    pub fn schemes(&self) -> impl Iterator<Item = &Scheme> {
+        let schemes = self.schemes.iter().map(|scheme| &**scheme);
+        schemes.filter(|scheme| scheme.placement.is_some())
+    }
+
     /// Whether a credential or the client itself uses this name.
-    pub fn is_occupied(&self, place: Place, name: &str) -> bool {
+    fn is_occupied(&self, place: Place, name: &str) -> bool {
         (self.reserved.iter()).any(|(at, it)| *at == place && it.eq_ignore_ascii_case(name))
     }
 
@@ -114,32 +112,41 @@ impl Security {
         let stated = operation.declared.get("security");
         let Some(stated) = stated.or(files.root.get("security")) else {
             // Many descriptions are silent, GitHub's among them, about an API that takes a token.
-            let first = self.schemes.iter().find_map(|(_, it)| it.clone());
+            let usable = (self.schemes.iter()).filter(|scheme| scheme.placement.is_some());
+            let mut requirements: Vec<_> = usable.map(|scheme| vec![Arc::clone(scheme)]).collect();
+            if requirements.is_empty() {
+                requirements.push(vec![Arc::new(Scheme::bearer(""))]);
+            }
             return Ok(Access {
-                scheme: first.or(Some(Placement::Bearer)),
+                requirements,
                 is_required: false,
+                is_stated: false,
             });
         };
-        let choices = entries(stated);
-        let is_required =
-            !choices.is_empty() && choices.iter().all(|it| members(it).next().is_some());
-        let usable = choices.iter().filter_map(|it| self.only_scheme(it));
-        let scheme = usable.min_by_key(|it| *it == Placement::Login);
-        if is_required && scheme.is_none() {
-            return Err("it needs a kind of credential that one token cannot give".to_owned());
+        let stated = entries(stated);
+        let names_a_scheme = |requirement: &Value| members(requirement).next().is_some();
+        let is_required = !stated.is_empty() && stated.iter().all(names_a_scheme);
+        let requirements: Vec<_> = (stated.iter().take(MAX_SCHEMES))
+            .filter(|requirement| names_a_scheme(requirement))
+            .filter_map(|requirement| self.schemes_of(requirement))
+            .collect();
+        if is_required && requirements.is_empty() {
+            return Err("it needs a credential that is no token, such as mutual TLS".to_owned());
         }
         Ok(Access {
-            scheme,
+            requirements,
             is_required,
+            is_stated: true,
         })
     }
 
-    fn only_scheme(&self, requirement: &Value) -> Option<Placement> {
-        let mut schemes = members(requirement).map(|(name, _)| {
-            let declared = self.schemes.iter().find(|(known, _)| known == name);
-            declared.map_or(Some(Placement::Bearer), |(_, it)| it.clone())
-        });
-        let first = schemes.next()?;
-        first.clone().filter(|_| schemes.all(|it| it == first))
+    /// `None` if a token cannot meet one of them.
+    fn schemes_of(&self, requirement: &Value) -> Option<Vec<Arc<Scheme>>> {
+        let scheme = |(name, _): (&str, _)| {
+            let declared = self.schemes.iter().find(|scheme| scheme.name == name);
+            let scheme = declared.map_or_else(|| Arc::new(Scheme::bearer(name)), Arc::clone);
+            scheme.placement.is_some().then_some(scheme)
+        };
+        members(requirement).take(MAX_SCHEMES).map(scheme).collect()
     }
 }

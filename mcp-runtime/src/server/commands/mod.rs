@@ -183,13 +183,14 @@ impl ServerSpec {
             report(&pipeline, key, status)
         });
         let keys = keys.collect();
+        let notes: Vec<_> = reader.notes().map(others::note).collect();
         let (problems, warnings) = match reader.finish() {
             Ok(warnings) => (Vec::new(), warnings),
             Err(error) => (error.problems().to_vec(), error.warnings().to_vec()),
         };
         let tools = pipeline.list_tools(None);
         let setup = Setup {
-            findings: others::check_views(&pipeline, &tools),
+            findings: [others::check_views(&pipeline, &tools), notes].concat(),
             keys,
             problems,
             warnings,

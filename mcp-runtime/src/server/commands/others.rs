@@ -6,7 +6,10 @@ use crate::{
     handler::context::Era,
     pipeline::{List, Pipeline},
     toolkit::commands::{self, list::Others},
-    toolkit::definitions::{lint::Finding, tool_json},
+    toolkit::definitions::{
+        lint::{Finding, Severity},
+        tool_json,
+    },
     toolkit::extensions::views,
 };
 
@@ -43,4 +46,14 @@ pub(super) fn check_views(pipeline: &Pipeline, tools: &[Value]) -> Vec<Finding> 
         Some(views::check(tool, content.map_err(|it| it.message)))
     };
     tools.iter().filter_map(check).flatten().collect()
+}
+
+pub(super) fn note((rule, message): (&'static str, String)) -> Finding {
+    Finding {
+        severity: Severity::Note,
+        tool: String::new(),
+        path: String::new(),
+        rule,
+        message,
+    }
 }
