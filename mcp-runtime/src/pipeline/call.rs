@@ -3,7 +3,7 @@
 use std::{
     borrow::Cow,
     pin::{Pin, pin},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use serde_json::Value;
@@ -55,6 +55,8 @@ pub(super) struct Call<'a> {
     pub trail: Trail,
     /// Of a resource.
     pub uri: Option<&'a str>,
+    /// The ticket in the request state that this call gives out, which must be stored first.
+    pub issued_ticket: OnceLock<String>,
 }
 
 impl<'a> Call<'a> {
@@ -65,6 +67,7 @@ impl<'a> Call<'a> {
             permit: request.origin.permit.take(),
             trail: std::mem::take(&mut request.origin.trail),
             uri: None,
+            issued_ticket: OnceLock::new(),
             context: CallContext::new(
                 Arc::clone(&entry.name),
                 request,
@@ -95,8 +98,12 @@ impl<'a> Call<'a> {
         }
         let audit = self.pipeline.settings.audit.as_ref();
         if !entry.read_only && audit.is_some_and(|it| !it.is_writable()) {
+            let what = match request.follows_write() {
+                true => "could not go on",
+                false => "did not run",
+            };
             let message = format!(
-                "{} did not run, because the server cannot write its audit file. Try again later.",
+                "{} {what}, because the server cannot write its audit file. Try again later.",
                 entry.name
             );
             return Err(Failure::new(FailureKind::Unavailable, message).into());

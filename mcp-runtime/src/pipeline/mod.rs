@@ -29,6 +29,7 @@ mod readiness;
 mod records;
 mod replay;
 mod resources;
+mod retries;
 mod seal;
 mod search;
 mod settings;
@@ -64,6 +65,7 @@ pub(crate) use resources::digest;
 #[cfg(feature = "cli")]
 pub(crate) use seal::Keys;
 pub(crate) use settings::{Exposure, Rates, Settings};
+pub(crate) use tasks::{Sweeper, TaskRequests};
 use tools::ToolEntry;
 #[cfg(feature = "http")]
 pub(crate) use tools::header_text;
@@ -97,6 +99,7 @@ pub(crate) struct Pipeline {
     pub startup: startup::Startup,
     pub readiness: readiness::Readiness,
     pub metrics: Option<Arc<Metrics>>,
+    pub tasks: tasks::Tasks,
     vault: Arc<Vault>,
     /// Only with `MCP_KEEP_OVERSIZE`.
     shelf: Option<Shelf>,
@@ -154,6 +157,7 @@ impl Pipeline {
             recorder: records::recorder(&catalog, settings.audit.clone(), metrics.clone()),
             server_info: identity.server_info(),
             shelf: Shelf::read(reader, &settings.keys, |_| Arc::clone(&vault)),
+            tasks: tasks::Tasks::new(settings.tasks, Arc::clone(&vault)),
             identity,
             catalog,
             settings,

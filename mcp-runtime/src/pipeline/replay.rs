@@ -46,6 +46,9 @@ struct RequestState {
     /// Tells two equal calls apart, since each may write once.
     #[serde(default)]
     nonce: u64,
+    /// Names the record in a shared store without which a write does not run with this state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ticket: Option<String>,
 }
 
 /// How a run of a task ends when it has questions. Its record holds them, in place of the client.
@@ -127,13 +130,7 @@ impl Call<'_> {
             self.context.set_answers(answers.collect());
             return Ok(0);
         };
-        let key = &self.pipeline.settings.keys.state;
-        let mut state = RequestState::open(sealed, key, &self.binding(arguments), now()).map_err(
-            |problem| {
-                let message = format!("Invalid requestState: {problem}. Call again without it.");
-                Refusal::new(Refusal::INVALID_PARAMS, message)
-            },
-        )?;
+        let mut state = self.open_state(sealed, arguments)?;
         for (key, digest) in state.asked {
             if let Some(response) = resume.responses.get(&key) {
                 state.answers.insert(key, given(Some(digest), response));
@@ -141,6 +138,25 @@ impl Call<'_> {
         }
         self.context.set_answers(state.answers);
         Ok(state.round)
+    }
+
+    pub(super) fn ticket_of(
+        &self,
+        sealed: &str,
+        arguments: &str,
+    ) -> Result<Option<String>, Refusal> {
+        Ok(self.open_state(sealed, arguments)?.ticket)
+    }
+
+    fn open_state(&self, sealed: &str, arguments: &str) -> Result<RequestState, Refusal> {
+        let key = &self.pipeline.settings.keys.state;
+        RequestState::open(sealed, key, &self.binding(arguments), now()).map_err(|problem| {
+            let mut message = format!("Invalid requestState: {problem}. Call again without it.");
+            if !self.entry.read_only {
+                message += " If you have sent it before, check the effect of that request first.";
+            }
+            Refusal::new(Refusal::INVALID_PARAMS, message)
+        })
     }
 
     pub(super) fn interrupt(
@@ -231,12 +247,20 @@ impl Call<'_> {
         round: u32,
         arguments: &str,
     ) -> Value {
+        let nonce = getrandom::u64().unwrap_or_default();
+        let expires = now() + STATE_LIFETIME.as_secs();
+        // Replicas that each have a store of their own could not see one another's tickets.
+        let needs_ticket = self.pipeline.vault.is_shared
+            && !self.entry.read_only
+            && self.context.era() == Era::Modern;
+        let new_ticket = || format!("{expires:x}-{nonce:x}");
         let mut state = RequestState {
-            expires: now() + STATE_LIFETIME.as_secs(),
+            expires,
             round,
             answers,
             asked: BTreeMap::new(),
-            nonce: getrandom::u64().unwrap_or_default(),
+            nonce,
+            ticket: needs_ticket.then(|| self.issued_ticket.get_or_init(new_ticket).clone()),
         };
         let mut requests = Map::new();
         for question in questions {
@@ -286,6 +310,7 @@ mod tests {
             answers: Answers::new(),
             asked: BTreeMap::new(),
             nonce: 0,
+            ticket: None,
         };
         let sealed = state.seal(&key, "call");
         let open = |text: &str, key, binding, now| {

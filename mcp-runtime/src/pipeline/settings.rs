@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU64, sync::Arc, time::Duration};
 
-use super::{Caps, rate::Limiter, seal::Keys, tasks::Tasks};
+use super::{Caps, rate::Limiter, seal::Keys, tasks::TaskSettings};
 use crate::{
     config::Reader,
     handler::tool::{Limits, Rate},
@@ -29,7 +29,7 @@ pub(crate) struct Settings {
     pub keys: Keys,
     pub(super) rate: Option<Limiter>,
     pub(super) tenant_rate: Option<Limiter>,
-    pub(super) tasks: Tasks,
+    pub(super) tasks: TaskSettings,
     pub(super) log_error_detail: bool,
     pub(super) audit: Option<Arc<AuditFile>>,
 }
@@ -65,7 +65,7 @@ impl Settings {
             keys: Keys::read(reader),
             rate,
             tenant_rate: limiter(tenant_rate.flatten(), reader),
-            tasks: Tasks::read(reader),
+            tasks: TaskSettings::read(reader),
             audit: (reader.optional("MCP_AUDIT_PATH")).map(|path| Arc::new(AuditFile::new(path))),
             log_error_detail: reader.lenient("LOG_ERROR_DETAIL").unwrap_or(false),
         }

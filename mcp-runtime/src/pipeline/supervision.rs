@@ -96,6 +96,15 @@ impl Call<'_> {
             });
             let mut has_waited = false;
             poll_fn(|task| {
+                // A process that wakes from a pause may get here before the task's holder does.
+                if context
+                    .request()
+                    .task
+                    .as_ref()
+                    .is_some_and(|run| run.must_halt())
+                {
+                    return Poll::Pending;
+                }
                 let polled = watched.poll(|| panic::catch(|| run.as_mut().poll(task)));
                 let polled = polled.unwrap_or_else(|panic| Poll::Ready(Ended::Panicked(panic)));
                 if polled.is_pending() && !std::mem::replace(&mut has_waited, true) {

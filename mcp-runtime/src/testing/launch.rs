@@ -22,6 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::journal::{Journal, PATIENCE};
 use crate::{
     config::{Source, StartError},
+    pipeline::Sweeper,
     protocol::Endpoint,
     toolkit::client::{ConnectError, Connection, Options, Process, Remote, Target},
     transport::serve_streams,
@@ -54,7 +55,7 @@ impl Place {
                 let endpoint = build(values)?;
                 if let Some(pipeline) = endpoint.pipeline() {
                     pipeline.start().await?;
-                    pipeline.sweep_tasks();
+                    Sweeper::spawn(pipeline);
                 }
                 let (input, output) = tokio::io::split(stream);
                 let serving = serve_streams(endpoint, input, output);

@@ -15,6 +15,7 @@ mod stdio;
 use futures_util::future::OptionFuture;
 
 use crate::config::StartError;
+use crate::pipeline::Sweeper;
 use crate::protocol::Endpoint;
 use settings::Binding;
 pub use settings::Transport;
@@ -53,9 +54,9 @@ pub(crate) async fn serve<E: Endpoint>(
         serve_on(binding, endpoint, capacity, stopping.clone()).await
     };
     let tasks = pipeline.as_ref().map(async |pipeline| {
-        pipeline.sweep_tasks();
+        Sweeper::spawn(pipeline);
         stopping.cancelled().await;
-        pipeline.stop_tasks(grace).await;
+        pipeline.tasks.stop(grace).await;
     });
     let served = tokio::select! {
         (served, _) = async { tokio::join!(serving, OptionFuture::from(tasks)) } => served,

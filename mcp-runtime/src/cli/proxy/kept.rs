@@ -60,6 +60,7 @@ impl Keeper {
             caller,
             tool,
             arguments: None,
+            task_time_left: None,
         };
         let data = structured.map(Value::to_string);
         let mut text = self

@@ -109,10 +109,19 @@ impl CallContext {
     }
 
     /// A header of the HTTP request, except `Authorization`.
+    ///
+    /// The values of headers are never stored. So if a task goes on without the request that started
+    /// it, as on another replica, asking for a header which that request had does not return: the
+    /// function is unwound, and the task fails.
     #[cfg(feature = "http")]
     pub fn header(&self, name: &str) -> Option<&str> {
-        let headers = self.0.request.origin.headers.as_ref()?;
-        headers.get(name)?.to_str().ok()
+        let request = &self.0.request;
+        let headers = request.origin.headers.as_ref();
+        let value = headers.and_then(|headers| headers.get(name));
+        if let (None, Some(run)) = (value, &request.task) {
+            run.fail_if_header_is_lost(name);
+        }
+        value?.to_str().ok()
     }
 
     /// Whether the client has given up on the call, or it has timed out.

@@ -108,7 +108,6 @@ impl Caller {
         }
     }
 
-    #[cfg_attr(not(feature = "upstream"), allow(dead_code))]
     pub(crate) fn token(&self) -> Option<&Secret> {
         self.token.as_ref()
     }

@@ -29,6 +29,16 @@ pub(crate) struct Origin {
     pub ambient_span: Option<opentelemetry::trace::SpanContext>,
 }
 
+impl Origin {
+    /// In lower case.
+    pub fn header_names(&self) -> impl Iterator<Item = &str> {
+        #[cfg(feature = "http")]
+        return (self.headers.iter().flat_map(|headers| headers.keys())).map(|name| name.as_str());
+        #[cfg(not(feature = "http"))]
+        std::iter::empty()
+    }
+}
+
 /// A request's place under the caps. It is free when the last clone is dropped.
 pub(crate) type Place = Arc<dyn Any + Send + Sync>;
 
@@ -93,6 +103,11 @@ pub(crate) struct Request {
 impl Request {
     pub fn caller(&self) -> Option<&Caller> {
         self.origin.caller.as_deref()
+    }
+
+    /// Whether this is a run of a task of which an earlier run may have changed something.
+    pub fn follows_write(&self) -> bool {
+        self.task.as_ref().is_some_and(|run| run.follows_write)
     }
 
     pub fn takes_tasks(&self) -> bool {

@@ -54,6 +54,8 @@ pub(crate) struct Source<'a> {
     pub tool: &'a str,
     /// For the policy to judge again.
     pub arguments: Option<&'a str>,
+    /// If the call is a task, its result is kept for this much longer than any other.
+    pub task_time_left: Option<Duration>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -120,12 +122,15 @@ impl Shelf {
             );
             return None;
         }
+        let how_long = match source.task_time_left {
+            Some(_) => "as long as its task".to_owned(),
+            None => format!("for {} minutes", LIFETIME.as_secs() / 60),
+        };
         Some(format!(
-            "{}: the result is too large to send, so it is kept for {} minutes. \
+            "{}: the result is too large to send, so it is kept {how_long}. \
              Read it with {}, giving this handle and a pointer from the outline.\n\
              handle: {handle}\n{outline}",
             source.tool,
-            LIFETIME.as_secs() / 60,
             self.tool_name(|_| false),
         ))
     }
@@ -157,13 +162,18 @@ impl Shelf {
             vault.leave(ALL, &member).await;
             return Ok(false);
         }
+        let lifetime = LIFETIME + source.task_time_left.unwrap_or_default();
         for (index, chunk) in json.as_bytes().chunks(CHUNK_BYTES).enumerate() {
             vault
-                .create(&format!("kept:{handle}:{index}"), chunk, LIFETIME)
+                .create(&format!("kept:{handle}:{index}"), chunk, lifetime)
                 .await?;
         }
+        if lifetime > LIFETIME {
+            // Only now, so that a result which could not be stored does not hold its room for long.
+            vault.enter(ALL, &member, lifetime).await?;
+        }
         vault
-            .create(&format!("kept:{handle}"), label.as_bytes(), LIFETIME)
+            .create(&format!("kept:{handle}"), label.as_bytes(), lifetime)
             .await
     }
 

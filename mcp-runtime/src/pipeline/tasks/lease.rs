@@ -2,12 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::{Instant, sleep, sleep_until};
-
-use crate::{
-    pipeline::Pipeline,
-    store::{Unavailable, Vault, random_id},
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
 };
+
+use crate::store::{Unavailable, Vault, random_id};
+
+const RENEWALS_PER_TERM: u32 = 5;
 
 pub(super) struct Lease {
     vault: Arc<Vault>,
@@ -17,47 +19,52 @@ pub(super) struct Lease {
     sealed: Vec<u8>,
     term: Duration,
     /// Counted from before the store was asked, so it is never later than the store's own.
-    lapses: std::sync::Mutex<Instant>,
+    lapses: watch::Sender<Instant>,
 }
 
 impl Lease {
-    /// `None` if another holds it.
-    pub async fn take(pipeline: &Pipeline, task: &str) -> Result<Option<Self>, Unavailable> {
-        let (name, holder) = (format!("task-lease:{task}"), random_id()?);
-        let lease = Self {
-            vault: Arc::clone(&pipeline.vault),
-            sealed: pipeline.vault.seal(&name, holder.as_bytes())?,
+    /// A lease that is not held yet.
+    pub fn new(vault: &Arc<Vault>, task: &str, term: Duration) -> Result<Self, Unavailable> {
+        let name = name_of(task);
+        let holder = random_id()?;
+        Ok(Self {
+            vault: Arc::clone(vault),
+            sealed: vault.seal(&name, holder.as_bytes())?,
             name,
             holder,
-            term: pipeline
-                .settings
-                .tasks
-                .lease
-                .min(Duration::from_secs(86_400)),
-            lapses: Instant::now().into(),
-        };
-        Ok(lease.extend(None).await?.then_some(lease))
+            term,
+            lapses: watch::Sender::new(Instant::now()),
+        })
     }
 
-    /// Makes sure of it after a wait, in which it may have lapsed.
-    pub async fn refresh(&self) -> Result<bool, Unavailable> {
+    pub async fn is_taken(vault: &Vault, task: &str) -> Result<bool, Unavailable> {
+        Ok(vault.read(&name_of(task)).await?.is_some())
+    }
+
+    /// Takes it, or makes sure of it after a wait. `false` if another holds it.
+    pub async fn acquire(&self) -> Result<bool, Unavailable> {
         let is_fresh = self.lapses() > Instant::now() + self.term / 2;
-        Ok(is_fresh || self.extend(Some(&self.sealed)).await? || self.extend(None).await?)
+        // An earlier try that got no answer may have taken it.
+        Ok(is_fresh || self.extend(None).await? || self.extend(Some(&self.sealed)).await?)
     }
 
     pub fn has_lapsed(&self) -> bool {
-        // With no other replica, a pause such as a laptop's sleep takes nothing away.
-        self.vault.is_shared && self.lapses() <= Instant::now()
+        self.can_lapse() && self.lapses() <= Instant::now()
     }
 
-    /// Renews it, and resolves once it is lost.
+    /// The moment from which the handler must not be polled, as renewals move it on.
+    pub fn deadline(&self) -> Option<watch::Receiver<Instant>> {
+        self.can_lapse().then(|| self.lapses.subscribe())
+    }
+
+    /// Renews it while a handler runs, and resolves once another replica may have held it.
     pub async fn keep(&self) {
-        if !self.vault.is_shared {
-            return std::future::pending().await;
+        if !self.can_lapse() {
+            return self.keep_or_retake().await;
         }
         loop {
             let renew = async {
-                sleep(self.term / 5).await;
+                sleep(self.term / RENEWALS_PER_TERM).await;
                 self.extend(Some(&self.sealed)).await
             };
             tokio::select! {
@@ -68,20 +75,40 @@ impl Lease {
         }
     }
 
-    pub async fn release(&self) {
+    /// Renews it while no handler runs, when a gap does no harm. It never resolves.
+    pub async fn keep_or_retake(&self) {
+        loop {
+            sleep(self.term / RENEWALS_PER_TERM).await;
+            if matches!(self.extend(Some(&self.sealed)).await, Ok(false)) {
+                let _ = self.extend(None).await;
+            }
+        }
+    }
+
+    /// This may take effect late, so the lease must not be acquired again.
+    pub async fn release(self) {
         let _ = self.vault.swap(&self.name, Some(&self.sealed), None).await;
     }
 
+    /// With no other replica, a pause such as a laptop's sleep takes nothing away.
+    fn can_lapse(&self) -> bool {
+        self.vault.is_shared
+    }
+
     async fn extend(&self, expected: Option<&[u8]>) -> Result<bool, Unavailable> {
-        let (asked, new) = (Instant::now(), Some((&*self.sealed, self.term)));
+        let asked = Instant::now();
+        let new = Some((&*self.sealed, self.term));
         let is_ours = self.vault.swap(&self.name, expected, new).await?;
-        if is_ours && let Ok(mut lapses) = self.lapses.lock() {
-            *lapses = asked + self.term;
-        }
+        let lapses = if is_ours { asked + self.term } else { asked };
+        self.lapses.send_replace(lapses);
         Ok(is_ours)
     }
 
     fn lapses(&self) -> Instant {
-        self.lapses.lock().map_or_else(|_| Instant::now(), |it| *it)
+        *self.lapses.borrow()
     }
+}
+
+fn name_of(task: &str) -> String {
+    format!("task-lease:{task}")
 }

@@ -2,121 +2,156 @@
 //!
 //! A task is a *record* in the store, so any replica can answer for it. It advances in *runs*: each
 //! is one ordinary pass through the pipeline, which ends with a result or with questions. The
-//! replica that does a run is the task's *holder*. It keeps renewing a *lease*, and its name is in
-//! the record, so that a holder which has been replaced can no longer change anything.
+//! replica that does a run is the task's *holder*.
 //!
-//! | Name in the store | Holds |
-//! |---|---|
-//! | `task:ID` | the [`record::Record`] |
-//! | `task-call:ID` | the [`record::StoredCall`], until the task ends |
-//! | `task-lease:ID` | the lease |
-//! | `tasks-to-run` | the set that each replica sweeps for tasks without a lease |
-//! | `tasks-of:CALLER` | the set of one caller's unfinished tasks |
+//! A command that the store did not answer may take effect at any later time, and any key may be
+//! evicted. These rules keep what a caller is told true all the same:
+//!
+//! - **A record is created once, and then only swapped.** No two sealed values are equal, so a late
+//!   swap fails once anything else has been written, and nothing brings a lost record back.
+//! - **Nobody can find a task before it is accepted.** Its id reaches the queue and the client only
+//!   after the last step that can refuse it, so a refusal is final.
+//! - **A run is in the record before it begins**, with its holder and the [`record::Effect`] of its
+//!   tool. That alone decides whether the task may run again.
+//! - **Everything else is a hint.** The lease says when to take a task over, and the queue says
+//!   where to look. To lose either may delay a task or end it early, and never repeats a write.
 
+mod call;
+mod candidate;
+mod claim;
 mod holder;
 mod lease;
+mod lifetime;
+mod places;
 mod record;
 mod requests;
+mod run;
 mod start;
+mod store;
+mod sweep;
+#[cfg(all(test, feature = "http"))]
+mod tests;
 
 use std::{
     collections::HashMap,
     num::{NonZeroU32, NonZeroU64},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::Pipeline;
-use crate::{config::Reader, handler::context::Stops};
+pub(crate) use requests::TaskRequests;
+pub(super) use start::{may_start, start};
+pub(crate) use sweep::Sweeper;
 
-const TO_RUN: &str = "tasks-to-run";
+use crate::{config::Reader, handler::context::Stops, store::Vault};
+
 /// How long a stopping server waits for the tasks that it has cut off to store their error.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+const LONGEST_LEASE: Duration = Duration::from_secs(86_400);
 
-/// The settings for tasks, and the runs on this replica.
-pub(super) struct Tasks {
+#[derive(Clone, Copy)]
+pub(super) struct TaskSettings {
     pub timeout: Duration,
     ttl: Duration,
     lease: Duration,
+    max_running: usize,
     max_per_caller: usize,
-    places: Arc<Semaphore>,
-    /// Those that run here. Each is woken when its record is changed from outside.
-    running: Mutex<HashMap<String, Arc<Notify>>>,
+}
+
+impl TaskSettings {
+    pub fn read(reader: &mut Reader) -> Self {
+        let time = |ms: Option<NonZeroU64>, seconds: u64| {
+            Duration::from_millis(ms.map_or(seconds * 1000, NonZeroU64::get))
+        };
+        let count =
+            |count: Option<NonZeroU32>, default| count.map_or(default, NonZeroU32::get) as usize;
+        Self {
+            max_running: count(reader.optional("MCP_MAX_RUNNING_TASKS"), 256),
+            timeout: time(reader.optional("MCP_TASK_TIMEOUT_MS"), 3600),
+            ttl: time(reader.optional("MCP_TASK_TTL_MS"), 86_400),
+            lease: time(reader.optional("MCP_TASK_LEASE_MS"), 10).min(LONGEST_LEASE),
+            max_per_caller: count(reader.optional("MCP_MAX_TASKS_PER_CALLER"), 1000),
+        }
+    }
+}
+
+/// What one replica keeps of its tasks.
+pub(crate) struct Tasks {
+    settings: TaskSettings,
+    store: store::TaskStore,
+    places: Arc<places::Places>,
+    local: LocalTasks,
+    polled: Arc<sweep::Polled>,
     holders: TaskTracker,
     stopping: CancellationToken,
     stops: Arc<Stops>,
 }
 
 impl Tasks {
-    pub fn read(reader: &mut Reader) -> Self {
-        let time = |ms: Option<NonZeroU64>, seconds: u64| {
-            Duration::from_millis(ms.map_or(seconds * 1000, NonZeroU64::get))
-        };
-        let count = |count: Option<NonZeroU32>, default| {
-            (count.map_or(default, NonZeroU32::get) as usize).min(Semaphore::MAX_PERMITS)
-        };
-        let places = count(reader.optional("MCP_MAX_RUNNING_TASKS"), 256);
+    pub(super) fn new(settings: TaskSettings, vault: Arc<Vault>) -> Self {
         Self {
-            timeout: time(reader.optional("MCP_TASK_TIMEOUT_MS"), 3600),
-            ttl: time(reader.optional("MCP_TASK_TTL_MS"), 86_400),
-            lease: time(reader.optional("MCP_TASK_LEASE_MS"), 10),
-            max_per_caller: count(reader.optional("MCP_MAX_TASKS_PER_CALLER"), 1000),
-            places: Arc::new(Semaphore::new(places)),
-            running: Mutex::default(),
+            settings,
+            store: store::TaskStore::new(vault),
+            places: places::Places::new(settings.max_running),
+            local: LocalTasks::default(),
+            polled: Arc::default(),
             holders: TaskTracker::new(),
             stopping: CancellationToken::new(),
             stops: Arc::default(),
         }
     }
 
-    fn running(&self) -> MutexGuard<'_, HashMap<String, Arc<Notify>>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Pipeline {
-    /// Whether any tool can start one.
-    pub fn has_tasks(&self) -> bool {
-        self.catalog.has_tasks()
-    }
-
-    /// From now on, takes over the tasks that no replica holds. Only a server that serves does so.
-    pub fn sweep_tasks(self: &Arc<Self>) {
-        let (pipeline, tasks) = (Arc::downgrade(self), &self.settings.tasks);
-        let sweeping = sweep(pipeline, tasks.lease / 4);
-        tokio::spawn(tasks.stopping.clone().run_until_cancelled_owned(sweeping));
-    }
-
     /// Leaves the tasks that may be repeated to other replicas, and gives the rest time to finish.
-    pub async fn stop_tasks(&self, grace: Duration) {
-        let tasks = &self.settings.tasks;
-        tasks.stopping.cancel();
-        tasks.holders.close();
-        if (tokio::time::timeout(grace, tasks.holders.wait()).await).is_err() {
-            tasks.stops.all.cancel();
-            let _ = tokio::time::timeout(LAST_WORDS, tasks.holders.wait()).await;
+    pub async fn stop(&self, grace: Duration) {
+        self.stopping.cancel();
+        self.holders.close();
+        let finished = tokio::time::timeout(grace, self.holders.wait()).await;
+        if finished.is_err() {
+            self.stops.all.cancel();
+            let _ = tokio::time::timeout(LAST_WORDS, self.holders.wait()).await;
         }
     }
 }
 
-async fn sweep(pipeline: Weak<Pipeline>, interval: Duration) {
-    while let Some(pipeline) = pipeline.upgrade() {
-        if pipeline.has_started() && pipeline.has_tasks() {
-            let tasks = &pipeline.settings.tasks;
-            for id in pipeline.vault.members(TO_RUN).await.unwrap_or_default() {
-                if tasks.places.available_permits() == 0 || pipeline.vault.is_down() {
-                    break;
-                }
-                let is_here = tasks.running().contains_key(&id);
-                if !is_here && let Ok(Some(lease)) = lease::Lease::take(&pipeline, &id).await {
-                    pipeline.hold_task(id, lease, None);
-                }
+/// The tasks that run or wait on this replica, each with a way to wake its holders. A task has two
+/// of those when its answers arrive before the holder that asked for them has left.
+#[derive(Default)]
+struct LocalTasks(Mutex<HashMap<String, Vec<Arc<Notify>>>>);
+
+impl LocalTasks {
+    fn add(&self, id: &str) -> Arc<Notify> {
+        let changed = Arc::<Notify>::default();
+        let mut tasks = self.lock();
+        let holders = tasks.entry(id.to_owned()).or_default();
+        holders.push(Arc::clone(&changed));
+        changed
+    }
+
+    fn remove(&self, id: &str, changed: &Arc<Notify>) {
+        let mut tasks = self.lock();
+        if let Some(holders) = tasks.get_mut(id) {
+            holders.retain(|holder| !Arc::ptr_eq(holder, changed));
+            if holders.is_empty() {
+                tasks.remove(id);
             }
         }
-        drop(pipeline);
-        tokio::time::sleep(interval).await;
+    }
+
+    fn contains(&self, id: &str) -> bool {
+        self.lock().contains_key(id)
+    }
+
+    /// Tells the task's holders that a request has changed its record.
+    fn wake(&self, id: &str) {
+        for holder in self.lock().get(id).into_iter().flatten() {
+            holder.notify_one();
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Vec<Arc<Notify>>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,23 +1,20 @@
-//! What the store holds of a task. Both formats are JSON, at version 1.
+//! A task's record, which is JSON at version 1.
 
-use std::{
-    collections::BTreeMap,
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{collections::BTreeMap, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::TO_RUN;
 use crate::{
-    handler::context::{Answers, Caller, ClientInfo, Request},
-    pipeline::{Pipeline, Refusal, replay::OpenQuestion},
-    store::Unavailable,
+    handler::context::{Answers, GivenAnswer},
+    pipeline::{Refusal, ToolEntry, replay::OpenQuestion},
 };
 
 pub(super) const VERSION: u32 = 1;
-const POLL_INTERVALS_MS: (u64, u64) = (100, 5000);
+pub(super) const PART_MAY_HAVE_RUN: &str =
+    "Part of it may have run: check its effect before you repeat it.";
+const SHORTEST_POLL_INTERVAL_MS: u64 = 100;
+const LONGEST_POLL_INTERVAL_MS: u64 = 5000;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Record {
@@ -25,7 +22,7 @@ pub(super) struct Record {
     pub tool: String,
     /// The vault's name for the caller.
     pub owner: String,
-    /// Milliseconds since 1970.
+    /// Milliseconds since 1970 by some replica's clock. It is shown, and decides nothing.
     pub created: u64,
     pub updated: u64,
     pub ttl_ms: u64,
@@ -39,6 +36,8 @@ pub(super) struct Record {
     pub checkpoint: Option<String>,
     pub answers: Answers,
     pub round: u32,
+    #[serde(default)]
+    pub effect: Effect,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -51,6 +50,37 @@ pub(super) enum Status {
     Completed(String),
     Failed(Value),
     Cancelled,
+}
+
+/// The most that a task's runs may have done, by what its tool declared as each run began.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Effect {
+    /// No run has begun, or each one only asked questions.
+    Nothing,
+    Read,
+    Idempotent,
+    Write,
+    /// The record was last written by a release that did not keep this.
+    #[default]
+    Unknown,
+}
+
+impl Effect {
+    pub fn of(tool: &ToolEntry) -> Self {
+        let annotations = tool.tool.annotations();
+        if annotations.is_read_only() {
+            Self::Read
+        } else if annotations.is_idempotent() {
+            Self::Idempotent
+        } else {
+            Self::Write
+        }
+    }
+
+    pub fn writes(self) -> bool {
+        self > Self::Read
+    }
 }
 
 impl Status {
@@ -67,78 +97,73 @@ impl Status {
     }
 }
 
-/// What another replica needs to run the call. It has neither the token nor the headers.
-#[derive(Serialize, Deserialize)]
-pub(super) struct StoredCall {
-    pub version: u32,
-    pub arguments: String,
-    pub request_id: Value,
-    caller: Option<StoredCaller>,
-    client: [Option<String>; 3],
-    capabilities: Value,
-    meta: Option<Arc<Map<String, Value>>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredCaller {
-    id: String,
-    tenant: Option<String>,
-    scopes: Vec<String>,
-    claims: Map<String, Value>,
-}
-
-impl StoredCall {
-    pub fn new(request: &Request, arguments: &str, request_id: Value) -> Self {
-        let client = &*request.client;
-        Self {
-            version: VERSION,
-            arguments: arguments.to_owned(),
-            request_id,
-            caller: request.caller().map(|caller| StoredCaller {
-                id: caller.id().to_owned(),
-                tenant: caller.tenant().map(str::to_owned),
-                scopes: caller.scopes().to_vec(),
-                claims: caller.claims().clone(),
-            }),
-            client: [&client.name, &client.version, &client.protocol_version].map(Option::clone),
-            capabilities: client.capabilities.clone(),
-            meta: request.meta.clone(),
-        }
-    }
-
-    pub fn request(&self) -> Request {
-        let [name, version, protocol_version] = self.client.clone();
-        let mut request = Request {
-            client: Arc::new(ClientInfo {
-                name,
-                version,
-                protocol_version,
-                capabilities: self.capabilities.clone(),
-            }),
-            meta: self.meta.clone(),
-            is_indirect: true,
-            ..Request::default()
-        };
-        request.origin.caller = self.caller.as_ref().map(|stored| {
-            let caller = Caller::new(&stored.id)
-                .with_scopes(&stored.scopes)
-                .with_claims(stored.claims.clone());
-            Arc::new(stored.tenant.iter().fold(caller, Caller::with_tenant))
-        });
-        request
-    }
-}
-
 pub(super) fn now_ms() -> u64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_millis() as u64
+    let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    since_1970.as_millis() as u64
 }
 
 impl Record {
-    pub fn time_left(&self) -> Duration {
-        Duration::from_millis((self.created.saturating_add(self.ttl_ms)).saturating_sub(now_ms()))
+    pub fn new(tool: &str, owner: String, ttl_ms: u64, answers: Answers) -> Self {
+        let now = now_ms();
+        Self {
+            version: VERSION,
+            tool: tool.to_owned(),
+            owner,
+            created: now,
+            updated: now,
+            ttl_ms,
+            status: Status::Working,
+            message: None,
+            holder: None,
+            losses: 0,
+            is_cancelled: false,
+            checkpoint: None,
+            answers,
+            round: 0,
+            effect: Effect::Nothing,
+        }
+    }
+
+    /// Gives the task a final status, and drops what only a run would need.
+    pub fn end(&mut self, status: Status) {
+        let is_half_done = status == Status::Cancelled && self.effect.writes();
+        self.message = is_half_done.then(|| PART_MAY_HAVE_RUN.to_owned());
+        self.status = status;
+        self.holder = None;
+        self.checkpoint = None;
+        self.answers.clear();
+    }
+
+    /// A task that is running ends when its holder notices. Any other ends now.
+    pub fn cancel(&mut self) {
+        self.is_cancelled = true;
+        if self.holder.is_none() {
+            self.end(Status::Cancelled);
+        }
+    }
+
+    /// Whether one of these responses is to an open question.
+    pub fn awaits(&self, responses: &Map<String, Value>) -> bool {
+        matches!(&self.status, Status::InputRequired(questions)
+            if questions.keys().any(|key| responses.contains_key(key)))
+    }
+
+    pub fn answer(&mut self, responses: &Map<String, Value>) {
+        let Status::InputRequired(questions) = &mut self.status else {
+            return;
+        };
+        for (shown_key, response) in responses {
+            if let Some(question) = questions.remove(shown_key) {
+                let answer = GivenAnswer {
+                    to: Some(question.digest),
+                    response: response.clone(),
+                };
+                self.answers.insert(question.key, answer);
+            }
+        }
+        if questions.is_empty() {
+            self.status = Status::Working;
+        }
     }
 
     /// The protocol's task, without its result.
@@ -151,12 +176,13 @@ impl Record {
             "createdAt": format!("{:.3}", time(self.created)),
             "lastUpdatedAt": format!("{:.3}", time(self.updated)),
             "ttlMs": self.ttl_ms,
-            "pollIntervalMs": interval.clamp(POLL_INTERVALS_MS.0, POLL_INTERVALS_MS.1),
+            "pollIntervalMs": interval.clamp(SHORTEST_POLL_INTERVAL_MS, LONGEST_POLL_INTERVAL_MS),
         });
         let status = match &self.status {
             Status::Working => "working",
             Status::InputRequired(questions) => {
-                let requests = questions.iter().map(|(key, it)| (key, it.request.clone()));
+                let requests = questions.iter();
+                let requests = requests.map(|(key, question)| (key, question.request.clone()));
                 task["inputRequests"] = requests.collect();
                 "input_required"
             }
@@ -173,61 +199,4 @@ impl Record {
         }
         task
     }
-}
-
-pub(super) fn to_json(value: &impl Serialize) -> Vec<u8> {
-    // Text, numbers and trees that are at hand always serialize.
-    serde_json::to_vec(value).unwrap_or_default()
-}
-
-pub(super) fn from_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Unavailable> {
-    serde_json::from_slice(json).map_err(|_| {
-        tracing::error!("A task's record has a form that this release cannot read");
-        Unavailable
-    })
-}
-
-impl Pipeline {
-    /// Edits a record until no other replica gets in between, and returns it as it then is. An edit
-    /// that changes nothing only reads.
-    pub(super) async fn change_task(
-        &self,
-        id: &str,
-        mut edit: impl FnMut(&mut Record),
-    ) -> Result<Option<Record>, Unavailable> {
-        let name = format!("task:{id}");
-        loop {
-            let Some(stored) = self.vault.read(&name).await? else {
-                return Ok(None);
-            };
-            let before: Record = from_json(&stored.contents)?;
-            let mut record = before.clone();
-            if !record.status.is_final() {
-                edit(&mut record);
-            }
-            if record == before {
-                return Ok(Some(record));
-            }
-            record.updated = now_ms();
-            let sealed = self.vault.seal(&name, &to_json(&record))?;
-            let new = Some((&*sealed, record.time_left()));
-            if self.vault.swap(&name, Some(&stored.sealed), new).await? {
-                return Ok(Some(record));
-            }
-        }
-    }
-
-    /// Removes what only an unfinished task needs.
-    pub(super) async fn tidy_task(&self, id: &str, owner: &str) {
-        let (vault, call, of_owner) = (&self.vault, format!("task-call:{id}"), of_owner(owner));
-        tokio::join!(
-            vault.leave(TO_RUN, id),
-            vault.leave(&of_owner, id),
-            vault.discard(&call)
-        );
-    }
-}
-
-pub(super) fn of_owner(owner: &str) -> String {
-    format!("tasks-of:{owner}")
 }

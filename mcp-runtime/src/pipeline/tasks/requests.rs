@@ -5,15 +5,20 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{
-    TO_RUN,
+    candidate::Candidate,
+    holder::Holder,
     lease::Lease,
     record::{Record, Status},
+    store::Queue,
 };
 use crate::{
-    handler::context::{Caller, Era, GivenAnswer, Origin},
+    handler::context::{Caller, Era, Origin},
     pipeline::{Pipeline, Refusal},
     store::Unavailable,
 };
+
+const NO_SUCH_TASK: &str = "There is no such task: it has expired, or the server has lost its record. \
+    If you started it, all or part of it may have run, so check its effect before you repeat it.";
 
 impl From<Unavailable> for Refusal {
     fn from(_: Unavailable) -> Self {
@@ -22,11 +27,32 @@ impl From<Unavailable> for Refusal {
     }
 }
 
-impl Pipeline {
+/// What one caller may ask about their tasks.
+pub(crate) struct TaskRequests<'a> {
+    pipeline: &'a Arc<Pipeline>,
+    origin: &'a Origin,
+}
+
+impl<'a> TaskRequests<'a> {
+    pub fn new(pipeline: &'a Arc<Pipeline>, origin: &'a Origin) -> Self {
+        Self { pipeline, origin }
+    }
+
     /// The text of the result, and whether it has questions.
-    pub async fn get_task(&self, id: &str, origin: &Origin) -> Result<(String, bool), Refusal> {
-        let record = self.own_task(id, origin).await?;
-        let mut json = self.stamp(Era::Modern, record.to_wire(id)).to_string();
+    pub async fn get(&self, id: &str) -> Result<(String, bool), Refusal> {
+        let tasks = &self.pipeline.tasks;
+        let mut record = self.own_record(id).await?;
+        if record.status == Status::Working {
+            if !tasks.local.contains(id) {
+                tasks.polled.add(id);
+            }
+            if let Ok(Some(progress)) = tasks.store.progress(id).await {
+                record.message = Some(progress.message);
+                record.updated = record.updated.max(progress.updated);
+            }
+        }
+        let task = self.pipeline.stamp(Era::Modern, record.to_wire(id));
+        let mut json = task.to_string();
         if let Status::Completed(result) = &record.status {
             json.pop();
             json.extend([r#","result":"#, result, "}"]);
@@ -35,80 +61,66 @@ impl Pipeline {
     }
 
     /// An answer to a question that is not open is ignored, as the protocol says.
-    pub async fn update_task(
-        self: &Arc<Self>,
-        id: &str,
-        responses: &Map<String, Value>,
-        origin: &Origin,
-    ) -> Result<(), Refusal> {
-        let record = self.own_task(id, origin).await?;
-        let Status::InputRequired(questions) = &record.status else {
-            return Ok(());
-        };
-        if !questions.keys().any(|key| responses.contains_key(key)) {
+    pub async fn update(&self, id: &str, responses: &Map<String, Value>) -> Result<(), Refusal> {
+        let tasks = &self.pipeline.tasks;
+        let store = &tasks.store;
+        let record = self.own_record(id).await?;
+        if !record.awaits(responses) {
             return Ok(());
         }
-        // Both come first, so that the task goes on even if this replica dies in between.
-        let lease = Lease::take(self, id).await?;
-        self.vault.enter(TO_RUN, id, record.time_left()).await?;
-        self.change_task(id, |record| answer(record, responses))
-            .await?;
-        if let Some(lease) = lease {
-            self.hold_task(id.to_owned(), lease, Some(origin));
+        let mut task = store.load(id, record).await?;
+        // The lease comes first, so that the next run is here, where the caller's token is.
+        let lease = Lease::new(&store.vault, id, tasks.settings.lease)?;
+        lease.acquire().await?;
+        let answer = |record: &mut Record| record.answer(responses);
+        match store.change(id, &task.lifetime, answer).await {
+            Ok(Some(record)) if record.status == Status::Working && record.holder.is_none() => {
+                task.record = record;
+            }
+            unchanged => {
+                lease.release().await;
+                return Ok(unchanged.map(drop)?);
+            }
         }
+        // If this fails, the caller's next `tasks/get` queues the task.
+        let _ = store.enqueue(id, &task.lifetime).await;
+        let candidate = Candidate::new(self.pipeline, task, Some(self.origin));
+        Holder::spawn(self.pipeline, candidate, lease);
         Ok(())
     }
 
-    /// A task that is running ends when its holder notices. Any other ends now.
-    pub async fn cancel_task(&self, id: &str, origin: &Origin) -> Result<(), Refusal> {
-        self.own_task(id, origin).await?;
-        let cancel = |record: &mut Record| {
-            record.is_cancelled = true;
-            if record.holder.is_none() {
-                record.status = Status::Cancelled;
-            }
-        };
-        let record = self.change_task(id, cancel).await?;
-        if let Some(record) = record.filter(|it| it.status.is_final()) {
-            self.tidy_task(id, &record.owner).await;
+    pub async fn cancel(&self, id: &str) -> Result<(), Refusal> {
+        let tasks = &self.pipeline.tasks;
+        let record = self.own_record(id).await?;
+        if record.status.is_final() {
+            return Ok(());
         }
-        if let Some(changed) = self.settings.tasks.running().get(id) {
-            changed.notify_one();
-        }
+        let lifetime = tasks.store.lifetime(id, &record).await?;
+        let record = tasks.store.change(id, &lifetime, Record::cancel).await?;
+        tasks.local.wake(id);
+        let _ = tasks.store.tidy(id, record.as_ref(), Queue::Current).await;
         Ok(())
     }
 
     /// Another caller's task looks like one that does not exist.
-    async fn own_task(&self, id: &str, origin: &Origin) -> Result<Record, Refusal> {
+    async fn own_record(&self, id: &str) -> Result<Record, Refusal> {
+        let store = &self.pipeline.tasks.store;
         let is_id = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let record = match is_id {
-            true => self.change_task(id, |_| ()).await?,
+            true => store.record(id).await?,
             false => None,
         };
-        let owner = (self.vault).name_for(&origin.caller.as_deref().map(Caller::key));
-        let record = record.filter(|it| it.owner == owner).ok_or_else(|| {
-            let message = "There is no such task. It may have expired; call the tool again.";
-            Refusal::new(Refusal::INVALID_PARAMS, message).ending_as("not_found")
+        let caller = self.origin.caller.as_deref().map(Caller::key);
+        let owner = store.vault.name_for(&caller);
+        let record = record.filter(|record| record.owner == owner);
+        let record = record.ok_or_else(|| {
+            Refusal::new(Refusal::INVALID_PARAMS, NO_SUCH_TASK).ending_as("not_found")
         })?;
-        origin.trail.note(|it| it.task_id = Some(id.to_owned()));
-        if let Some(tool) = self.catalog.any_tool(&record.tool) {
-            tool.entry.check_scopes(origin)?;
+        let trail = &self.origin.trail;
+        trail.note(|noted| noted.task_id = Some(id.to_owned()));
+        if let Some(tool) = self.pipeline.catalog.any_tool(&record.tool) {
+            tool.entry.check_scopes(self.origin)?;
         }
         Ok(record)
-    }
-}
-
-fn answer(record: &mut Record, responses: &Map<String, Value>) {
-    let Status::InputRequired(questions) = &mut record.status else {
-        return;
-    };
-    for (shown_key, response) in responses {
-        if let Some(question) = questions.remove(shown_key) {
-            let (to, response) = (Some(question.digest), response.clone());
-            (record.answers).insert(question.key, GivenAnswer { to, response });
-        }
-    }
-    if questions.is_empty() {
-        record.status = Status::Working;
     }
 }

@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::{
-    TO_RUN,
-    lease::Lease,
-    record::{self, Record, Status, StoredCall, VERSION, now_ms, to_json},
+    Tasks, call::StoredCall, candidate::Candidate, holder::Holder, lease::Lease,
+    lifetime::Lifetime, record::Record, store::Task,
 };
 use crate::{
     handler::context::{Caller, TASKS_EXTENSION},
@@ -16,119 +16,132 @@ use crate::{
         Finished, Outcome, Pipeline, Refusal,
         call::Call,
         outcome::{Failure, FailureKind},
+        retries::Retries,
     },
     store::{Unavailable, random_id},
 };
 
 /// Every client's JSON holds this many milliseconds exactly.
 const LONGEST_TTL: Duration = Duration::from_secs(10 * 365 * 86_400);
+/// How long a refusal waits for its task to be removed, so that the next try finds the room free.
+const WITHDRAWAL_WAIT: Duration = Duration::from_millis(200);
+/// How long the removal goes on after that. What it leaves behind expires, and never runs.
+const WITHDRAWAL_TIME: Duration = Duration::from_secs(60);
 
-impl Call<'_> {
-    /// Whether this call may become a task.
-    pub(in crate::pipeline) fn may_defer(&self, spec: TaskSpec) -> Result<bool, Refusal> {
-        let request = self.context.request();
-        if spec.required && !request.takes_tasks() {
-            let needed = json!({"extensions": {TASKS_EXTENSION: {}}});
-            let message = format!(
-                "{} runs only as a task, which this client cannot follow. Use a client with the capability {needed}.",
-                self.entry.name
-            );
-            let refusal = Refusal::new(Refusal::MISSING_CAPABILITY, message);
-            return Err(refusal.with_data(json!({"requiredCapabilities": needed})));
-        }
-        Ok(request.takes_tasks() && request.task.is_none())
+/// Whether this call may become a task.
+pub(in crate::pipeline) fn may_start(call: &Call<'_>, spec: TaskSpec) -> Result<bool, Refusal> {
+    let request = call.context.request();
+    if spec.required && !request.takes_tasks() {
+        let needed = json!({"extensions": {TASKS_EXTENSION: {}}});
+        let message = format!(
+            "{} runs only as a task, which this client cannot follow. Use a client with the capability {needed}.",
+            call.entry.name
+        );
+        let refusal = Refusal::new(Refusal::MISSING_CAPABILITY, message);
+        return Err(refusal.with_data(json!({"requiredCapabilities": needed})));
     }
+    Ok(request.takes_tasks() && request.task.is_none())
 }
 
-impl Pipeline {
-    /// Stores the task, and sets it going. `arguments` are as the client sent them.
-    pub(in crate::pipeline) async fn start_task(
-        self: &Arc<Self>,
-        call: &Call<'_>,
-        spec: TaskSpec,
-        arguments: &str,
-    ) -> Result<Finished, Failure> {
-        let (name, request, tasks) = (
-            &call.entry.name,
-            call.context.request(),
-            &self.settings.tasks,
+/// Stores the task, and sets it going. `arguments` are as the client sent them. After a failure the
+/// task never runs, whatever the store still does.
+pub(in crate::pipeline) async fn start(
+    pipeline: &Arc<Pipeline>,
+    call: &Call<'_>,
+    spec: TaskSpec,
+    arguments: &str,
+) -> Result<Finished, Failure> {
+    let name = &call.entry.name;
+    let request = call.context.request();
+    let tasks = &pipeline.tasks;
+    let store_is_down = |Unavailable| Failure::store_is_down(name);
+    let task = new_task(tasks, call, spec, arguments).map_err(store_is_down)?;
+    let lease = Lease::new(&tasks.store.vault, &task.id, tasks.settings.lease);
+    let lease = lease.map_err(store_is_down)?;
+    let admitted = admit(tasks, &task, &lease).await;
+    if !matches!(admitted, Ok(true)) {
+        withdraw(tasks, task, lease).await;
+        admitted.map_err(store_is_down)?;
+        let message = format!(
+            "{name} did not run, because you have {} unfinished tasks. Wait for one, or cancel one.",
+            tasks.settings.max_per_caller
         );
-        let down = |Unavailable| Failure::store_is_down(name);
-        if self.vault.is_shared && self.vault.is_down() {
-            return Err(down(Unavailable));
-        }
-        let (id, ttl) = (
-            random_id().map_err(down)?,
-            spec.ttl.unwrap_or(tasks.ttl).min(LONGEST_TTL),
-        );
-        let record = Record {
-            version: VERSION,
-            tool: name.to_string(),
-            owner: self.vault.name_for(&request.caller().map(Caller::key)),
-            created: now_ms(),
-            updated: now_ms(),
-            ttl_ms: ttl.as_millis() as u64,
-            status: Status::Working,
-            message: None,
-            holder: None,
-            losses: 0,
-            is_cancelled: false,
-            checkpoint: None,
-            answers: call.context.answers_used(),
-            round: 0,
-        };
-        let mut request_id = Value::Null;
-        call.trail.note(|it| request_id = it.request_id().clone());
-        let stored = StoredCall::new(request, arguments, request_id);
-        let lease = match self.store_task(&id, &record, &stored, ttl).await {
-            Ok(Some(lease)) => lease,
-            refused => {
-                // Without its call no replica can run it, whatever a failing store has kept.
-                self.tidy_task(&id, &record.owner).await;
-                let message = format!(
-                    "{name} did not run, because you have {} unfinished tasks. Wait for one, or cancel one.",
-                    tasks.max_per_caller
-                );
-                return Err(
-                    refused.map_or_else(down, |_| Failure::new(FailureKind::RateLimited, message))
-                );
-            }
-        };
-        let mut task = record.to_wire(&id);
-        task["resultType"] = "task".into();
-        call.trail.note(|it| it.task_id = Some(id.clone()));
-        self.hold_task(id, lease, Some(&request.origin));
-        Ok(Finished {
-            json: self.stamp(request.era, task).to_string(),
-            outcome: Outcome::TaskStarted,
-        })
+        return Err(Failure::new(FailureKind::RateLimited, message));
     }
+    announce(tasks, &task).await;
+    let mut reply = task.record.to_wire(&task.id);
+    reply["resultType"] = "task".into();
+    call.trail
+        .note(|record| record.task_id = Some(task.id.clone()));
+    let candidate = Candidate::new(pipeline, task, Some(&request.origin));
+    Holder::spawn(pipeline, candidate, lease);
+    Ok(Finished {
+        json: pipeline.stamp(request.era, reply).to_string(),
+        outcome: Outcome::TaskStarted,
+    })
+}
 
-    /// `None` if the caller has too many.
-    async fn store_task(
-        &self,
-        id: &str,
-        record: &Record,
-        call: &StoredCall,
-        ttl: Duration,
-    ) -> Result<Option<Lease>, Unavailable> {
-        let (vault, of_owner) = (&self.vault, record::of_owner(&record.owner));
-        let (call_name, call) = (format!("task-call:{id}"), to_json(call));
-        // The lease comes before any replica can find the task, so that the first run is here,
-        // where the caller's token is.
-        let (held, lease, _) = tokio::try_join!(
-            vault.enter(&of_owner, id, ttl),
-            Lease::take(self, id),
-            vault.create(&call_name, &call, ttl),
-        )?;
-        if held > self.settings.tasks.max_per_caller {
-            return Ok(None);
+fn new_task(
+    tasks: &Tasks,
+    call: &Call<'_>,
+    spec: TaskSpec,
+    arguments: &str,
+) -> Result<Task, Unavailable> {
+    let request = call.context.request();
+    let ttl = spec.ttl.unwrap_or(tasks.settings.ttl).min(LONGEST_TTL);
+    let caller = request.caller().map(Caller::key);
+    let owner = tasks.store.vault.name_for(&caller);
+    let answers = call.context.answers_used();
+    let mut request_id = Value::Null;
+    call.trail
+        .note(|record| request_id = record.request_id().clone());
+    Ok(Task {
+        id: random_id()?,
+        record: Record::new(&call.entry.name, owner, ttl.as_millis() as u64, answers),
+        call: Some(StoredCall::new(request, arguments, request_id)),
+        lifetime: Lifetime::from_now(ttl),
+    })
+}
+
+/// Stores the task where no replica finds it. `false` if its caller has too many.
+async fn admit(tasks: &Tasks, task: &Task, lease: &Lease) -> Result<bool, Unavailable> {
+    let store = &tasks.store;
+    let owner = &task.record.owner;
+    // The lease keeps the first run here, where the caller's token is. The task counts for one term
+    // only, in case this command arrives after the task has been refused.
+    let (leased, created, count) = tokio::join!(
+        biased;
+        lease.acquire(),
+        store.create(task),
+        store.count_for(owner, &task.id, tasks.settings.lease),
+    );
+    leased.and(created)?;
+    let most = tasks.settings.max_per_caller;
+    Ok(count? <= most || store.recount(owner).await? <= most)
+}
+
+/// Lets the other replicas find the task. A command that fails here may still take effect, so the
+/// task can no longer be refused. If it never does, the caller's next `tasks/get` queues the task.
+async fn announce(tasks: &Tasks, task: &Task) {
+    let store = &tasks.store;
+    let _ = tokio::join!(
+        biased;
+        task.lifetime.publish(&store.vault, &task.id),
+        store.count_for(&task.record.owner, &task.id, task.lifetime.left()),
+        store.enqueue(&task.id, &task.lifetime),
+    );
+}
+
+async fn withdraw(tasks: &Tasks, task: Task, lease: Lease) {
+    let store = tasks.store.clone();
+    let id = task.id;
+    let owner = task.record.owner;
+    let removal = tokio::spawn(timeout(WITHDRAWAL_TIME, async move {
+        let mut retries = Retries::default();
+        while store.withdraw(&id, &owner).await.is_err() {
+            retries.wait().await;
         }
-        let (name, record) = (format!("task:{id}"), to_json(record));
-        tokio::try_join!(
-            vault.create(&name, &record, ttl),
-            vault.enter(TO_RUN, id, ttl)
-        )?;
-        Ok(lease)
-    }
+        lease.release().await;
+    }));
+    let _ = timeout(WITHDRAWAL_WAIT, removal).await;
 }

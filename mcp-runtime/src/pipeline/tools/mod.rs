@@ -23,7 +23,7 @@ pub(crate) use definition::ToolEntry;
 pub(crate) use headers::header_text;
 use paging::Place;
 use result::Held;
-pub(super) use result::MAY_HAVE_RUN;
+pub(super) use result::{EARLIER_RUN, MAY_HAVE_RUN};
 
 use super::{
     Finished, Pipeline, Refusal,
@@ -31,11 +31,13 @@ use super::{
     log::CallLog,
     outcome::{EarlyEnd, Failure, FailureKind},
     perform::Resumed,
+    tasks,
 };
 use crate::{
     handler::context::Request,
     handler::result::Form,
     observe::telemetry::{CallSpan, Operation},
+    panic,
 };
 
 struct ToolCall<'a> {
@@ -102,6 +104,23 @@ impl Pipeline {
     }
 }
 
+/// Whether the tool is configured, and takes arguments that another release may have accepted.
+pub(super) fn takes(
+    pipeline: &Arc<Pipeline>,
+    tool: &ToolEntry,
+    arguments: &str,
+    request: &Request,
+) -> bool {
+    let this = ToolCall {
+        call: Call::new(pipeline, &tool.entry, request.clone()),
+        tool,
+        pipeline,
+    };
+    // A panic in the author's code is reported by the run that meets it.
+    let is_valid = || this.clamp(arguments).validate(&this.call).is_ok();
+    tool.entry.missing.is_empty() && panic::catch(is_valid).unwrap_or(true)
+}
+
 impl ToolCall<'_> {
     async fn steps(&self, sent: &str) -> Result<Finished, EarlyEnd> {
         let call = &self.call;
@@ -114,9 +133,10 @@ impl ToolCall<'_> {
         self.check_headers_after_repair(&arguments.json)?;
         self.refuse_markers(&arguments.json)?;
         let place = self.find_place(&mut arguments)?;
-        match self.confirmation() {
-            None => self.answer(sent, &arguments, place).await,
-            Some(state) => Box::pin(self.once(state, self.answer(sent, &arguments, place))).await,
+        if self.can_be_replayed() {
+            Box::pin(self.once(&arguments.json, self.answer(sent, &arguments, place))).await
+        } else {
+            self.answer(sent, &arguments, place).await
         }
     }
 
@@ -135,7 +155,7 @@ impl ToolCall<'_> {
             cursor_name,
         });
         if let Some(spec) = self.tool.spec().task
-            && call.may_defer(spec)?
+            && tasks::may_start(call, spec)?
         {
             call.context.allow_task();
             task = Some(spec);
@@ -159,7 +179,7 @@ impl ToolCall<'_> {
                 self.over_media_cap(bytes),
             )),
             (Form::Deferred, _, Some(task)) => {
-                let started = Box::pin(self.pipeline.start_task(call, task, sent));
+                let started = Box::pin(tasks::start(self.pipeline, call, task, sent));
                 started.await.map(Held::Fits)
             }
             _ => Err(call.wrong_form()),

@@ -54,10 +54,12 @@ impl ToolCall<'_> {
             let bytes = json!(block).to_string().len() - block.encoded_media_bytes();
             room.checked_sub(bytes).map(|rest| room = rest).is_some()
         });
+        let task = self.call.context.request().task.as_ref();
         let source = Source {
             caller: self.call.context.caller(),
             tool: &entry.name,
             arguments: Some(arguments).filter(|_| entry.has_policy()),
+            task_time_left: task.map(|task| task.time_left()),
         };
         let blocks = kept.iter().map(|block| json!(block)).collect();
         let keeping = shelf.keep(source, draft.structured, blocks, self.page_bytes());

@@ -20,6 +20,9 @@ use crate::{
 pub(super) const DID_RUN: &str = "The call ran and must not be repeated.";
 pub(in crate::pipeline) const MAY_HAVE_RUN: &str =
     "The call may have run: check its effect before you repeat it.";
+/// Goes before the error of a task that did not start from nothing.
+pub(in crate::pipeline) const EARLIER_RUN: &str =
+    "Part of this task may have run earlier: check its effect before you repeat it.";
 
 /// A result that was held to its caps.
 pub(super) enum Held {
@@ -105,12 +108,17 @@ impl ToolCall<'_> {
 
     pub(super) fn failure_result(&self, failure: Failure) -> Finished {
         // A model retries what looks failed, which is harmless only for a read.
+        let follows_write = self.call.context.request().follows_write();
         let message = match failure.kind {
+            _ if self.call.entry.read_only && follows_write => {
+                format!("{EARLIER_RUN} {}", failure.message)
+            }
             _ if self.call.entry.read_only => failure.message,
             FailureKind::InvalidResult => format!("{} {DID_RUN}", failure.message),
             FailureKind::Timeout | FailureKind::CutOff | FailureKind::Panic => {
                 format!("{} {MAY_HAVE_RUN}", failure.message)
             }
+            _ if follows_write => format!("{EARLIER_RUN} {}", failure.message),
             _ => failure.message,
         };
         let mut draft = self.draft(Parts {

@@ -15,7 +15,7 @@ use crate::{
     handler::context::{Era, Origin, Resume, TASKS_EXTENSION},
     handler::events::ChangeEvent,
     handler::tool::{Completion, SKILLS_EXTENSION, VIEW_MIME_TYPE, VIEWS_EXTENSION},
-    pipeline::{Completable, List, Pipeline, Refusal},
+    pipeline::{Completable, List, Pipeline, Refusal, TaskRequests},
     protocol::{
         Link,
         connection::{Connection, Sender, Wanted},
@@ -55,7 +55,8 @@ impl Handler {
     }
 
     async fn show_task(&self, id: &str, origin: &Origin) -> Reply<rm::GetTaskResult> {
-        let task = match Box::pin(self.connection.pipeline.get_task(id, origin)).await {
+        let requests = TaskRequests::new(&self.connection.pipeline, origin);
+        let task = match Box::pin(requests.get(id)).await {
             Ok((task, true)) => wire::questions(&task).map(|task| task.to_string()),
             task => task.map(|(task, _)| task),
         };
@@ -126,7 +127,7 @@ impl Handler {
         if pipeline.offers_completion() {
             all["completions"] = json!({});
         }
-        if pipeline.has_tasks() {
+        if pipeline.catalog.has_tasks() {
             all["extensions"][TASKS_EXTENSION] = json!({});
         }
         if can_notify && self.can_log() {
@@ -348,15 +349,17 @@ impl ServerHandler for Handler {
     }
 
     async fn update_task(&self, request: rm::UpdateTaskParams, context: Context) -> Reply<()> {
-        let (pipeline, origin) = (&self.connection.pipeline, wire::origin(&context));
+        let origin = wire::origin(&context);
+        let requests = TaskRequests::new(&self.connection.pipeline, &origin);
         let responses = request.input_responses.into_iter().collect();
-        let updated = Box::pin(pipeline.update_task(&request.task_id, &responses, &origin)).await;
+        let updated = Box::pin(requests.update(&request.task_id, &responses)).await;
         updated.map_err(|refusal| self.refuse(refusal, &origin))
     }
 
     async fn cancel_task(&self, request: rm::CancelTaskParams, context: Context) -> Reply<()> {
-        let (pipeline, origin) = (&self.connection.pipeline, wire::origin(&context));
-        let cancelled = Box::pin(pipeline.cancel_task(&request.task_id, &origin)).await;
+        let origin = wire::origin(&context);
+        let requests = TaskRequests::new(&self.connection.pipeline, &origin);
+        let cancelled = Box::pin(requests.cancel(&request.task_id)).await;
         cancelled.map_err(|refusal| self.refuse(refusal, &origin))
     }
 
@@ -409,7 +412,7 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Reply<rm::CustomResult> {
         let is_legacy = wire::era(&context) == Era::Legacy;
-        let has_tasks = !is_legacy && self.connection.pipeline.has_tasks();
+        let has_tasks = !is_legacy && self.connection.pipeline.catalog.has_tasks();
         let expected = match &*request.method {
             "prompts/get" => "`name` must be a string, and `arguments` an object",
             "resources/read" => "`uri` must be a string",

@@ -8,7 +8,7 @@ use crate::{
     handler::context::{
         Capability, ClientInfo, Notification, Origin, Outbox, Request, Resume, TASKS_EXTENSION,
     },
-    pipeline::Pipeline,
+    pipeline::{Pipeline, TaskRequests},
     toolkit::commands::{progress, questions},
     toolkit::{rounds, tasks},
 };
@@ -29,7 +29,7 @@ pub(super) async fn call_tool(
         true => Capability::declaration(&[Capability::Form, Capability::Url]),
         false => json!({}),
     };
-    if pipeline.has_tasks() {
+    if pipeline.catalog.has_tasks() {
         capabilities["extensions"][TASKS_EXTENSION] = json!({});
     }
     request.client = Arc::new(ClientInfo {
@@ -87,9 +87,10 @@ pub(super) async fn call_tool(
 /// `tasks/update` if there are answers, and then `tasks/get`.
 async fn ask_after(pipeline: &Arc<Pipeline>, id: &str, params: Value) -> Result<Value, String> {
     let origin = Origin::default();
+    let requests = TaskRequests::new(pipeline, &origin);
     if let Some(responses) = params["inputResponses"].as_object() {
-        (pipeline.update_task(id, responses, &origin).await).map_err(|it| it.message)?;
+        (requests.update(id, responses).await).map_err(|refusal| refusal.message)?;
     }
-    let (task, _) = (pipeline.get_task(id, &origin).await).map_err(|it| it.message)?;
+    let (task, _) = requests.get(id).await.map_err(|refusal| refusal.message)?;
     serde_json::from_str(&task).map_err(|it| it.to_string())
 }

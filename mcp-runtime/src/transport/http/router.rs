@@ -12,6 +12,7 @@ use super::dispatch::Late;
 use super::entrance::Entrance;
 use super::gate::Gate;
 use crate::config::Reader;
+use crate::pipeline::Sweeper;
 use crate::protocol::Endpoint;
 use crate::transport::settings::Capacity;
 use crate::transport::{Shutdown, TransportOptions};
@@ -68,7 +69,7 @@ impl Mount {
         let watcher = Arc::new(Once::new());
         let handle = move |request: Request| async move {
             watcher.call_once(|| {
-                entrance.pipeline.iter().for_each(|it| it.sweep_tasks());
+                entrance.pipeline.iter().for_each(Sweeper::spawn);
                 if let Some(shutdown) = &shutdown {
                     drain_on(shutdown, Arc::clone(&entrance));
                 }
@@ -109,7 +110,8 @@ fn drain_on<E: Endpoint>(shutdown: &Shutdown, entrance: Arc<Entrance<E>>) {
     tokio::spawn(async move {
         stopping.cancelled().await;
         let admission = &entrance.gate.dispatcher.admission;
-        let tasks = (entrance.pipeline.as_ref()).map(|it| it.stop_tasks(admission.grace));
+        let tasks =
+            (entrance.pipeline.as_ref()).map(|pipeline| pipeline.tasks.stop(admission.grace));
         let calls = admission.within_grace(admission.idle(), &stopping);
         tokio::join!(calls, futures_util::future::OptionFuture::from(tasks));
         entrance.pipeline.iter().for_each(|it| it.close_audit());

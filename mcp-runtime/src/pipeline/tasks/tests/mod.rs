@@ -1,0 +1,12 @@
+//! Replicas in one process, on paused clocks and a store that misbehaves.
+//!
+//! `faults` has one scripted run for each fault that is known. `simulation` makes up its runs from
+//! seeds, and checks what each caller was told against what the handlers did.
+
+mod caller;
+mod faults;
+mod rules;
+mod server;
+mod simulation;
+mod store;
+mod world;

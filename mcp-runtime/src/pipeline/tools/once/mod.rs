@@ -1,0 +1,114 @@
+//! Lets a write that the user has confirmed run once, however often its request is sent.
+//!
+//! Each use of a request state leaves a *mark* in the store. A shared store may evict that, so there
+//! a state also has a *ticket*, which is stored before the client gets the state. The write runs only
+//! if its ticket is still there and unused, so a record that is lost never lets it run again.
+
+mod attempt;
+
+use std::sync::Arc;
+
+use attempt::{Attempt, Entry, Usage};
+
+use super::ToolCall;
+use crate::{
+    handler::context::{Caller, Era},
+    pipeline::{
+        Finished, Outcome, Refusal,
+        outcome::{EarlyEnd, Failure, FailureKind},
+    },
+    store::Unavailable,
+};
+
+impl ToolCall<'_> {
+    /// Whether this is a write whose client holds its request states, and so can send one twice.
+    pub(super) fn can_be_replayed(&self) -> bool {
+        let request = self.call.context.request();
+        !self.call.entry.read_only && request.era == Era::Modern && request.task.is_none()
+    }
+
+    pub(super) async fn once(
+        &self,
+        arguments: &str,
+        write: impl Future<Output = Result<Finished, EarlyEnd>>,
+    ) -> Result<Finished, EarlyEnd> {
+        let attempt = self.begin_attempt(arguments).await?;
+        let mut outcome = write.await;
+        if let Some(ticket) = self.call.issued_ticket.get()
+            && Entry::ticket(ticket)
+                .issue(&self.pipeline.vault)
+                .await
+                .is_err()
+        {
+            outcome = Err(self.store_is_down(attempt.is_some()).into());
+        }
+        if let Some(attempt) = attempt {
+            attempt.end(usage_after(&outcome)).await;
+        }
+        outcome
+    }
+
+    /// `None` if the request has no state.
+    async fn begin_attempt(&self, arguments: &str) -> Result<Option<Attempt>, EarlyEnd> {
+        let resume = self.call.context.request().resume.as_ref();
+        let Some(state) = resume.and_then(|resume| resume.state.as_deref()) else {
+            return Ok(None);
+        };
+        let vault = &self.pipeline.vault;
+        let name = &self.call.entry.name;
+        let caller = self.call.context.caller().map(Caller::key);
+        let ticket = self.call.ticket_of(state, arguments)?;
+        let mut entries = Vec::from_iter(ticket.as_deref().map(Entry::ticket));
+        entries.push(Entry::mark(&vault.name_for(&(caller, name, state))));
+        let earlier = match Attempt::begin(Arc::clone(vault), entries).await {
+            Ok(Ok(attempt)) => return Ok(Some(attempt)),
+            Ok(Err(earlier)) => earlier,
+            Err(Unavailable) => return Err(self.store_is_down(true).into()),
+        };
+        let what = match earlier {
+            Usage::Ran => "already ran with this requestState".to_owned(),
+            Usage::Task(id) => format!("may have run with this requestState, as the task {id}"),
+            _ => "may have run with this requestState".to_owned(),
+        };
+        let message = format!(
+            "{name} {what}, and did not run again. Check its effect. \
+             To do it once more, call again without the requestState."
+        );
+        Err(Failure::new(FailureKind::Repeated, message).into())
+    }
+
+    fn store_is_down(&self, has_state: bool) -> Failure {
+        let mut failure = Failure::store_is_down(&self.call.entry.name);
+        if has_state {
+            // Nothing is known of an earlier request with this state, which a new call could repeat.
+            failure.message += " Keep this requestState, with which it runs at most once.";
+        }
+        failure
+    }
+}
+
+fn usage_after(outcome: &Result<Finished, EarlyEnd>) -> Usage {
+    match outcome {
+        Ok(finished) => match finished.outcome {
+            Outcome::Success | Outcome::Kept => Usage::Ran,
+            Outcome::TaskStarted => task_id(finished).map_or(Usage::Unknown, Usage::Task),
+            Outcome::Error | Outcome::InputRequired => Usage::Unknown,
+        },
+        Err(EarlyEnd::Failed(failure)) => match failure.kind {
+            FailureKind::Denied | FailureKind::RateLimited | FailureKind::Unavailable => {
+                Usage::Unused
+            }
+            FailureKind::TooLarge | FailureKind::InvalidResult => Usage::Ran,
+            // An error may come from a hook before the handler, or from the middle of the write.
+            _ => Usage::Unknown,
+        },
+        Err(EarlyEnd::Refused(refusal)) if refusal.code == Refusal::CANCELLED => Usage::Unknown,
+        // A handler asks before it acts.
+        Err(EarlyEnd::Asked(_) | EarlyEnd::Refused(_)) => Usage::Unused,
+    }
+}
+
+fn task_id(started: &Finished) -> Option<String> {
+    let task: serde_json::Value = serde_json::from_str(&started.json).ok()?;
+    Some(task["taskId"].as_str()?.to_owned())
+}
