@@ -30,7 +30,8 @@
 //! | `stdio`, `http` | The transports and the module `http`. Both are on by default. |
 //! | `upstream`, `openapi`, `testing` | The module of that name |
 //! | `oauth` | Sign-in with an identity provider, by `MCP_OAUTH_ISSUER` |
-//! | `redis` | `store::RedisStore`, and `MCP_STORE_URL` |
+//! | `redis` | `store::RedisStore`, and `MCP_STORE_URL=redis://..` |
+//! | `file-store` | `MCP_STORE_URL=file:PATH` |
 //! | `otel` | OpenTelemetry spans |
 //! | `cli` | The `mcp-runtime` command |
 //!

@@ -20,6 +20,9 @@ pub enum ChangeEvent {
     Resources,
     /// The resource at this URI changed.
     Resource(String),
+    /// Any list and any resource may have changed. A bus sends this in place of events that it
+    /// has lost.
+    Everything,
 }
 
 /// What a server gives a bus to be told of each event. It returns at once.

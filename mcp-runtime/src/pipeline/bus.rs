@@ -1,9 +1,18 @@
 //! Change events between the replicas that share a store.
+//!
+//! No event is missed silently. Whichever side knows that one may be lost, the sender or the
+//! receiver, puts [`ChangeEvent::Everything`] in its place.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::sleep};
 
 use crate::{
     handler::events::{ChangeEvent, ChangeListener, EventBus, LocalBus},
@@ -12,7 +21,6 @@ use crate::{
 
 const CHANNEL: &str = "events";
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
-/// Past this, events reach this replica's clients alone.
 const MAX_UNSENT: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
@@ -25,67 +33,106 @@ struct Message {
 pub(super) struct StoreBus {
     local: LocalBus,
     unsent: mpsc::Sender<ChangeEvent>,
+    has_overflowed: Arc<AtomicBool>,
+}
+
+/// What carries events between the store and this replica.
+struct Worker {
+    vault: Arc<Vault>,
+    replica: String,
+    local: LocalBus,
+    has_overflowed: Arc<AtomicBool>,
 }
 
 impl StoreBus {
     /// The future does the work, and ends when the bus is dropped.
     pub fn new(vault: Arc<Vault>) -> (Self, impl Future<Output = ()>) {
-        let (unsent, mut events) = mpsc::channel(MAX_UNSENT);
-        let local = LocalBus::default();
-        let clients = local.clone();
+        let (unsent, events) = mpsc::channel(MAX_UNSENT);
+        let bus = Self {
+            local: LocalBus::default(),
+            unsent,
+            has_overflowed: Arc::default(),
+        };
+        let worker = Worker {
+            vault,
+            replica: random_id().unwrap_or_default(),
+            local: bus.local.clone(),
+            has_overflowed: Arc::clone(&bus.has_overflowed),
+        };
         let work = async move {
-            let replica = &random_id().unwrap_or_default();
-            let send = async {
-                while let Some(event) = events.recv().await {
-                    let replica = replica.clone();
-                    let json = serde_json::to_vec(&Message { replica, event }).unwrap_or_default();
-                    // No retry: a message that seemed to fail may have arrived.
-                    let _ = vault.publish(CHANNEL, &json).await;
-                }
-            };
             tokio::select! {
-                () = send => {}
-                () = hear(&vault, replica, &clients) => {}
+                () = worker.send(events) => {}
+                () = worker.receive() => {}
             }
         };
-        (Self { local, unsent }, work)
-    }
-}
-
-async fn hear(vault: &Vault, replica: &str, clients: &LocalBus) {
-    let mut was_deaf = false;
-    loop {
-        let (sender, mut messages) = mpsc::unbounded_channel();
-        let listener = Box::new(move |sealed| drop(sender.send(sealed)));
-        if vault.listen(CHANNEL, listener).await.is_ok() && was_deaf {
-            // Any list may have changed meanwhile.
-            for event in [
-                ChangeEvent::Tools,
-                ChangeEvent::Prompts,
-                ChangeEvent::Resources,
-            ] {
-                clients.publish(event);
-            }
-        }
-        while let Some(sealed) = messages.recv().await {
-            let json = vault.open(CHANNEL, &sealed).unwrap_or_default();
-            match serde_json::from_slice::<Message>(&json) {
-                Ok(message) if message.replica != replica => clients.publish(message.event),
-                _ => {}
-            }
-        }
-        was_deaf = true;
-        tokio::time::sleep(RETRY_INTERVAL).await;
+        (bus, work)
     }
 }
 
 impl EventBus for StoreBus {
     fn publish(&self, event: ChangeEvent) {
-        let _ = self.unsent.try_send(event.clone());
+        if self.unsent.try_send(event.clone()).is_err() {
+            self.has_overflowed.store(true, SeqCst);
+            // This wakes the worker, in case it has emptied the queue before the flag was set.
+            let _ = self.unsent.try_send(ChangeEvent::Everything);
+        }
         self.local.publish(event);
     }
 
     fn subscribe(&self, listener: ChangeListener) {
         self.local.subscribe(listener);
+    }
+}
+
+impl Worker {
+    async fn send(&self, mut events: mpsc::Receiver<ChangeEvent>) {
+        while let Some(event) = events.recv().await {
+            if !self.has_overflowed.load(SeqCst) && self.publish(event).await {
+                continue;
+            }
+            while !events.is_closed() {
+                // The one event that follows stands for all that are waiting.
+                self.has_overflowed.store(false, SeqCst);
+                for _ in 0..events.len() {
+                    let _ = events.try_recv();
+                }
+                if self.publish(ChangeEvent::Everything).await {
+                    break;
+                }
+                sleep(RETRY_INTERVAL).await;
+            }
+        }
+    }
+
+    /// Returns whether the store took the event.
+    async fn publish(&self, event: ChangeEvent) -> bool {
+        let replica = self.replica.clone();
+        let json = serde_json::to_vec(&Message { replica, event }).unwrap_or_default();
+        self.vault.publish(CHANNEL, &json).await.is_ok()
+    }
+
+    async fn receive(&self) {
+        loop {
+            let (sender, mut messages) = mpsc::unbounded_channel();
+            let listener = Box::new(move |sealed| drop(sender.send(sealed)));
+            if self.vault.listen(CHANNEL, listener).await.is_ok() {
+                // Clients may have subscribed while this replica could not hear.
+                self.local.publish(ChangeEvent::Everything);
+                while let Some(sealed) = messages.recv().await {
+                    self.deliver(&sealed);
+                }
+            }
+            sleep(RETRY_INTERVAL).await;
+        }
+    }
+
+    fn deliver(&self, sealed: &[u8]) {
+        let json = self.vault.open(CHANNEL, sealed).unwrap_or_default();
+        match serde_json::from_slice::<Message>(&json) {
+            Ok(message) if message.replica == self.replica => {}
+            Ok(message) => self.local.publish(message.event),
+            // A replica with another key, or of a later release, has changed something.
+            Err(_) => self.local.publish(ChangeEvent::Everything),
+        }
     }
 }

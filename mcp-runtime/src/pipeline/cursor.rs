@@ -70,12 +70,18 @@ impl Invalid {
 pub(super) struct Walk<'a> {
     key: &'a Key,
     binding: [u8; BINDING_BYTES],
+    /// The binding in a cursor that the previous key sealed.
+    previous_binding: Option<[u8; BINDING_BYTES]>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(key: &'a Key, name: &str, arguments: &str) -> Self {
-        let binding = key.tag(&[b"cursor binding", name.as_bytes(), arguments.as_bytes()]);
-        Self { key, binding }
+        let bind = |key: &Key| key.tag(&[b"cursor binding", name.as_bytes(), arguments.as_bytes()]);
+        Self {
+            key,
+            binding: bind(key),
+            previous_binding: key.previous().map(bind),
+        }
     }
 
     pub fn seal(&self, cursor: &Cursor) -> String {
@@ -100,7 +106,7 @@ impl<'a> Walk<'a> {
             .filter(|(signed, checksum)| self.key.verifies(&[b"cursor", signed], checksum))
             .and_then(|(signed, _)| signed.split_last_chunk::<BINDING_BYTES>())
             .ok_or(Invalid::NotOurs)?;
-        if *binding != self.binding {
+        if *binding != self.binding && Some(*binding) != self.previous_binding {
             return Err(Invalid::OtherCall);
         }
         parse(body).ok_or(Invalid::OutOfRange)

@@ -65,6 +65,7 @@ pub(crate) use resources::digest;
 #[cfg(feature = "cli")]
 pub(crate) use seal::Keys;
 pub(crate) use settings::{Exposure, Rates, Settings};
+pub(crate) use storage::StoreChoice;
 pub(crate) use tasks::{Sweeper, TaskRequests};
 use tools::ToolEntry;
 #[cfg(feature = "http")]
@@ -124,9 +125,8 @@ impl Pipeline {
         panic::install_hook();
         let startup = startup::Startup::default();
         let vault = Arc::new(vault);
-        if vault.is_shared {
-            startup.spawn(Vault::watch(Arc::downgrade(&vault)));
-        }
+        let starting = Arc::clone(&vault).start();
+        startup.add(async { Ok(starting.await?) });
         let bus: Option<Arc<dyn EventBus>> = match changes {
             Changes::Never => None,
             Changes::On(bus) => Some(bus),
@@ -179,7 +179,7 @@ impl Pipeline {
         let status = |name| Some((name, self.services.credentials.status(name)?));
         let credentials: Vec<_> = keys.filter_map(|(key, _)| status(key.name)).collect();
         let mut text = self.metrics.as_ref()?.to_text(&credentials);
-        if self.vault.is_shared {
+        if self.vault.is_durable {
             text += &Metrics::store_text(!self.vault.is_down());
         }
         Some(text)

@@ -1,14 +1,15 @@
 //! Holding calls to the rates of their caller, their tool and their tenant.
 
-use std::time::Duration;
+use std::{iter, time::Duration};
 
 use super::{
     call::Call,
+    entry::Kind,
     outcome::{Failure, FailureKind},
 };
 use crate::{
     handler::{context::Caller, tool::Rate},
-    store::{Ledger, Pace},
+    store::{Allowance, Ledger, Pace, Vault},
 };
 
 pub(super) struct Limiter {
@@ -42,6 +43,8 @@ struct Limit<'a> {
     limiter: &'a Limiter,
     /// What the model is told allows no more.
     subject: &'a str,
+    /// Tells a prompt or a resource from a tool of the same name.
+    kind: Option<Kind>,
     /// A tenant and an id. Callers without an identity share one allowance.
     whose: (Option<&'a str>, Option<&'a str>),
 }
@@ -50,6 +53,17 @@ impl Limit<'_> {
     fn count_locally(&self) -> Result<(), Failure> {
         let counted = self.limiter.local.count(self.whose, self.limiter.pace);
         counted.map_err(|wait| self.exceeded(wait))
+    }
+
+    /// There is one for each state key, so that replicas count together while the key is changed.
+    fn allowances(&self, vault: &Vault) -> impl Iterator<Item = Allowance> {
+        let names = match self.kind {
+            None => vault.names_for(&(self.subject, self.whose)),
+            Some(kind) => vault.names_for(&(kind.as_str(), self.subject, self.whose)),
+        };
+        names
+            .into_iter()
+            .map(|name| vault.allowance_named(&format!("rate:{name}"), self.limiter.pace))
     }
 
     fn exceeded(&self, wait: Duration) -> Failure {
@@ -72,17 +86,20 @@ impl Call<'_> {
     }
 
     async fn count_in_store(&self) -> Result<(), Failure> {
-        let (shared, local): (Vec<_>, Vec<_>) = self.limits().partition(|it| it.limiter.is_shared);
+        let (shared, local): (Vec<_>, Vec<_>) =
+            self.limits().partition(|limit| limit.limiter.is_shared);
         local.iter().try_for_each(Limit::count_locally)?;
         if shared.is_empty() {
             return Ok(());
         }
         let vault = &self.pipeline.vault;
-        let allowance = |it: &Limit<'_>| vault.allowance(&(it.subject, it.whose), it.limiter.pace);
-        let allowances: Vec<_> = shared.iter().map(allowance).collect();
+        let (limits, allowances): (Vec<_>, Vec<_>) = shared
+            .iter()
+            .flat_map(|limit| iter::repeat(limit).zip(limit.allowances(vault)))
+            .unzip();
         match vault.spend(&allowances).await {
             Ok(refusal) => refusal
-                .and_then(|(index, wait)| Some(shared.get(index)?.exceeded(wait)))
+                .and_then(|(index, wait)| Some(limits.get(index)?.exceeded(wait)))
                 .map_or(Ok(()), Err),
             Err(_) => shared.iter().try_for_each(Limit::count_locally),
         }
@@ -90,19 +107,24 @@ impl Call<'_> {
 
     /// The tenant's comes last, so that one caller's refused calls cost their colleagues nothing.
     fn limits(&self) -> impl Iterator<Item = Limit<'_>> {
-        let (settings, caller) = (&self.pipeline.settings, self.context.caller());
-        let (tenant, id) = (caller.and_then(Caller::tenant), caller.map(Caller::id));
+        let settings = &self.pipeline.settings;
+        let caller = self.context.caller();
+        let tenant = caller.and_then(Caller::tenant);
+        let id = caller.map(Caller::id);
         let of_tenant = tenant.and(settings.tenant_rate.as_ref());
+        let kind = Some(self.entry.kind).filter(|kind| *kind != Kind::Tool);
+        let organization = "this server, for your whole organization,";
         [
-            (settings.rate.as_ref(), "this server", id),
-            (self.entry.rate.as_ref(), &*self.entry.name, id),
-            (of_tenant, "this server, for your whole organization,", None),
+            (settings.rate.as_ref(), "this server", None, id),
+            (self.entry.rate.as_ref(), &*self.entry.name, kind, id),
+            (of_tenant, organization, None, None),
         ]
         .into_iter()
-        .filter_map(move |(limiter, subject, id)| {
+        .filter_map(move |(limiter, subject, kind, id)| {
             Some(Limit {
                 limiter: limiter?,
                 subject,
+                kind,
                 whose: (tenant, id),
             })
         })

@@ -3,7 +3,7 @@
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use crate::config::Reader;
+use crate::config::{Reader, Secret};
 
 const MIN_KEY_BYTES: usize = 32;
 
@@ -17,17 +17,22 @@ pub(crate) struct Keys {
 
 impl Keys {
     pub fn read(reader: &mut Reader) -> Self {
-        if let Some(secret) = reader.secret("MCP_STATE_KEY") {
-            let secret = secret.expose().as_bytes();
-            if secret.len() < MIN_KEY_BYTES {
-                reader.problem(format!(
-                    "MCP_STATE_KEY is too short: it needs {MIN_KEY_BYTES} bytes or more (try `openssl rand -hex 32`)"
-                ));
-            }
+        let current = read_secret(reader, "MCP_STATE_KEY");
+        let previous = read_secret(reader, "MCP_STATE_KEY_PREVIOUS");
+        if let Some(current) = current {
+            let mut key = Key::new(current.expose().as_bytes());
+            key.previous = previous
+                .filter(|previous| previous.expose() != current.expose())
+                .map(|previous| Box::new(Key::new(previous.expose().as_bytes())));
             return Self {
-                cursor: Key::new(secret),
-                state: Key::new(secret),
+                cursor: key.clone(),
+                state: key,
             };
+        }
+        if previous.is_some() && !reader.is_set("MCP_STATE_KEY") {
+            reader.problem(
+                "MCP_STATE_KEY_PREVIOUS is set without MCP_STATE_KEY: set that to the new key",
+            );
         }
         let mut random = [0; MIN_KEY_BYTES];
         if let Err(error) = getrandom::fill(&mut random) {
@@ -42,12 +47,33 @@ impl Keys {
     }
 }
 
+fn read_secret(reader: &mut Reader, variable: &str) -> Option<Secret> {
+    let secret = reader.secret(variable)?;
+    if secret.expose().len() < MIN_KEY_BYTES {
+        reader.problem(format!(
+            "{variable} is too short: it needs {MIN_KEY_BYTES} bytes or more (try `openssl rand -hex 32`)"
+        ));
+    }
+    Some(secret)
+}
+
 #[derive(Clone)]
-pub(super) struct Key(Hmac<Sha256>);
+pub(super) struct Key {
+    mac: Hmac<Sha256>,
+    /// `MCP_STATE_KEY_PREVIOUS`, whose tags are still accepted.
+    previous: Option<Box<Key>>,
+}
 
 impl Key {
     pub fn new(secret: &[u8]) -> Self {
-        Self(Hmac::new_from_slice(secret).expect("HMAC takes a key of any length"))
+        Self {
+            mac: Hmac::new_from_slice(secret).expect("HMAC takes a key of any length"),
+            previous: None,
+        }
+    }
+
+    pub fn previous(&self) -> Option<&Self> {
+        self.previous.as_deref()
     }
 
     /// The first `N` bytes of the parts' HMAC. Start with a word for the purpose, so that a tag
@@ -57,13 +83,14 @@ impl Key {
         std::array::from_fn(|index| full[index])
     }
 
-    /// Compares in constant time.
+    /// Whether this key or the previous one made the tag. It compares in constant time.
     pub fn verifies<const N: usize>(&self, parts: &[&[u8]], tag: &[u8; N]) -> bool {
         self.over(parts).verify_truncated_left(tag).is_ok()
+            || self.previous().is_some_and(|key| key.verifies(parts, tag))
     }
 
     fn over(&self, parts: &[&[u8]]) -> Hmac<Sha256> {
-        let mut mac = self.0.clone();
+        let mut mac = self.mac.clone();
         for part in parts {
             mac.update(&(part.len() as u64).to_be_bytes());
             mac.update(part);

@@ -46,9 +46,9 @@ impl ServerSpec {
             None if has_handle => Changes::OnOwnBus,
             None => Changes::Never,
         };
-        let vault = settings
-            .keys
-            .open_vault(reader, &self.identity.name, self.store);
+        let vault = self
+            .store
+            .into_vault(reader, &self.identity.name, &settings.keys);
         let pipeline = Arc::new(Pipeline::new(
             self.identity,
             catalog,

@@ -29,8 +29,7 @@ use crate::{
     handler::events::EventBus,
     handler::tool::{PromptSpec, ResourceSpec, ToolSpec},
     mask::Masker,
-    pipeline::{Identity, Rates},
-    store::Store,
+    pipeline::{Identity, Rates, StoreChoice},
     transport::{self, Transport, TransportOptions},
 };
 
@@ -76,7 +75,7 @@ pub(crate) struct ServerSpec {
     masker: Masker,
     credentials: Credentials,
     bus: Option<Arc<dyn EventBus>>,
-    store: Option<Arc<dyn Store>>,
+    store: StoreChoice,
     rates: Rates,
     fast_lane: Option<bool>,
     hides_without_scopes: Option<bool>,
@@ -155,7 +154,7 @@ impl<C, S> Server<C, S> {
                 masker: Masker::default(),
                 credentials: Credentials::new(),
                 bus: None,
-                store: None,
+                store: StoreChoice::Configured,
                 rates: Rates::default(),
                 fast_lane: None,
                 hides_without_scopes: None,

@@ -57,7 +57,7 @@ impl Pace {
     }
 
     /// When the allowance will be whole after one more call, or else how long that call must wait.
-    fn spend(self, whole_at: Duration, now: Duration) -> Result<Duration, Duration> {
+    pub(super) fn spend(self, whole_at: Duration, now: Duration) -> Result<Duration, Duration> {
         match whole_at.saturating_sub(now).saturating_sub(self.burst) {
             Duration::ZERO => Ok(whole_at.max(now).saturating_add(self.interval)),
             wait => Err(wait),

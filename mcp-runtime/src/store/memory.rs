@@ -7,10 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Allowance, Ledger, Listener, Store, StoreError, StoreFuture};
-
-/// What the maps and the allocator add to each entry.
-const ENTRY_BYTES: usize = 256;
+use super::{Allowance, Ledger, Listener, Store, StoreError, StoreFuture, capacity::Capacity};
 
 /// A [`Store`] in this process's memory. Clones share their contents.
 ///
@@ -33,8 +30,7 @@ type Place = (String, Option<String>);
 
 struct Contents {
     start: Instant,
-    max_bytes: usize,
-    bytes: usize,
+    capacity: Capacity,
     entries: BTreeMap<Place, (Vec<u8>, Duration)>,
     by_expiry: BTreeSet<(Duration, Place)>,
     set_sizes: HashMap<String, usize>,
@@ -47,8 +43,7 @@ impl MemoryStore {
         Self(Arc::new(Inner {
             contents: Mutex::new(Contents {
                 start: Instant::now(),
-                max_bytes,
-                bytes: 0,
+                capacity: Capacity::new(max_bytes),
                 entries: BTreeMap::new(),
                 by_expiry: BTreeSet::new(),
                 set_sizes: HashMap::new(),
@@ -78,7 +73,7 @@ impl Contents {
         let Some((value, expiry)) = self.entries.remove(place) else {
             return;
         };
-        self.bytes -= value.len() + ENTRY_BYTES;
+        self.capacity.remove(value.len());
         self.by_expiry.remove(&(expiry, place.clone()));
         if let Some(size) = self.set_sizes.get_mut(&place.0) {
             *size -= 1;
@@ -89,17 +84,14 @@ impl Contents {
     }
 
     fn put(&mut self, place: Place, value: &[u8], lifetime: Duration) -> Result<(), StoreError> {
-        let (growth, room) = match self.entries.get(&place) {
-            Some((old, _)) => (value.len().saturating_sub(old.len()), self.max_bytes),
-            None => (value.len() + ENTRY_BYTES, self.max_bytes / 4 * 3),
-        };
-        if self.bytes + growth > room && !lifetime.is_zero() {
-            return Err("it is full; MCP_MAX_STORE_BYTES allows more".into());
+        if !lifetime.is_zero() {
+            let old_length = self.entries.get(&place).map(|(old, _)| old.len());
+            self.capacity.check(old_length, value.len())?;
         }
         self.remove(&place);
         if !lifetime.is_zero() {
             let expiry = self.start.elapsed().saturating_add(lifetime);
-            self.bytes += value.len() + ENTRY_BYTES;
+            self.capacity.add(value.len());
             if place.1.is_some() {
                 *self.set_sizes.entry(place.0.clone()).or_default() += 1;
             }

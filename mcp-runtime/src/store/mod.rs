@@ -1,10 +1,15 @@
 //! What the replicas of a server share: tasks, rate limits, change events, used request states and
 //! kept results.
 //!
-//! A server has a [`MemoryStore`] unless `MCP_STORE_URL` names Redis, so most programs never use
-//! this module. Implement [`Store`] to keep these things in another database, check it with
-//! `testing::check_store`, and give it to [`Server::with_store`](crate::Server::with_store).
+//! A server has a [`MemoryStore`] unless `MCP_STORE_URL` names Redis or a file, so most programs
+//! never use this module. Implement [`Store`] to keep these things in another database, check it
+//! with `testing::check_store`, and give it to [`Server::with_store`](crate::Server::with_store).
 
+mod capacity;
+mod cipher;
+#[cfg(feature = "file-store")]
+mod file;
+mod health;
 mod ledger;
 mod memory;
 #[cfg(feature = "redis")]
@@ -13,9 +18,12 @@ mod vault;
 
 use std::{error::Error, pin::Pin, time::Duration};
 
+pub(crate) use cipher::Cipher;
+#[cfg(feature = "file-store")]
+pub(crate) use file::FileStore;
 pub(crate) use ledger::{Ledger, Pace};
 pub use memory::MemoryStore;
-pub(crate) use vault::{Unavailable, Vault, random_id};
+pub(crate) use vault::{Backend, Unavailable, Vault, random_id};
 
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
@@ -33,6 +41,9 @@ pub type Listener = Box<dyn Fn(Vec<u8>) + Send + Sync>;
 ///
 /// Each method is atomic, and measures time by the store's own clock. The runtime encrypts values
 /// before they get here, and never uses one key for two kinds of thing.
+///
+/// A command that fails may still take effect later, but never twice. So do not send one again
+/// unless it only reads, or you know that it never left.
 pub trait Store: Send + Sync + 'static {
     /// The value under `key`.
     fn get<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>>;

@@ -1,46 +1,48 @@
 //! One server's view of its store: its own names, encrypted values, and a bound on each wait.
 //!
-//! A key is `SERVER:1:NAME`, where 1 is the version of the layout. A value is one byte for its own
-//! version, a nonce of 24 bytes, and the XChaCha20-Poly1305 of its contents. The name is
-//! authenticated with it, so that no value can be moved to another key.
+//! A key is `SERVER:1:NAME`, where 1 is the version of the layout.
 
 use std::{
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    iter,
+    sync::{Arc, Once, Weak},
     time::Duration,
 };
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use chacha20poly1305::{
-    KeyInit, XChaCha20Poly1305,
-    aead::{Aead, Payload},
-};
-use hmac::{Hmac, Mac};
-use sha2::Sha256;
-
-use super::{Allowance, Listener, Pace, Store, StoreFuture};
+#[cfg(feature = "file-store")]
+use super::FileStore;
+use super::{Allowance, Cipher, Listener, MemoryStore, Pace, Store, StoreFuture, health::Health};
 use crate::mask::Masker;
 
-const VERSION: u8 = 1;
-const NONCE_BYTES: usize = 24;
-const PATIENCE: Duration = Duration::from_secs(3);
-const PROBE_INTERVAL: Duration = Duration::from_millis(500);
+const LAYOUT_VERSION: u8 = 1;
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(3);
+const PROBE_LIFETIME: Duration = Duration::from_millis(100);
 
-/// The store failed, and the log says why.
+/// The store failed, and the log says why. The command may still take effect, at any later time.
 #[derive(Debug)]
 pub(crate) struct Unavailable;
 
+/// Where a server's records are.
+pub(crate) enum Backend {
+    Memory(MemoryStore),
+    #[cfg(feature = "file-store")]
+    File(FileStore),
+    /// Redis, or the program's own store.
+    Shared(Arc<dyn Store>),
+}
+
 pub(crate) struct Vault {
-    store: Arc<dyn Store>,
-    /// Whether other replicas may use the same store.
+    backend: Backend,
+    /// Whether other replicas may use the store at the same time.
     pub is_shared: bool,
+    /// Whether the records outlive this process.
+    pub is_durable: bool,
     prefix: String,
-    cipher: XChaCha20Poly1305,
-    naming_key: [u8; 32],
+    cipher: Cipher,
+    previous_cipher: Option<Cipher>,
     masker: Masker,
-    is_down: AtomicBool,
+    health: Arc<Health>,
+    /// A record that no key opens is met again at each sweep, so only the first is logged.
+    unreadable_record: Once,
 }
 
 /// A value that was read.
@@ -52,79 +54,96 @@ pub(crate) struct Stored {
 
 /// 128 random bits, as 32 hex digits.
 pub(crate) fn random_id() -> Result<String, Unavailable> {
-    Ok(format!("{:032x}", u128::from_be_bytes(random()?)))
-}
-
-fn random<const N: usize>() -> Result<[u8; N], Unavailable> {
-    let mut bytes = [0; N];
+    let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|_| Unavailable)?;
-    Ok(bytes)
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
 }
 
 impl Vault {
-    /// `keys` are one for values and one for names.
     pub fn new(
-        store: Arc<dyn Store>,
-        is_shared: bool,
+        backend: Backend,
         server: &str,
-        keys: [[u8; 32]; 2],
+        cipher: Cipher,
+        previous_cipher: Option<Cipher>,
         masker: Masker,
     ) -> Self {
         Self {
-            store,
-            is_shared,
-            prefix: format!("{server}:{VERSION}:"),
-            cipher: XChaCha20Poly1305::new(&keys[0].into()),
-            naming_key: keys[1],
+            is_shared: matches!(backend, Backend::Shared(_)),
+            is_durable: !matches!(backend, Backend::Memory(_)),
+            backend,
+            prefix: format!("{server}:{LAYOUT_VERSION}:"),
+            cipher,
+            previous_cipher,
             masker,
-            is_down: AtomicBool::new(false),
+            health: Arc::default(),
+            unreadable_record: Once::new(),
+        }
+    }
+
+    /// Opens the store's file, if it has one, and begins to probe. A shared store that is down does
+    /// not stop start-up, since plain calls need none.
+    pub async fn start(self: Arc<Self>) -> Result<(), String> {
+        #[cfg(feature = "file-store")]
+        if let Backend::File(file) = &self.backend {
+            file.open().await.map_err(|error| error.to_string())?;
+        }
+        if self.is_durable {
+            tokio::spawn(Self::probe(Arc::downgrade(&self)));
+        }
+        Ok(())
+    }
+
+    /// Notices a failure, and its end, while no request uses the store.
+    async fn probe(vault: Weak<Self>) {
+        while let Some(vault) = vault.upgrade() {
+            if let Ok(id) = random_id() {
+                let name = format!("probe:{id}");
+                let _ = vault.create(&name, &[], PROBE_LIFETIME).await;
+            }
+            let health = Arc::clone(&vault.health);
+            drop(vault);
+            health.next_probe().await;
         }
     }
 
     pub fn is_down(&self) -> bool {
-        self.is_down.load(Relaxed)
-    }
-
-    /// Notices a failure, and its end, while no request uses the store.
-    pub async fn watch(vault: Weak<Self>) {
-        while let Some(vault) = vault.upgrade() {
-            let _ = vault.read("probe").await;
-            drop(vault);
-            tokio::time::sleep(PROBE_INTERVAL).await;
-        }
+        self.health.is_down()
     }
 
     /// A short name for something that the store must not learn, such as who a caller is.
     pub fn name_for(&self, secret: &impl serde::Serialize) -> String {
-        let mut mac = <Hmac<Sha256> as hmac::KeyInit>::new_from_slice(&self.naming_key)
-            .expect("HMAC takes a key of any length");
-        mac.update(&serde_json::to_vec(secret).unwrap_or_default());
-        URL_SAFE_NO_PAD.encode(&mac.finalize().into_bytes()[..18])
+        self.cipher.name_for(secret)
+    }
+
+    /// [`name_for`](Self::name_for), and then the name that `MCP_STATE_KEY_PREVIOUS` gives.
+    pub fn names_for(&self, secret: &impl serde::Serialize) -> Vec<String> {
+        let ciphers = self.ciphers();
+        ciphers.map(|cipher| cipher.name_for(secret)).collect()
     }
 
     pub fn seal(&self, name: &str, contents: &[u8]) -> Result<Vec<u8>, Unavailable> {
-        let (nonce, aad) = (random::<NONCE_BYTES>()?, name.as_bytes());
-        let encrypted = (self.cipher).encrypt(&nonce.into(), Payload { msg: contents, aad });
-        let encrypted = encrypted.map_err(|_| Unavailable)?;
-        Ok([&[VERSION][..], &nonce, &encrypted].concat())
+        self.cipher.seal(name, contents).ok_or(Unavailable)
     }
 
     pub fn open(&self, name: &str, sealed: &[u8]) -> Option<Vec<u8>> {
-        let (nonce, msg) = (sealed.strip_prefix(&[VERSION])?).split_first_chunk::<NONCE_BYTES>()?;
-        let aad = name.as_bytes();
-        (self.cipher.decrypt(nonce.into(), Payload { msg, aad })).ok()
+        let contents = self.ciphers().find_map(|cipher| cipher.open(name, sealed));
+        if contents.is_none() {
+            self.unreadable_record.call_once(|| {
+                tracing::error!(
+                    "The store has a record that this server's keys do not open. Give all replicas the same \
+                     MCP_STATE_KEY, and after changing it set MCP_STATE_KEY_PREVIOUS to the old one. \
+                     Such records stay until they expire, and are not logged again"
+                );
+            });
+        }
+        contents
     }
 
     pub async fn read(&self, name: &str) -> Result<Option<Stored>, Unavailable> {
-        let Some(sealed) = self.ask(self.store.get(&self.key(name))).await? else {
+        let Some(sealed) = self.run(self.store().get(&self.key(name))).await? else {
             return Ok(None);
         };
-        let contents = self.open(name, &sealed).ok_or_else(|| {
-            tracing::error!(
-                "A record in the store cannot be read; replicas must share MCP_STATE_KEY"
-            );
-            Unavailable
-        })?;
+        let contents = self.open(name, &sealed).ok_or(Unavailable)?;
         Ok(Some(Stored { sealed, contents }))
     }
 
@@ -135,7 +154,13 @@ impl Vault {
         expected: Option<&[u8]>,
         new: Option<(&[u8], Duration)>,
     ) -> Result<bool, Unavailable> {
-        (self.ask(self.store.swap(&self.key(name), expected, new))).await
+        let key = self.key(name);
+        let has_swapped = self.run(self.store().swap(&key, expected, new)).await?;
+        let has_created = has_swapped && expected.is_none() && new.is_some();
+        if has_created && self.health.record_write() {
+            tracing::warn!("The store is up again");
+        }
+        Ok(has_swapped)
     }
 
     /// Returns whether the name was free.
@@ -151,7 +176,7 @@ impl Vault {
 
     /// For tidying up. What a failure leaves behind will expire.
     pub async fn discard(&self, name: &str) {
-        if let Ok(Some(sealed)) = self.ask(self.store.get(&self.key(name))).await {
+        if let Ok(Some(sealed)) = self.run(self.store().get(&self.key(name))).await {
             let _ = self.swap(name, Some(&sealed), None).await;
         }
     }
@@ -162,7 +187,8 @@ impl Vault {
         member: &str,
         lifetime: Duration,
     ) -> Result<usize, Unavailable> {
-        (self.ask(self.store.enter(&self.key(set), member, lifetime))).await
+        let key = self.key(set);
+        self.run(self.store().enter(&key, member, lifetime)).await
     }
 
     /// For tidying up, like [`discard`](Self::discard).
@@ -171,11 +197,11 @@ impl Vault {
     }
 
     pub async fn members(&self, set: &str) -> Result<Vec<String>, Unavailable> {
-        self.ask(self.store.members(&self.key(set))).await
+        self.run(self.store().members(&self.key(set))).await
     }
 
-    pub fn allowance(&self, whose: &impl serde::Serialize, pace: Pace) -> Allowance {
-        let key = self.key(&format!("rate:{}", self.name_for(whose)));
+    pub fn allowance_named(&self, name: &str, pace: Pace) -> Allowance {
+        let key = self.key(name);
         Allowance { key, pace }
     }
 
@@ -183,34 +209,49 @@ impl Vault {
         &self,
         allowances: &[Allowance],
     ) -> Result<Option<(usize, Duration)>, Unavailable> {
-        self.ask(self.store.spend(allowances)).await
+        self.run(self.store().spend(allowances)).await
     }
 
     pub async fn publish(&self, channel: &str, contents: &[u8]) -> Result<(), Unavailable> {
         let sealed = self.seal(channel, contents)?;
-        (self.ask(self.store.publish(&self.key(channel), &sealed))).await
+        let key = self.key(channel);
+        self.run(self.store().publish(&key, &sealed)).await
     }
 
     /// The listener gets sealed messages.
     pub async fn listen(&self, channel: &str, listener: Listener) -> Result<(), Unavailable> {
-        (self.ask(self.store.listen(&self.key(channel), listener))).await
+        let key = self.key(channel);
+        self.run(self.store().listen(&key, listener)).await
+    }
+
+    fn store(&self) -> &dyn Store {
+        match &self.backend {
+            Backend::Memory(store) => store,
+            #[cfg(feature = "file-store")]
+            Backend::File(store) => store,
+            Backend::Shared(store) => &**store,
+        }
+    }
+
+    fn ciphers(&self) -> impl Iterator<Item = &Cipher> {
+        iter::once(&self.cipher).chain(&self.previous_cipher)
     }
 
     fn key(&self, name: &str) -> String {
         format!("{}{name}", self.prefix)
     }
 
-    async fn ask<T>(&self, asking: StoreFuture<'_, T>) -> Result<T, Unavailable> {
-        let reply = tokio::time::timeout(PATIENCE, asking).await;
+    async fn run<T>(&self, command: StoreFuture<'_, T>) -> Result<T, Unavailable> {
+        let reply = tokio::time::timeout(COMMAND_TIMEOUT, command).await;
         let reply = reply.unwrap_or_else(|_| Err("it did not answer in time".into()));
-        match (&reply, self.is_down.swap(reply.is_err(), Relaxed)) {
-            (Err(error), false) => tracing::error!(
-                "The store is down: {}. New tasks and confirmed writes are refused, and rates are counted locally",
-                self.masker.mask(&error.to_string())
-            ),
-            (Ok(_), true) => tracing::warn!("The store is up again"),
-            _ => {}
-        }
-        reply.map_err(|_| Unavailable)
+        reply.map_err(|error| {
+            if self.health.record_failure() {
+                tracing::error!(
+                    "The store is down: {}. New tasks and confirmed writes are refused, and rates are counted locally",
+                    self.masker.mask(error.to_string().trim_end_matches('.'))
+                );
+            }
+            Unavailable
+        })
     }
 }

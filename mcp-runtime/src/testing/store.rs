@@ -40,6 +40,14 @@ pub async fn check_store(store: impl Store) {
     }
 }
 
+#[cfg(all(test, feature = "file-store"))]
+#[tokio::test]
+async fn the_file_store_keeps_every_promise() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("store");
+    check_store(crate::store::FileStore::new(path, 1 << 24)).await;
+}
+
 async fn values(store: &dyn Store, key: &str) -> Result<(), StoreError> {
     let bytes: &[u8] = &Vec::from_iter((0..=255).cycle().take(1 << 20));
     let short = Some((&b"short"[..], SHORT));

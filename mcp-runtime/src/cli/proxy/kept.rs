@@ -9,23 +9,29 @@ use crate::{
     config::Reader,
     handler::context::Caller,
     handler::result::{Content, ToolError},
-    pipeline::{Asked, DEFAULT_ITEMS, Keys, Shelf, Source},
+    pipeline::{Asked, DEFAULT_ITEMS, Keys, Shelf, Source, StoreChoice},
+    store::Vault,
     toolkit::definitions::tool_json,
 };
 
 /// Enough for all of a result but its blocks and its structured content.
 const FRAME_BYTES: usize = 320;
 
-pub(super) struct Keeper(Shelf);
+pub(super) struct Keeper(Shelf, Arc<Vault>);
 
 impl Keeper {
     pub fn read(reader: &mut Reader) -> Option<Self> {
-        if !reader.is_set("MCP_KEEP_OVERSIZE") {
+        if !reader.flag("MCP_KEEP_OVERSIZE")? {
             return None;
         }
         let keys = Keys::read(reader);
-        let vault = |reader: &mut Reader| Arc::new(keys.open_vault(reader, "guard", None));
-        Shelf::read(reader, &keys, vault).map(Self)
+        let vault = Arc::new(StoreChoice::Configured.into_vault(reader, "guard", &keys));
+        let shelf = Shelf::read(reader, &keys, |_| Arc::clone(&vault))?;
+        Some(Self(shelf, vault))
+    }
+
+    pub async fn start(&self) -> Result<(), String> {
+        Arc::clone(&self.1).start().await
     }
 
     pub fn max_bytes(&self) -> usize {

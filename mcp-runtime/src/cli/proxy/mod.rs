@@ -78,6 +78,9 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
         ..Options::default()
     };
     commands::runtime(async {
+        if let Some(keeper) = &keeper {
+            keeper.start().await?;
+        }
         let mut target = target::reach(matches, Stderr::PassThrough, options).await?;
         let proxy = stand_in(&target, policy, keeper).await?;
         let mut serving = Box::pin(transport::serve(Relay(Arc::new(proxy)), settings));

@@ -110,7 +110,7 @@ impl Metrics {
 
     pub fn store_text(is_up: bool) -> String {
         format!(
-            "# HELP mcp_store_up Whether the shared store answers.\n# TYPE mcp_store_up gauge\nmcp_store_up {}\n",
+            "# HELP mcp_store_up Whether the store takes writes.\n# TYPE mcp_store_up gauge\nmcp_store_up {}\n",
             u8::from(is_up)
         )
     }

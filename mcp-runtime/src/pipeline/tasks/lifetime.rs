@@ -67,7 +67,7 @@ async fn spend(
         interval,
         burst: Duration::ZERO,
     };
-    let countdown = vault.allowance(&("task countdown", task), pace);
+    let countdown = vault.allowance_named(&format!("task-life:{task}"), pace);
     let refusal = vault.spend(&[countdown]).await?;
     Ok(refusal.map(|(_, wait)| wait))
 }

@@ -16,11 +16,19 @@ impl ToolCall<'_> {
         let whole = std::mem::replace(&mut draft.content[0], Content::text(""));
         let text = whole.as_text().unwrap_or_default();
         let key = &self.call.pipeline.settings.keys.cursor;
-        let digest = || u32::from_be_bytes(key.tag(&[b"text", text.as_bytes()]));
-        let (start, known_digest) = match place.position().map(serde_json::from_str) {
+        let digested = [b"text", text.as_bytes()];
+        let digest = || u32::from_be_bytes(key.tag(&digested));
+        let (start, known_digest) = match place.position().map(serde_json::from_str::<(usize, u32)>)
+        {
             None => (0, None),
             Some(Ok((start, sent))) if text.is_char_boundary(start) && sent == digest() => {
                 (start, Some(sent))
+            }
+            // The previous key made this digest, so the next cursor needs a new one.
+            Some(Ok((start, sent)))
+                if text.is_char_boundary(start) && key.verifies(&digested, &sent.to_be_bytes()) =>
+            {
+                (start, None)
             }
             Some(_) => {
                 let message = "Invalid cursor: the text has changed since the previous page. \

@@ -16,9 +16,7 @@ async fn next_events(
     uris: impl FnOnce() -> Vec<String>,
 ) -> Option<Vec<ChangeEvent>> {
     match changes.recv().await {
-        Ok(event) => Some(vec![event]),
-        Err(RecvError::Closed) => None,
-        Err(RecvError::Lagged(_)) => {
+        Ok(ChangeEvent::Everything) | Err(RecvError::Lagged(_)) => {
             let mut events = vec![
                 ChangeEvent::Tools,
                 ChangeEvent::Prompts,
@@ -27,6 +25,8 @@ async fn next_events(
             events.extend(uris().into_iter().map(ChangeEvent::Resource));
             Some(events)
         }
+        Ok(event) => Some(vec![event]),
+        Err(RecvError::Closed) => None,
     }
 }
 
@@ -92,7 +92,7 @@ impl Handler {
                         ChangeEvent::Resource(uri) if uris.contains(&uri) => {
                             sink.notify_resource_updated(uri).await
                         }
-                        ChangeEvent::Resource(_) => Ok(()),
+                        ChangeEvent::Resource(_) | ChangeEvent::Everything => Ok(()),
                     };
                 }
             }

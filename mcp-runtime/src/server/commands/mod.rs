@@ -20,7 +20,7 @@ use super::{Server, ServerSpec, Startable, build::DEGRADED};
 use crate::{
     config::{Config, ConfigKey, DefaultEnvFile, Reader, Source},
     observe::logging::{self, LogSettings},
-    pipeline::{Exposure, Pipeline},
+    pipeline::{Exposure, Pipeline, StoreChoice},
     toolkit::commands::{
         self, CommandError, Verdict, call,
         check::{self, Key, KeyStatus, Setup},
@@ -146,7 +146,10 @@ impl ServerSpec {
         }
     }
 
-    fn call(self, options: &ArgMatches) -> Result<Verdict, CommandError> {
+    fn call(mut self, options: &ArgMatches) -> Result<Verdict, CommandError> {
+        if matches!(self.store, StoreChoice::Configured) {
+            self.store = StoreChoice::ConfiguredUnlessFile;
+        }
         let mut reader = self.local_reader();
         let log = LogSettings::read(&mut reader, LevelFilter::WARN);
         let _log = logging::install(&self.identity.name, log, self.masker());

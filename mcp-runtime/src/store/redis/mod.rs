@@ -1,19 +1,24 @@
-//! The store on Redis or Valkey. Each method is one round trip.
+//! The store on Redis or Valkey. Each method is one round trip, except `spend` in cluster mode.
 
-use std::{fmt, time::Duration};
+mod connection;
+mod eviction;
 
-use futures_util::StreamExt;
-use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, aio::MultiplexedConnection, cmd};
-use tokio::{
-    sync::Mutex,
-    time::{sleep, timeout},
+use std::{
+    fmt, slice,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
 };
 
-use super::{Allowance, Listener, Store, StoreError, StoreFuture};
+use futures_util::StreamExt;
+use redis::{Client, Cmd, FromRedisValue, RedisError, RedisResult, cmd};
+use tokio::time::{sleep, timeout};
 
-const PATIENCE: Duration = Duration::from_secs(2);
-/// A listener only reads, so nothing else would tell it that its connection has died.
-const PING_INTERVAL: Duration = Duration::from_secs(5);
+use super::{Allowance, Listener, Store, StoreError, StoreFuture};
+use connection::Connector;
+
+const TIMEOUT: Duration = Duration::from_secs(2);
+/// A listener only reads, so nothing else would tell it that its connection has died silently.
+const PING_INTERVAL: Duration = Duration::from_secs(20);
 /// Lua counts in floats, which hold whole microseconds only up to some centuries.
 const LONGEST: Duration = Duration::from_secs(50 * 365 * 86_400);
 
@@ -24,11 +29,13 @@ if ARGV[4] == '0' then redis.call('DEL', KEYS[1])
 else redis.call('SET', KEYS[1], ARGV[3], 'PX', ARGV[4]) end
 return 1";
 
-/// A set is sorted by the time at which each member expires.
+/// A set is sorted by the time at which each member expires. A Redis that is full judges a script by
+/// its first write, so a member is removed without `ZADD`, and added before anything is removed.
 const ENTER: &str = "
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
+if ARGV[2] == '0' then redis.call('ZREM', KEYS[1], ARGV[1])
+else redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1]) end
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 return redis.call('ZCARD', KEYS[1])";
@@ -59,8 +66,9 @@ return false";
 /// # Ok::<(), mcp_runtime::store::StoreError>(())
 /// ```
 pub struct RedisStore {
-    client: Client,
-    connection: Mutex<Option<MultiplexedConnection>>,
+    connector: Connector,
+    /// Whether Redis has refused a script with keys of several slots, as it does in cluster mode.
+    is_cluster: AtomicBool,
 }
 
 impl RedisStore {
@@ -74,39 +82,64 @@ impl RedisStore {
         // rustls panics if a program links two providers and chooses none. An earlier choice stays.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         Ok(Self {
-            client: Client::open(url)?,
-            connection: Mutex::default(),
+            connector: Connector::new(Client::open(url)?),
+            is_cluster: AtomicBool::new(false),
         })
     }
 
     pub(crate) fn password(&self) -> Option<&str> {
-        let info = self.client.get_connection_info();
+        let info = self.connector.client.get_connection_info();
         info.redis_settings().password()
     }
 
-    async fn connection(&self) -> Result<MultiplexedConnection, StoreError> {
-        let mut known = self.connection.lock().await;
-        if let Some(connection) = &*known {
-            return Ok(connection.clone());
-        }
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(PATIENCE))
-            .set_response_timeout(Some(PATIENCE));
-        let connecting = (self.client).get_multiplexed_async_connection_with_config(&config);
-        Ok(known.insert(connecting.await?).clone())
+    fn read<T: FromRedisValue + Send>(&self, command: &mut Cmd) -> StoreFuture<'_, T> {
+        let command = std::mem::take(command);
+        Box::pin(async move { self.connector.read(&command).await.map_err(explain) })
     }
 
-    fn ask<'a, T: FromRedisValue + Send>(&'a self, command: &mut Cmd) -> StoreFuture<'a, T> {
+    fn write<T: FromRedisValue + Send>(&self, command: &mut Cmd) -> StoreFuture<'_, T> {
         let command = std::mem::take(command);
-        Box::pin(async move {
-            let reply = command.query_async(&mut self.connection().await?).await;
-            if reply.is_err() {
-                // Even a refusal may mean that this server is no longer the primary.
-                self.connection.lock().await.take();
-            }
-            Ok(reply?)
-        })
+        Box::pin(async move { self.connector.write(&command).await.map_err(explain) })
     }
+
+    async fn spend_together(
+        &self,
+        allowances: &[Allowance],
+    ) -> RedisResult<Option<(usize, Duration)>> {
+        let keys: Vec<_> = allowances.iter().map(Allowance::key).collect();
+        let mut spend = script(SPEND, &keys);
+        for allowance in allowances {
+            spend.arg(micros(allowance.interval()));
+            spend.arg(micros(allowance.burst()));
+        }
+        let refusal: Option<(usize, u64)> = self.connector.write(&spend).await?;
+        Ok(refusal.map(|(index, wait)| (index, Duration::from_micros(wait))))
+    }
+
+    async fn spend_one_by_one(
+        &self,
+        allowances: &[Allowance],
+    ) -> RedisResult<Option<(usize, Duration)>> {
+        for (index, allowance) in allowances.iter().enumerate() {
+            if let Some((_, wait)) = self.spend_together(slice::from_ref(allowance)).await? {
+                return Ok(Some((index, wait)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Says what a refusal means for the operator, where Redis's own words do not.
+fn explain(error: RedisError) -> StoreError {
+    let meaning = match error.code() {
+        Some("OOM") => "Redis is full",
+        Some("READONLY") => "Redis is read-only, so MCP_STORE_URL must name the primary",
+        Some("MOVED" | "ASK") => {
+            "Redis is a cluster of several nodes, and MCP_STORE_URL must name one endpoint that serves every key"
+        }
+        _ => return error.into(),
+    };
+    format!("{meaning} ({error})").into()
 }
 
 /// The text goes with each call, so that a Redis which has restarted needs no second round trip.
@@ -126,7 +159,7 @@ fn millis(time: Duration) -> u64 {
 
 impl Store for RedisStore {
     fn get<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
-        self.ask(cmd("GET").arg(key))
+        self.read(cmd("GET").arg(key))
     }
 
     fn swap<'a>(
@@ -136,10 +169,16 @@ impl Store for RedisStore {
         new: Option<(&'a [u8], Duration)>,
     ) -> StoreFuture<'a, bool> {
         let (value, lifetime) = new.unwrap_or_default();
+        if expected.is_none() && !lifetime.is_zero() {
+            // Some services bill each command in a script, and this is what the probe sends.
+            let mut set = cmd("SET");
+            set.arg(key).arg(value).arg("NX");
+            return self.write(set.arg("PX").arg(millis(lifetime)));
+        }
         let mut swap = script(SWAP, &[key]);
         swap.arg(expected.is_some())
             .arg(expected.unwrap_or_default());
-        self.ask(swap.arg(value).arg(millis(lifetime)))
+        self.write(swap.arg(value).arg(millis(lifetime)))
     }
 
     fn enter<'a>(
@@ -148,39 +187,39 @@ impl Store for RedisStore {
         member: &'a str,
         lifetime: Duration,
     ) -> StoreFuture<'a, usize> {
-        self.ask(script(ENTER, &[set]).arg(member).arg(millis(lifetime)))
+        self.write(script(ENTER, &[set]).arg(member).arg(millis(lifetime)))
     }
 
     fn members<'a>(&'a self, set: &'a str) -> StoreFuture<'a, Vec<String>> {
-        self.ask(&mut script(MEMBERS, &[set]))
+        self.read(&mut script(MEMBERS, &[set]))
     }
 
     fn spend<'a>(
         &'a self,
         allowances: &'a [Allowance],
     ) -> StoreFuture<'a, Option<(usize, Duration)>> {
-        let keys: Vec<_> = allowances.iter().map(Allowance::key).collect();
-        let mut spend = script(SPEND, &keys);
-        for allowance in allowances {
-            spend.arg(
-                [allowance.interval(), allowance.burst()]
-                    .map(micros)
-                    .as_slice(),
-            );
-        }
         Box::pin(async move {
-            let refusal: Option<(usize, u64)> = self.ask(&mut spend).await?;
-            Ok(refusal.map(|(index, wait)| (index, Duration::from_micros(wait))))
+            if !self.is_cluster.load(Relaxed) {
+                match self.spend_together(allowances).await {
+                    // Redis refuses such a script before it runs, so nothing is counted twice.
+                    Err(error) if error.code() == Some("CROSSSLOT") => {
+                        self.is_cluster.store(true, Relaxed);
+                    }
+                    spent => return spent.map_err(explain),
+                }
+            }
+            self.spend_one_by_one(allowances).await.map_err(explain)
         })
     }
 
     fn publish<'a>(&'a self, channel: &'a str, message: &'a [u8]) -> StoreFuture<'a, ()> {
-        self.ask(cmd("PUBLISH").arg(channel).arg(message))
+        self.write(cmd("PUBLISH").arg(channel).arg(message))
     }
 
     fn listen<'a>(&'a self, channel: &'a str, listener: Listener) -> StoreFuture<'a, ()> {
         Box::pin(async move {
-            let (mut sink, mut messages) = self.client.get_async_pubsub().await?.split();
+            let subscriber = self.connector.client.get_async_pubsub().await?;
+            let (mut sink, mut messages) = subscriber.split();
             sink.subscribe(channel).await?;
             let deliver = async move {
                 while let Some(message) = messages.next().await {
@@ -188,7 +227,7 @@ impl Store for RedisStore {
                 }
             };
             let ping = async move {
-                while let Ok(Ok(_)) = timeout(PATIENCE, sink.ping::<redis::Value>()).await {
+                while let Ok(Ok(_)) = timeout(TIMEOUT, sink.ping::<redis::Value>()).await {
                     sleep(PING_INTERVAL).await;
                 }
             };
