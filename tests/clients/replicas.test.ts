@@ -1,36 +1,15 @@
 // Replicas on one Redis act as one server, while they and Redis are killed.
 
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { type TestContext, test } from "node:test";
+import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { LEASE_MS, fleet } from "./support/fleet.ts";
 import { type Reply, callText, endOf, post, send, startTask, until } from "./support/modern.ts";
-import { API_KEY, type Env, type Listening, balance, freePort, run, serveHttp, temporaryFolder } from "./support/processes.ts";
-import { type Redis, startRedis } from "./support/redis.ts";
-
-const LEASE_MS = 1500;
-
-interface Fleet {
-  redis: Redis;
-  replicas: Listening[];
-  start(port?: number): Promise<Listening>;
-  /** Where jobs leave a line each time that they run. */
-  file: string;
-  marks(): string[];
-}
-
-async function fleet(t: TestContext, count: number, env: Env = {}): Promise<Fleet> {
-  const redis = await startRedis(t);
-  const start = (port?: number) =>
-    serveHttp(t, "conformance-fixture", { ...redis.env, MCP_TASK_LEASE_MS: `${LEASE_MS}`, ...env }, port);
-  const replicas = [];
-  while (replicas.length < count) replicas.push(await start());
-  const file = join(temporaryFolder(t), "marks");
-  writeFileSync(file, "");
-  return { redis, replicas, start, file, marks: () => readFileSync(file, "utf8").split("\n").slice(0, -1) };
-}
+import { API_KEY, balance, freePort, run, serveHttp } from "./support/processes.ts";
+import { startRedis } from "./support/redis.ts";
 
 test("the Rust tests that need Redis pass", async (t) => {
   const env = { TEST_REDIS_URL: (await startRedis(t)).env.MCP_STORE_URL };

@@ -3,6 +3,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { TestContext } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { type Env, STATE_KEY, freePort, run, temporaryFolder } from "./processes.ts";
 
@@ -14,6 +15,8 @@ export interface Redis {
   folder: string;
   start(): Promise<void>;
   kill(): Promise<void>;
+  /** Stops its process for a while. It then carries out the commands that were sent meanwhile. */
+  freeze(ms: number): Promise<void>;
   ask(...words: string[]): Promise<string>;
 }
 
@@ -36,6 +39,11 @@ export async function startRedis(t: TestContext): Promise<Redis> {
   await start();
   const ask = async (...words: string[]): Promise<string> =>
     (await run(["redis-cli", "-p", port, ...words], [0], { REDISCLI_AUTH: PASSWORD })).stdout.trim();
+  const freeze = async (ms: number): Promise<void> => {
+    child?.kill("SIGSTOP");
+    await sleep(ms);
+    child?.kill("SIGCONT");
+  };
   const env = { MCP_STORE_URL: `redis://:${PASSWORD}@127.0.0.1:${port}`, MCP_STATE_KEY: STATE_KEY };
-  return { env, folder, start, kill, ask };
+  return { env, folder, start, kill, freeze, ask };
 }
