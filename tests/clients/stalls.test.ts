@@ -96,15 +96,18 @@ test("a confirmed write does not run again after Redis has evicted its records",
 });
 
 test("a replica that wakes after another has ended its tasks makes no more writes", async (t) => {
-  const { replicas: [one, other], file, marks } = await fleet(t, 2, { MCP_TASK_LEASE_MS: "6000" });
-  // Each handler's sleep ends before the lease does, so on waking its timer is the first to fire.
-  const labels = Array.from({ length: 20 }, (_, number) => `${number}`);
-  const ids = await Promise.all(labels.map((label) => startTask(one.url, "writing_job", { file, label, ms: 4000 })));
-  await until(() => marks().length >= labels.length);
+  const threads = 2;
+  const env = { MCP_TASK_LEASE_MS: "4000", TOKIO_WORKER_THREADS: `${threads}` };
+  const { replicas: [one, other], file, marks } = await fleet(t, 2, env);
+  const labels = Array.from({ length: 30 }, (_, number) => `${number}`);
+  const ids = await Promise.all(labels.map((label) => startTask(one.url, "endless_job", { file, label })));
+  await until(() => new Set(marks()).size === labels.length);
   one.child.kill("SIGSTOP");
   for (const id of ids) assert.match(await endOf(other.url, id), /may have run/);
+  const before = marks().length;
   one.child.kill("SIGCONT");
   assert.match(await endOf(one.url, ids[0]), /may have run/);
   await sleep(1000);
-  assert.deepEqual(marks().sort(), labels.sort());
+  // The signal may have caught each thread in the middle of a step, which nothing can take back.
+  assert.ok(marks().length - before <= threads, `${marks().length - before} more writes`);
 });

@@ -46,7 +46,7 @@ struct RequestState {
     /// Tells two equal calls apart, since each may write once.
     #[serde(default)]
     nonce: u64,
-    /// Names the record in a shared store without which a write does not run with this state.
+    /// Names the record in the store without which a write does not run with this state.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     ticket: Option<String>,
 }
@@ -249,8 +249,8 @@ impl Call<'_> {
     ) -> Value {
         let nonce = getrandom::u64().unwrap_or_default();
         let expires = now() + STATE_LIFETIME.as_secs();
-        // Replicas that each have a store of their own could not see one another's tickets.
-        let needs_ticket = self.pipeline.vault.is_shared
+        // Replicas that each have a memory store could not see one another's tickets.
+        let needs_ticket = self.pipeline.vault.is_durable
             && !self.entry.read_only
             && self.context.era() == Era::Modern;
         let new_ticket = || format!("{expires:x}-{nonce:x}");

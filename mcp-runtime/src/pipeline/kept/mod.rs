@@ -144,7 +144,7 @@ impl Shelf {
     ) -> Result<bool, Unavailable> {
         let label = json!(Label {
             version: VERSION,
-            owner: self.owner(source.caller),
+            owner: self.vault.name_for(&source.caller.map(Caller::key)),
             tool: source.tool.to_owned(),
             arguments: source.arguments.map(str::to_owned),
             bytes: json.len(),
@@ -184,7 +184,8 @@ impl Shelf {
         }
         let label = self.fetch(format!("kept:{handle}")).await?;
         let label = serde_json::from_slice::<Label>(&label).ok();
-        let is_theirs = |it: &Label| it.version == VERSION && it.owner == self.owner(caller);
+        let names = self.vault.names_for(&caller.map(Caller::key));
+        let is_theirs = |label: &Label| label.version == VERSION && names.contains(&label.owner);
         label.filter(is_theirs).ok_or_else(gone)
     }
 
@@ -202,10 +203,6 @@ impl Shelf {
         let down = |Unavailable| ToolError::new("The server's store is down. Try again later.");
         let stored = self.vault.read(&name).await.map_err(down)?;
         Ok(stored.ok_or_else(gone)?.contents)
-    }
-
-    fn owner(&self, caller: Option<&Caller>) -> String {
-        self.vault.name_for(&caller.map(Caller::key))
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) fn judge(record: &Record, ability: Ability) -> Verdict {
             (Effect::Write | Effect::Unknown, _) => !was_cut_off,
         };
     let so_far = match record.effect {
-        Effect::Nothing => "It did not run.",
+        Effect::Nothing if record.round == 0 => "It did not run.",
         _ => PART_MAY_HAVE_RUN,
     };
     let problem = match ability {

@@ -5,7 +5,7 @@ use std::{future, sync::Arc, time::Duration};
 use serde_json::json;
 use tokio::{
     sync::{Notify, oneshot},
-    time::{Instant, sleep, timeout, timeout_at},
+    time::{sleep, timeout, timeout_at},
 };
 
 use super::{
@@ -28,10 +28,10 @@ use crate::{
 /// How often a task that cannot move tries for a lease that its last holder is about to release.
 const LEASE_TRIES: u32 = 20;
 const LEASE_TRY_INTERVAL: Duration = Duration::from_millis(50);
-/// A store that renews a lease for this many terms, and refuses a result, has no room for it.
-const TERMS_TO_STORE_RESULT: u32 = 6;
-/// The same, for a store of this process alone, which fails only when it is full.
-const TIME_TO_STORE_RESULT_LOCALLY: Duration = Duration::from_millis(300);
+/// A store that refuses a result this often in a row, while it renews the lease, has no room for it.
+const TRIES_TO_STORE_RESULT: u32 = 60;
+/// The same for the memory store, which fails only when it is full.
+const TRIES_TO_STORE_RESULT_IN_MEMORY: u32 = 3;
 
 pub(super) struct Holder {
     pub pipeline: Arc<Pipeline>,
@@ -205,23 +205,25 @@ impl Holder {
         if matches!(end, RunEnd::Lost) {
             return None;
         }
-        let patience = match self.tasks().store.vault.is_shared {
-            true => TERMS_TO_STORE_RESULT * self.tasks().settings.lease,
-            false => TIME_TO_STORE_RESULT_LOCALLY,
+        let most_failures = match self.tasks().store.vault.is_durable {
+            true => TRIES_TO_STORE_RESULT,
+            false => TRIES_TO_STORE_RESULT_IN_MEMORY,
         };
-        let mut healthy_since = Instant::now();
         let storing = async {
             let mut retries = Retries::default();
+            let mut failures = 0;
             loop {
-                if self.lease.has_lapsed() {
-                    healthy_since = Instant::now();
-                }
-                let has_room = healthy_since.elapsed() < patience;
+                let has_room = failures < most_failures;
                 let edit = |record: &mut Record| run.settle(record, end, has_room);
-                match self.change_own(edit).await {
-                    Ok(record) => return record,
-                    Err(Unavailable) => retries.wait().await,
+                if let Ok(record) = self.change_own(edit).await {
+                    return record;
                 }
+                failures = if self.lease.has_lapsed() {
+                    0
+                } else {
+                    failures + 1
+                };
+                retries.wait().await;
             }
         };
         tokio::select! {

@@ -111,8 +111,8 @@ impl<'a> TaskRequests<'a> {
             false => None,
         };
         let caller = self.origin.caller.as_deref().map(Caller::key);
-        let owner = store.vault.name_for(&caller);
-        let record = record.filter(|record| record.owner == owner);
+        let names = store.vault.names_for(&caller);
+        let record = record.filter(|record| names.contains(&record.owner));
         let record = record.ok_or_else(|| {
             Refusal::new(Refusal::INVALID_PARAMS, NO_SUCH_TASK).ending_as("not_found")
         })?;

@@ -139,9 +139,9 @@ impl<'a> Run<'a> {
         let mut has_checkpoint = self.record.checkpoint.is_some();
         loop {
             let may_repeat = has_checkpoint || self.record.effect < Effect::Write;
-            // With no other replica to finish it, only a read may be dropped.
+            // With no later process to finish it, only a read may be dropped.
             let may_leave =
-                !self.record.effect.writes() || (may_repeat && tasks.store.vault.is_shared);
+                !self.record.effect.writes() || (may_repeat && tasks.store.vault.is_durable);
             let saving = tokio::select! {
                 biased;
                 () = tasks.stopping.cancelled(), if may_leave => return RunEnd::HandedOver,

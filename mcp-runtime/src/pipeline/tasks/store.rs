@@ -6,6 +6,7 @@
 //! | `task-call:ID` | the [`StoredCall`], until the task ends |
 //! | `task-progress:ID` | the last [`Progress`], apart from the record and its checkpoint |
 //! | `task-lease:ID` | the [lease](super::lease) |
+//! | `task-life:ID` | the countdown of its [`Lifetime`] |
 //! | `task-queue`, `tasks-to-run` | the [`Queue`]s |
 //! | `tasks-awaited` | the set of tasks for which some replica has the tool, but no place yet |
 //! | `tasks-of:CALLER` | the set of one caller's unfinished tasks |

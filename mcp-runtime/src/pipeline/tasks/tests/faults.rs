@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     server::{Kind, Release},
-    store::{Answer, Fate},
+    store::Fate,
     world::{LEASE, REGION, World, text_of},
 };
 use crate::pipeline::tasks::record::Record;
@@ -193,13 +193,9 @@ fn no_eviction_lets_a_confirmed_write_run_again() {
 #[test]
 fn a_write_asks_no_question_whose_ticket_was_not_stored() {
     let (mut world, [one]) = fleet(&[], [Release::New]);
-    world.store.set_rule(|command| Fate {
-        applied: (!command.writes).then_some(Duration::ZERO),
-        answer: if command.writes {
-            Answer::Error
-        } else {
-            Fate::PROMPT.answer
-        },
+    world.store.set_rule(|command| match command.writes {
+        true => Fate::REFUSED,
+        false => Fate::PROMPT,
     });
     let reply = call(&mut world, one, Kind::Confirmed, &seconds(1));
     assert_says(text_of(&reply), "did not run");
@@ -376,6 +372,23 @@ fn a_kept_result_lasts_as_long_as_its_task() {
     };
     assert_says(&read_after(23), "donexxx");
     assert_says(&read_after(2), "has expired");
+}
+
+#[test]
+fn a_result_waits_out_an_outage_but_not_a_store_that_has_no_room_for_it() {
+    for (refused, end) in [("", "done"), ("task:", "ran, but the server had no room")] {
+        let (mut world, [one]) = fleet(&[], [Release::New]);
+        let task = start(&mut world, one, Kind::Write, &seconds(1));
+        world.store.set_rule(move |command| {
+            match command.writes && command.name.starts_with(refused) {
+                true => Fate::REFUSED,
+                false => Fate::PROMPT,
+            }
+        });
+        world.run_for(100 * SECOND);
+        world.store.heal();
+        assert_says(&end_of(&mut world, one, &task), end);
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt::Write, ops::Range, time::Duration};
 
 use fastrand::Rng;
+use serde_json::json;
 
 use super::{
     caller::Caller,
@@ -140,6 +141,18 @@ impl Simulation {
         }
     }
 
+    /// Whether a new task runs, which it would not if a place or a count had leaked.
+    fn takes_a_new_task(&mut self) -> bool {
+        let (replica, _) = self.replicas[0];
+        let arguments = json!({"job": JOBS});
+        let call = self
+            .world
+            .call(replica, &Kind::Read.name(), &arguments, None);
+        self.world.wait(call);
+        let runs = self.world.journal.runs();
+        runs.iter().any(|run| run.job == JOBS)
+    }
+
     fn step(&mut self, time: Duration) {
         for caller in &mut self.callers {
             let (replica, _) = self.replicas[self.rng.usize(..self.replicas.len())];
@@ -166,7 +179,11 @@ impl Simulation {
     }
 
     /// The first rule that is broken, and all that is known of its job.
-    fn check(&self) -> Result<(), (&'static str, String)> {
+    fn check(&mut self) -> Result<(), (&'static str, String)> {
+        // A caller whose replica died may never have got the id of a task that waits for an answer.
+        if !self.harm.has_ended_replicas && !self.takes_a_new_task() {
+            return Err(("a new task did not run afterwards", self.story.clone()));
+        }
         let runs = self.world.journal.runs();
         self.callers.iter().try_for_each(|caller| {
             let runs: Vec<_> = runs.iter().filter(|run| run.job == caller.job).collect();
@@ -221,7 +238,7 @@ fn what_callers_are_told_is_true_on_every_seed() {
     let mut claims = BTreeMap::<Claim, usize>::new();
     let mut runs = 0;
     for seed in seeds() {
-        let simulation = Simulation::run(seed);
+        let mut simulation = Simulation::run(seed);
         if let Err((problem, story)) = simulation.check() {
             let seeds = failures.entry(problem).or_default();
             if seeds.is_empty() {

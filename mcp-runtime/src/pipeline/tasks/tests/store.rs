@@ -37,6 +37,10 @@ pub enum Answer {
 
 impl Fate {
     pub const PROMPT: Self = Self::delayed(Duration::ZERO);
+    pub const REFUSED: Self = Self {
+        applied: None,
+        answer: Answer::Error,
+    };
 
     pub const fn delayed(time: Duration) -> Self {
         Self {

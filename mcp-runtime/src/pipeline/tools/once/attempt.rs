@@ -152,7 +152,7 @@ impl Attempt {
             let may_settle = match &obstacle {
                 Ok(None) => return Ok(Ok(attempt)),
                 Ok(Some(usage)) => matches!(usage, Usage::Begun(_)),
-                Err(Unavailable) => attempt.vault.is_shared && attempt.has_touched(),
+                Err(Unavailable) => attempt.vault.is_durable && attempt.has_touched(),
             };
             if !may_settle || Instant::now() >= deadline {
                 break obstacle;

@@ -1,8 +1,8 @@
 //! Lets a write that the user has confirmed run once, however often its request is sent.
 //!
-//! Each use of a request state leaves a *mark* in the store. A shared store may evict that, so there
-//! a state also has a *ticket*, which is stored before the client gets the state. The write runs only
-//! if its ticket is still there and unused, so a record that is lost never lets it run again.
+//! Each use of a request state leaves a *mark* in the store. A store may lose that, so with any
+//! but the memory store a state also has a *ticket*, which is stored before the client gets the state.
+//! The write runs only if its ticket is still there and unused, so no lost record lets it run again.
 
 mod attempt;
 
@@ -59,7 +59,10 @@ impl ToolCall<'_> {
         let caller = self.call.context.caller().map(Caller::key);
         let ticket = self.call.ticket_of(state, arguments)?;
         let mut entries = Vec::from_iter(ticket.as_deref().map(Entry::ticket));
-        entries.push(Entry::mark(&vault.name_for(&(caller, name, state))));
+        // While the state key is being changed, replicas differ on which name is the current one.
+        let mut marks = vault.names_for(&(caller, name, state));
+        marks.sort();
+        entries.extend(marks.iter().map(|mark| Entry::mark(mark)));
         let earlier = match Attempt::begin(Arc::clone(vault), entries).await {
             Ok(Ok(attempt)) => return Ok(Some(attempt)),
             Ok(Err(earlier)) => earlier,
