@@ -11,6 +11,7 @@ mod protocol;
 mod schemas;
 mod secrets;
 mod start_up;
+mod store;
 mod stored_formats;
 mod transport;
 

@@ -1,6 +1,7 @@
 //! What the operator sees of a running server.
 
 pub(crate) mod audit;
+mod lines;
 pub(crate) mod logging;
 pub(crate) mod metrics;
 pub(crate) mod telemetry;

@@ -18,12 +18,12 @@ use super::{Pipeline, startup::attempt};
 use crate::handler::result::ToolResult;
 
 /// How long a probe waits. The round goes on, so that a slow state is built all the same.
-const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a finished round answers for.
 const ROUND_LIFETIME: Duration = Duration::from_secs(1);
 
 type Check = Arc<dyn Fn() -> BoxFuture<'static, ToolResult<()>> + Send + Sync>;
-type Obstacle = Box<dyn Fn() -> Option<String> + Send + Sync>;
+type Obstacle = Arc<dyn Fn() -> Option<String> + Send + Sync>;
 /// When it ended, and why it failed.
 type Round = Shared<BoxFuture<'static, (Instant, Result<(), String>)>>;
 
@@ -42,7 +42,7 @@ struct Inner {
 impl Readiness {
     /// The server is not ready while `reason` gives one. Each probe calls it, so it must be quick.
     pub fn add_obstacle(&self, reason: impl Fn() -> Option<String> + Send + Sync + 'static) {
-        self.lock().obstacles.push(Box::new(reason));
+        self.lock().obstacles.push(Arc::new(reason));
     }
 
     /// Adds work to each round.
@@ -54,8 +54,9 @@ impl Readiness {
     }
 
     async fn judge(&self, limit: Duration) -> Result<(), String> {
-        let obstacle = self.lock().obstacles.iter().find_map(|reason| reason());
-        match obstacle {
+        // The lock is given back first, so that an obstacle which waits holds up no other probe.
+        let obstacles = self.lock().obstacles.clone();
+        match obstacles.iter().find_map(|reason| reason()) {
             Some(reason) => Err(reason),
             None => self.round(limit).await.1,
         }
@@ -119,7 +120,7 @@ impl Pipeline {
             self.start().await.map_err(|error| error.to_string())?;
             self.readiness.judge(self.settings.timeout).await
         };
-        let cause = match timeout(PROBE_PATIENCE, judging).await {
+        let cause = match timeout(PROBE_TIMEOUT, judging).await {
             Ok(judged) => judged.err(),
             Err(_) if self.has_started() => {
                 Some("its state or a check has not answered".to_owned())
@@ -166,7 +167,7 @@ mod tests {
         });
         for _ in 0..10 {
             assert!(
-                timeout(PROBE_PATIENCE, readiness.judge(LIMIT))
+                timeout(PROBE_TIMEOUT, readiness.judge(LIMIT))
                     .await
                     .is_err()
             );

@@ -20,7 +20,8 @@ export interface Redis {
   ask(...words: string[]): Promise<string>;
 }
 
-export async function startRedis(t: TestContext): Promise<Redis> {
+/** `settings` are added to those of its command line. */
+export async function startRedis(t: TestContext, settings: Env = {}): Promise<Redis> {
   let child: ChildProcess | undefined;
   const kill = async (): Promise<void> => {
     const running = child;
@@ -32,7 +33,7 @@ export async function startRedis(t: TestContext): Promise<Redis> {
   const options = { bind: "127.0.0.1", port, dir: folder, requirepass: PASSWORD, appendonly: "yes", appendfsync: "always" };
   const start = (): Promise<void> =>
     new Promise((resolve, reject) => {
-      const words = Object.entries(options).flatMap(([key, value]) => [`--${key}`, value]);
+      const words = Object.entries({ ...options, ...settings }).flatMap(([key, value]) => [`--${key}`, value]);
       child = spawn("redis-server", words).on("error", reject).on("exit", reject);
       child.stdout?.on("data", (text) => `${text}`.includes("Ready to accept connections") && resolve());
     });

@@ -1,6 +1,6 @@
 //! One record for each request, in the audit file and for the hook.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
@@ -223,6 +223,71 @@ async fn no_line_is_lost_to_rotation_or_to_a_file_that_cannot_be_written() {
     assert_eq!(lines(&server, FILE)[0]["outcome"], "unavailable");
     server.says("paid 5").await;
     assert!(!server.stderr().contains("paid 3"));
+}
+
+/// Opening a named pipe that nobody reads hangs, as a write to a dead disk does.
+fn hang_on(path: &Path) {
+    let made = std::process::Command::new("mkfifo").arg(path).status();
+    assert!(made.unwrap().success());
+}
+
+#[tokio::test]
+async fn a_write_that_hangs_makes_the_file_unwritable_until_it_ends() {
+    let fixture = audited(Fixture::http()).env("TOKIO_WORKER_THREADS", "1");
+    let path = fixture.folder.path().join(FILE);
+    hang_on(&path);
+    let (server, http) = fixture.listening().await;
+    let ada = holding(&http, json!({"id": "ada", "scope": "pay"}));
+    let pay = |id| ada.message(&call(id, "pay", json!({"amount": id})));
+    ada.message(&ping(1)).expect(200).await;
+    server.says("a write has hung for 2s").await;
+    for id in 2..5 {
+        let refusal = pay(id).expect(200).await;
+        refusal.saying("cannot write its audit file");
+    }
+    http.to("GET /ready").expect(503).await;
+
+    let pipe = server.folder.path().join("pipe");
+    fs::rename(&path, &pipe).unwrap();
+    let first: Value = serde_json::from_str(&fs::read_to_string(pipe).unwrap()).unwrap();
+    assert_eq!(first["requestId"], 1);
+    server.says("can be written again").await;
+    pay(5).expect(200).await.saying("paid");
+    assert_eq!(ids(&server, FILE), json!([2, 3, 4, 5]));
+    server.says("paid 5").await;
+    let log = server.stderr();
+    assert_eq!(log.matches("paid ").count(), 1, "{log}");
+    assert_eq!(log.matches("Cannot write the audit").count(), 1, "{log}");
+}
+
+#[tokio::test]
+async fn a_server_whose_audit_file_hangs_still_stops_and_counts_what_is_lost() {
+    let fixture = audited(Fixture::stdio());
+    hang_on(&fixture.folder.path().join(FILE));
+    let mut server = fixture.initialized().await;
+    server.send(&ping(1)).await;
+    server.receive().await;
+    server.close_stdin();
+    let log = server.exits_cleanly().await;
+    assert!(log.contains("lost=2"), "{log}");
+}
+
+#[tokio::test]
+async fn a_line_that_was_cut_short_is_not_joined_to_the_next() {
+    let (server, http) = audited(Fixture::http()).listening().await;
+    let ada = holding(&http, json!({"id": "ada"}));
+    let path = server.folder.path().join(FILE);
+    for id in [1, 2] {
+        fs::write(&path, r#"{"version":1,"ti"#).unwrap();
+        ada.message(&ping(id)).expect(200).await;
+        let text = fs::read_to_string(&path).unwrap();
+        let (cut, whole) = text.split_once('\n').unwrap();
+        assert_eq!(cut, r#"{"version":1,"ti"#);
+        assert_eq!(
+            serde_json::from_str::<Value>(whole).unwrap()["requestId"],
+            id
+        );
+    }
 }
 
 #[tokio::test]

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::observe::lines::LineWriter;
+
 pub(super) const MAX_FILE_BYTES: u64 = 10 * 1024 * 1024;
 const ROTATED_FILES_KEPT: u64 = 5;
 
@@ -31,10 +33,13 @@ impl LogFile {
 
     fn reopen(&self) -> io::Result<(File, u64)> {
         fs::create_dir_all(&self.folder)?;
-        let file = File::options()
+        let mut file = File::options()
             .append(true)
             .create(true)
             .open(self.path())?;
+        let mut writer = LineWriter::default();
+        writer.inspect(&file, &self.path());
+        writer.end_line(&mut file)?;
         let size = file.metadata()?.len();
         Ok((file, size))
     }

@@ -8,6 +8,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
+use crate::observe::lines::LineWriter;
+
 pub(super) const MAX_QUEUED_BYTES: usize = 4 * 1024 * 1024;
 /// Lines gather for this long after a write, so a busy server does not wake a thread for each.
 const PAUSE: Duration = Duration::from_millis(2);
@@ -70,9 +72,11 @@ impl Queue {
     fn write_forever(&self, mut output: Box<dyn Write + Send>) {
         let destination = self.destination.as_str();
         let mut is_failing = false;
+        let mut writer = LineWriter::default();
         loop {
-            let lines = self.next_lines();
-            match output.write_all(&lines).and_then(|()| output.flush()) {
+            let mut lines = self.next_lines();
+            let written = writer.write(&mut output, &mut lines);
+            match written.and_then(|()| output.flush()) {
                 Ok(()) => {
                     is_failing = false;
                     let lines = mem::take(&mut self.lock().dropped);

@@ -229,6 +229,17 @@ fn what_an_earlier_run_wrote_counts_towards_rotation() {
 }
 
 #[test]
+fn a_line_that_an_earlier_run_cut_short_is_ended_first() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("notes.log"), "cut sh").unwrap();
+    for line in [b"one\n", b"two\n"] {
+        let mut file = LogFile::new(folder.path(), "notes");
+        file.write_all(line).unwrap();
+    }
+    assert_eq!(read(&folder, "notes.log"), "cut sh\none\ntwo\n");
+}
+
+#[test]
 fn logging_resumes_when_the_folder_becomes_usable() {
     let parent = TempDir::new().unwrap();
     let folder = parent.path().join("logs");
