@@ -72,6 +72,11 @@ fn cipher(key: &Key) -> Cipher {
 #[cfg(feature = "file-store")]
 fn in_file(text: &str, max_bytes: usize) -> Result<Backend, String> {
     let text = text.trim_start();
+    if text.is_empty() {
+        // The variable's value is masked, so this message cannot show the scheme.
+        let problem = "MCP_STORE_URL lacks a path: add one, such as /var/lib/notes/store.redb";
+        return Err(problem.to_owned());
+    }
     let path = match text.strip_prefix("//") {
         None => Some(text.into()),
         Some(path) if path.starts_with('/') => {

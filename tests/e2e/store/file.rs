@@ -141,7 +141,7 @@ async fn a_second_server_is_refused_while_the_other_subcommands_work() {
         let problem = "the store.redb: another process has it open";
         assert!(refusal.contains(problem), "{refusal}");
     }
-    let call = ["call", "slow_compute", r#"{"seconds": 0, "label": "once"}"#];
+    let call = ["call", "slow_compute", "seconds=0", "label=once"];
     for (words, shown) in [(&["list"][..], "slow_compute"), (&call, "Computed once")] {
         let mut command = process(&disk.url());
         let output = command.command.args(words).output().await.unwrap();
@@ -203,7 +203,7 @@ async fn a_file_needs_a_key_and_a_usable_path() {
             process("file:store").without("MCP_STATE_KEY"),
             "needs MCP_STATE_KEY",
         ),
-        (process("file:"), "write file:PATH"),
+        (process("file:"), "lacks a path: add one"),
         (process("file://store.redb"), "write file:PATH"),
         (process("store.redb"), "or file:PATH"),
         (process("file:."), "add the name of a file"),

@@ -217,7 +217,7 @@ async fn a_key_that_was_dropped_opens_nothing() {
 #[tokio::test]
 async fn a_previous_key_must_be_long_enough_and_have_a_successor() {
     for (keys, problem) in [
-        ((NEW, "short"), "MCP_STATE_KEY_PREVIOUS is too short"),
+        ((NEW, "0123456789"), "MCP_STATE_KEY_PREVIOUS is too short"),
         (("", OLD), "MCP_STATE_KEY_PREVIOUS is set without"),
     ] {
         let started = with_keys(Fleet::new().server(), keys).try_connect().await;
