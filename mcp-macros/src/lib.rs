@@ -90,6 +90,13 @@ pub fn test(arguments: TokenStream, item: TokenStream) -> TokenStream {
     run(async_test::expand, arguments, item)
 }
 
+/// `#[mcp_type]`, once it has let the other attribute macros of its type go first.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn mcp_type_last(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    run(data_type::expand_last, arguments, item)
+}
+
 /// Removes its item, once the derives before it have seen it.
 #[doc(hidden)]
 #[proc_macro_attribute]

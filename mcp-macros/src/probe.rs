@@ -14,6 +14,12 @@ pub(crate) fn judge(method: &str, written: &Type, more: TokenStream) -> TokenStr
     quote!(#method::<#written, #more>)
 }
 
+/// [`apply`] for a constraint, which is about what an `Option` or a `Patch` holds.
+pub(crate) fn apply_constraint(rule: &str, ty: &Type, span: Span) -> TokenStream {
+    let (private, rule) = (private(span), Ident::new(rule, span));
+    quote_spanned!(span=> #private::probe::<#ty>().constrained().#rule(());)
+}
+
 /// A statement that applies `rule` to `ty`, and reports at `span`.
 pub(crate) fn apply(rule: &str, ty: &Type, span: Span) -> TokenStream {
     let (private, rule) = (private(span), Ident::new(rule, span));

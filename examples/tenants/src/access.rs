@@ -14,7 +14,7 @@ pub async fn own_account_only(access: Access) -> Result<(), Denied> {
         .caller()
         .and_then(|it| it.tenant())
         .ok_or_else(Denied::hidden)?;
-    match access.arguments()["account"].as_str() {
+    match access.argument::<Option<String>>("account")? {
         Some(account) if account != tenant => {
             Err(Denied::because(format!("Your account is {tenant}.")))
         }

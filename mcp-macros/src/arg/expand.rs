@@ -8,7 +8,7 @@ use syn::{Expr, Lit, LitStr, Type};
 
 use super::ast::{Bound, Constraints, Measure, literal};
 use super::valid::swapped;
-use crate::probe::apply;
+use crate::probe::apply_constraint;
 use crate::runtime_path::private;
 
 /// Calls on the runtime's `Keywords`, and the probes of the type that they need.
@@ -78,7 +78,7 @@ impl Constraints {
             .filter_map(|[low, high]| order_check(low?, high?));
         let probes = probes
             .into_iter()
-            .map(|(probe, span)| apply(probe, ty, span));
+            .map(|(probe, span)| apply_constraint(probe, ty, span));
         (!calls.is_empty())
             .then(|| quote!({ #(#orders)* #(#probes)* #private::Keywords::new() #calls }))
     }

@@ -7,8 +7,10 @@ use syn::{Attribute, Data, DeriveInput, Field, Fields, parse_quote};
 
 use super::ast::DataType;
 use super::derives::{self, Derive};
-use super::fields::{Place, fields, mentions};
+use super::fields::{Place, fields, mentions, values};
+use super::other_macros::describe_serde_as;
 use crate::arg::{FieldKeys, inside_option, warn_of_nested_option};
+use crate::errors::spelled;
 use crate::runtime_path::private;
 
 impl DataType {
@@ -27,6 +29,7 @@ impl DataType {
         let (mut functions, mut aliases) = (TokenStream::new(), TokenStream::new());
         for (index, (place, keys)) in fields(&mut self.input).zip(&self.field_keys).enumerate() {
             let (cfgs, Place { field, .. }) = (place.cfgs(), place);
+            describe_serde_as(field);
             functions.extend(constrain(field, keys, &cfgs, index, &owner));
             if let Some(warning) = warn_of_nested_option(&field.ty).filter(|_| is_input) {
                 let allowed = field.attrs.iter().filter(|it| it.path().is_ident("allow"));
@@ -45,8 +48,36 @@ impl DataType {
         let functions = (!functions.is_empty())
             .then(|| quote!(impl #impl_generics #name #type_generics #where_clause { #functions }));
         let json_type = json_type(&self.input);
+        describe_aliases(&mut self.input);
         let derived = derives::expand(self.input, &self.derives);
         quote!(#aliases #derived #functions #json_type #(#warnings)*)
+    }
+}
+
+/// Tells the runtime of the variants' aliases, which a schema does not show.
+fn describe_aliases(input: &mut DeriveInput) {
+    let Data::Enum(data) = &mut input.data else {
+        return;
+    };
+    let aliases = |attrs: &[Attribute]| Vec::from_iter(values(attrs, "serde", "alias"));
+    let is_untagged = |attrs: &[Attribute]| mentions(attrs, "serde", &["untagged"]);
+    let has_none = data
+        .variants
+        .iter()
+        .all(|variant| aliases(&variant.attrs).is_empty());
+    if has_none || is_untagged(&input.attrs) {
+        return;
+    }
+    let tag = values(&input.attrs, "serde", "tag").next();
+    let tag = tag.map(|tag| quote!("tag": #tag));
+    // Every variant gets the attribute, because schemars lists those with one after the others.
+    for variant in &mut data.variants {
+        if !is_untagged(&variant.attrs) {
+            let names = aliases(&variant.attrs);
+            variant.attrs.push(parse_quote! {
+                #[schemars(extend("x-mcp-runtime-variant" = {"names": [#(#names),*], #tag}))]
+            });
+        }
     }
 }
 
@@ -69,6 +100,11 @@ fn constrain(
     if let Some(value) = keys.default_value(ty) {
         let function = format_ident!("__mcp_default_{index}");
         let path = quote!(#owner::#function).to_string();
+        // `#[serde_as]` adds this to an `Option`, and serde takes only one default.
+        let implied: Attribute = parse_quote!(#[serde(default)]);
+        field
+            .attrs
+            .retain(|attr| spelled(attr) != spelled(&implied));
         field.attrs.push(parse_quote!(#[serde(default = #path)]));
         functions.extend(quote!(#(#cfgs)* fn #function() -> #ty { #value }));
     }

@@ -1,7 +1,7 @@
 //! The fields of a struct or an enum, and what their attributes say.
 
 use proc_macro2::TokenTree;
-use syn::{Attribute, Data, DeriveInput, Field, Meta};
+use syn::{Attribute, Data, DeriveInput, Field, LitStr, Meta};
 
 /// A field, with the attributes of the variant that holds it.
 pub(super) struct Place<'a> {
@@ -44,4 +44,23 @@ pub(super) fn mentions(attrs: &[Attribute], attribute: &str, words: &[&str]) -> 
         }
         _ => false,
     })
+}
+
+/// Each text that an `#[attribute(key = "..")]` among `attrs` gives.
+pub(super) fn values(
+    attrs: &[Attribute],
+    attribute: &str,
+    key: &str,
+) -> impl Iterator<Item = LitStr> + use<> {
+    let lists = attrs.iter().filter(|attr| attr.path().is_ident(attribute));
+    let mut found = Vec::new();
+    for list in lists.filter_map(|attr| attr.meta.require_list().ok()) {
+        let tokens: Vec<_> = list.tokens.clone().into_iter().collect();
+        for window in tokens.windows(3) {
+            if matches!(window, [TokenTree::Ident(word), TokenTree::Punct(_), _] if word == key) {
+                found.extend(syn::parse2::<LitStr>(window[2].clone().into()));
+            }
+        }
+    }
+    found.into_iter()
 }

@@ -312,13 +312,39 @@ fn needs(handler: &Handler) -> TokenStream {
     nested(needs.into_iter())
 }
 
+/// A handler that no server has marked may still stand in a server's module, which must then list it.
+fn served_check(handler: &Handler) -> TokenStream {
+    let name = handler.function.name();
+    let (function, noun) = (name.unraw().to_string(), handler.kind.noun());
+    let message = format!(
+        "this {noun} is in a server's module, but is not served: `#[mcp_server]` cannot see what another macro writes\n\
+         help: list it, as in `#[mcp_server(tools({name}))]`"
+    );
+    let at_name = private(name.span());
+    let listed = Ident::new("__MCP_OWN_LISTED", Span::call_site());
+    let check = quote_spanned! {name.span()=>
+        #at_name::OwnListed::ensure_served(&#listed, ::core::module_path!(), #function, #message)
+    };
+    let private = private(Span::call_site());
+    // The glob finds the server's constant if there is one, and otherwise the outer one stands in.
+    quote! {
+        const _: () = {
+            const #listed: #private::OwnListed = #private::OwnListed::NONE;
+            {
+                use self::*;
+                #check
+            }
+        };
+    }
+}
+
 /// Inside a server's module, each use of the configuration is checked at its own token.
 fn host_checks(handler: &Handler) -> TokenStream {
     let placement = handler.function.placement;
-    let mut checks = TokenStream::new();
     if placement == Placement::Alone {
-        return checks;
+        return served_check(handler);
     }
+    let mut checks = TokenStream::new();
     let mut add = |check: TokenStream| checks.extend(quote!(const _: () = { #check; };));
     for key in handler.keys.requires.value().into_iter().flatten() {
         let private = private(key.span());

@@ -2,8 +2,9 @@
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 
-use super::ast::{ModItem, Server};
+use super::ast::{Listed, ModItem, Server};
 use super::roster;
 use crate::docs;
 use crate::errors::{Errors, spelled};
@@ -28,8 +29,8 @@ impl Server {
             let (private, errors) = (private(Span::call_site()), errors.take());
             quote!(pub fn server() -> [(); { #errors }] { #roster #private::reported() } #items #host)
         } else {
-            let function = self.function(&roster);
-            quote!(#items #host #function)
+            let (function, own_listed) = (self.function(&roster), self.own_listed());
+            quote!(#items #host #own_listed #function)
         };
         let mut new_body = Group::new(Delimiter::Brace, quote!(#(#inner_attrs)* #items));
         new_body.set_span(body.span());
@@ -52,6 +53,24 @@ impl Server {
         quote! {
             type __McpHost = #private::Host<#config, #state>;
             const __MCP_KEYS: #private::Keys = #private::Keys::of::<#config>(#config_name);
+        }
+    }
+
+    /// What a handler checks that stands in this module and is no member, since a macro wrote it.
+    fn own_listed(&self) -> TokenStream {
+        let is_own = |listed: &&Listed| {
+            let parent = listed.path.segments.iter().nth_back(1);
+            parent.is_none_or(|parent| parent.ident == "self" || parent.ident == self.item.name)
+        };
+        let own = self.listed.iter().filter(is_own);
+        let functions = own.map(|listed| listed.function.unraw().to_string());
+        let private = private(Span::call_site());
+        quote! {
+            #[allow(dead_code)]
+            const __MCP_OWN_LISTED: #private::OwnListed = #private::OwnListed {
+                module: ::core::module_path!(),
+                functions: &[#(#functions),*],
+            };
         }
     }
 

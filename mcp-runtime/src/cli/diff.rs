@@ -20,7 +20,8 @@ pub(super) fn command() -> Command {
 
 pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
     let read = |name| files::contract(text_option(matches, name));
-    let changes = changes(&read("old")?.tools, &read("new")?.tools);
+    let old = read("old")?;
+    let changes = changes(&old.tools, &read("new")?.tools, old.has_scopes);
     let breaking = changes.iter().filter(|change| change.breaking).count();
     if matches.get_flag("json") {
         print(format_args!(

@@ -6,11 +6,13 @@
 //! [`Document`] is one that builds no tree.
 
 mod document;
+mod long_numbers;
 #[cfg(test)]
 pub(crate) mod tests;
 mod write;
 
 pub(crate) use document::{Document, Kind, Node, Unreadable, syntax_error};
+pub(crate) use long_numbers::long_numbers;
 pub(crate) use write::{push_key, push_separator, push_string};
 
 /// Lists and objects around the innermost part of one [`Scanner::value`].

@@ -1,9 +1,9 @@
 //! Constraints, as the schema keywords that publish and enforce them.
 
 use schemars::Schema;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::handler::result::LARGEST_SAFE_INTEGER;
+use crate::{handler::result::LARGEST_SAFE_INTEGER, schema::mark_decimal};
 
 #[derive(Default)]
 pub struct Keywords(Vec<(&'static str, Value)>);
@@ -20,7 +20,12 @@ impl Keywords {
     }
 
     pub fn apply(&self, schema: &mut Schema) {
+        // The format of a decimal checks all that its own pattern does.
+        let is_decimal = mark_decimal(schema.ensure_object());
         for (keyword, value) in &self.0 {
+            if *keyword == "pattern" && !is_decimal {
+                set_pattern_aside(schema);
+            }
             narrow(schema, keyword, value.clone());
             if *keyword == "x-mcp-header" && is_wide_integer(schema) {
                 // A JavaScript client could not copy a larger one into the header unchanged.
@@ -44,6 +49,16 @@ fn narrow(schema: &mut Schema, keyword: &str, value: Value) {
     };
     if !is_looser {
         schema.insert(keyword.to_owned(), value);
+    }
+}
+
+/// A schema has room for one pattern, and the type's own must hold beside the author's.
+fn set_pattern_aside(schema: &mut Schema) {
+    let keywords = schema.ensure_object();
+    if let Some(own) = keywords.shift_remove("pattern")
+        && let Value::Array(parts) = keywords.entry("allOf").or_insert(json!([]))
+    {
+        parts.push(json!({"pattern": own}));
     }
 }
 
@@ -73,7 +88,15 @@ macro_rules! bounds {
     )+};
 }
 
-bounds!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
+bounds!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f64);
+
+#[diagnostic::do_not_recommend]
+impl Bound for f32 {
+    fn into_json(self) -> Value {
+        // Through text, because widening would turn 0.1 into 0.10000000149.
+        self.to_string().parse::<f64>().ok().into()
+    }
+}
 
 /// A constant given as `min` or `max`.
 pub fn bound(value: impl Bound) -> Value {

@@ -29,14 +29,14 @@ mod skills;
 mod test_runtime;
 mod view;
 
-pub use mcp_runtime_macros::{HelperAttributes, discard};
+pub use mcp_runtime_macros::{HelperAttributes, discard, mcp_type_last};
 pub use schemars;
 pub use serde;
 
 pub use self::{
     check::{
-        Keys, Names, check_keys, ensure_ordered, ensure_positive, refuse_secret_name, require,
-        require_setting,
+        Keys, Names, OwnListed, check_keys, ensure_ordered, ensure_positive, refuse_secret_name,
+        require, require_setting,
     },
     companion::{Companion, HandlerKind, Spec, Summary, Unannotated},
     declaration::Declaration,

@@ -30,7 +30,10 @@ use std::{marker::PhantomData, ops::Deref};
 /// | `resource_result` | sent as it is, *`()`* | `Option` of data, *`Result`* | data | *a secret* | | *any* | |
 /// | `prompt_result` | text, messages | | | | | *any* | |
 /// | `require_page` | `Page` | *any* | | | | | |
-/// | `refuse_*`, and the checks of constraints | *what it refuses* | any | | | | | |
+/// | `constrained` | `Option`, `Patch` | any | | | | | |
+/// | `number` | *known to be no number* | arithmetic | *a date or time* | *text* | any | | |
+/// | `list` | *known to be no list* | *a number, date or time* | *text* | any | | | |
+/// | `refuse_*`, and the other checks of constraints | *what it refuses* | any | | | | | |
 pub struct Probe<const RANK: u8, T>(PhantomData<fn() -> T>);
 
 pub const fn probe<T>() -> Probe<0, T> {

@@ -4,10 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::escapes;
 use super::marker::Hit;
 use super::sieve::Sieve;
 use super::spellings::Spellings;
+use super::{credentials, escapes};
 
 pub(super) struct Finder {
     secrets: Vec<Arc<Spellings>>,
@@ -49,6 +49,24 @@ impl Finder {
         }
         escapes::search(text, &|byte| self.uses(byte), &|view, hits| {
             self.find(view, hits);
+        })
+    }
+
+    /// Those of [`search`](Self::search) that are a whole credential, such as a URL's password.
+    pub(super) fn search_credentials(&self, text: &[u8]) -> Vec<Hit<'_>> {
+        if self.secrets.is_empty() {
+            return Vec::new();
+        }
+        let wanted = |byte| self.uses(byte) || credentials::uses(byte);
+        escapes::search(text, &wanted, &|view, hits| {
+            for range in credentials::find(view) {
+                let mut inside = Vec::new();
+                self.find(&view[range.clone()], &mut inside);
+                let whole = inside
+                    .into_iter()
+                    .find(|hit| hit.range.len() == range.len());
+                hits.extend(whole.map(|hit| Hit { range, ..hit }));
+            }
         })
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Masking has two strengths. Errors and logs lose every registered secret and whatever looks
 //! like a credential. A successful result is the user's data, so it loses only registered secrets
-//! too long to be there by chance, and its marker names the key.
+//! that cannot be there by chance, and its marker names the key.
 //!
 //! Either way, everything is first found in the untouched text and then replaced at once, so
 //! overlapping secrets cannot hide each other. The work is linear in the text.
@@ -26,6 +26,7 @@ use serde_json::Value;
 use marker::Hit;
 pub(crate) use marker::marker_around;
 use registry::{Lifetime, Registry};
+use spellings::Rarity;
 
 /// Replaces secrets in text with `[SECRET]`. Clones share one set of secrets.
 ///
@@ -87,7 +88,10 @@ impl Masker {
     /// Mask before shortening a text: half of a secret is not recognised.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let known = self.known();
-        let finders = || known.registries().flat_map(|it| [it.long(), it.short()]);
+        let finders = || {
+            let registries = known.registries();
+            registries.flat_map(|registry| Rarity::ALL.map(|rarity| registry.finder(rarity)))
+        };
         let wanted = |byte| finders().any(|it| it.uses(byte)) || credentials::uses(byte);
         let hits = escapes::search(text.as_bytes(), &wanted, &|view, hits| {
             finders().for_each(|finder| finder.find(view, hits));
@@ -122,7 +126,7 @@ impl Masker {
 
     /// Applies `mask_result_text` to each string and key of JSON text, and keeps the rest as it is.
     pub(crate) fn mask_result_json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        if self.known().long_hits(json.as_bytes()).is_empty() {
+        if self.known().result_hits(json.as_bytes()).is_empty() {
             return Cow::Borrowed(json);
         }
         let mut masked = String::new();
@@ -146,7 +150,7 @@ impl Masker {
 
     /// Masks the binary content of a successful result.
     pub(crate) fn mask_result_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        marker::replace_named(bytes, self.known().long_hits(bytes))
+        marker::replace_named(bytes, self.known().result_hits(bytes))
     }
 
     /// The first `[SECRET:KEY]` in JSON text. Any key counts: another server may have put it there.
@@ -174,10 +178,12 @@ impl Known<'_> {
     }
 
     /// The secrets that a successful result loses.
-    fn long_hits(&self, bytes: &[u8]) -> Vec<Hit<'_>> {
-        let mut hits = self.shared.long().search(bytes);
-        if let Some(own) = &self.own {
-            hits.extend(own.long().search(bytes));
+    fn result_hits(&self, bytes: &[u8]) -> Vec<Hit<'_>> {
+        let mut hits = Vec::new();
+        for registry in self.registries() {
+            hits.extend(registry.finder(Rarity::Long).search(bytes));
+            hits.extend(registry.finder(Rarity::Mixed).search(bytes));
+            hits.extend(registry.finder(Rarity::Common).search_credentials(bytes));
         }
         hits
     }

@@ -6,11 +6,9 @@ use std::sync::{Arc, OnceLock};
 use percent_encoding::percent_decode;
 
 use super::finder::Finder;
-use super::spellings::Spellings;
+use super::spellings::{Rarity, Spellings};
 use super::{credentials, marker};
 
-/// A secret with this many characters is not in a result by chance.
-pub(super) const LONG_SECRET_CHARS: usize = 16;
 pub(super) const MAX_RECENT_SECRETS: usize = 256;
 pub(super) const MAX_RECENT_BYTES: usize = 256 * 1024;
 
@@ -26,8 +24,7 @@ pub(super) struct Registry {
     permanent: Vec<Registered>,
     recent: VecDeque<Registered>,
     // Built on first use after a change, so that registering costs start-up nothing.
-    long: OnceLock<Finder>,
-    short: OnceLock<Finder>,
+    finders: [OnceLock<Finder>; Rarity::ALL.len()],
 }
 
 /// A secret, and the parts of it that are secrets on their own.
@@ -53,8 +50,7 @@ impl Registry {
         }
         if known.is_none() {
             self.forget_oldest();
-            self.long.take();
-            self.short.take();
+            self.finders = Default::default();
         }
     }
 
@@ -63,30 +59,23 @@ impl Registry {
         self.permanent.iter().any(|entry| entry.secret == secret)
     }
 
-    /// Finds the secrets that are masked everywhere.
-    pub(super) fn long(&self) -> &Finder {
-        self.long
-            .get_or_init(|| Finder::new(self.parts(|chars| chars >= LONG_SECRET_CHARS)))
-    }
-
-    /// Finds the secrets that are masked in errors and logs only.
-    pub(super) fn short(&self) -> &Finder {
-        self.short
-            .get_or_init(|| Finder::new(self.parts(|chars| chars < LONG_SECRET_CHARS)))
+    /// Long secrets have a finder of their own, which a short one would slow down.
+    pub(super) fn finder(&self, rarity: Rarity) -> &Finder {
+        self.finders[rarity as usize].get_or_init(|| {
+            let entries = self.permanent.iter().chain(&self.recent);
+            let parts = entries.flat_map(|entry| &entry.parts);
+            Finder::new(
+                parts
+                    .filter(|part| part.rarity == rarity)
+                    .cloned()
+                    .collect(),
+            )
+        })
     }
 
     #[cfg(test)]
     pub(super) fn has_finders(&self) -> bool {
-        self.long.get().is_some() && self.short.get().is_some()
-    }
-
-    fn parts(&self, has_length: impl Fn(usize) -> bool) -> Vec<Arc<Spellings>> {
-        let entries = self.permanent.iter().chain(&self.recent);
-        let parts = entries.flat_map(|entry| &entry.parts);
-        parts
-            .filter(|part| has_length(part.chars))
-            .cloned()
-            .collect()
+        self.finders.iter().all(|finder| finder.get().is_some())
     }
 
     fn forget_oldest(&mut self) {

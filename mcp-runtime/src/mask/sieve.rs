@@ -5,7 +5,7 @@
 //! whether each occurs in the last 16 bytes of a pattern. That is one multiplication for 9 bytes
 //! of text, however many patterns there are.
 
-use super::registry::LONG_SECRET_CHARS;
+use super::spellings::LONG_SECRET_CHARS;
 
 const TAIL: usize = LONG_SECRET_CHARS;
 const WORD: usize = size_of::<u64>();

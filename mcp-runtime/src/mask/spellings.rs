@@ -6,11 +6,37 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 /// Fewer base64 characters than this turn up in ordinary words.
 const MIN_BASE64_CHARS: usize = 6;
 
+pub(super) const LONG_SECRET_CHARS: usize = 16;
+const MIXED_SECRET_CHARS: usize = 8;
+
+/// How unlikely it is that a secret's text stands in the user's data by chance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rarity {
+    Long,
+    /// It is shorter, and has digits or signs beside its letters, as `Tr0ub4dor&3` does.
+    Mixed,
+    /// It could be a word or a number, as `postgres` is.
+    Common,
+}
+
+impl Rarity {
+    pub(super) const ALL: [Self; 3] = [Self::Long, Self::Mixed, Self::Common];
+
+    fn of(secret: &str) -> Self {
+        let is_other = |character: char| !character.is_alphabetic() && !character.is_whitespace();
+        let is_mixed = secret.contains(char::is_alphabetic) && secret.contains(is_other);
+        match secret.chars().count() {
+            LONG_SECRET_CHARS.. => Self::Long,
+            MIXED_SECRET_CHARS.. if is_mixed => Self::Mixed,
+            _ => Self::Common,
+        }
+    }
+}
+
 pub(super) struct Spellings {
     /// What stands for the secret in a result.
     pub(super) marker: String,
-    /// The length of the secret itself.
-    pub(super) chars: usize,
+    pub(super) rarity: Rarity,
     pub(super) patterns: Vec<String>,
 }
 
@@ -30,7 +56,7 @@ impl Spellings {
         patterns.dedup();
         Self {
             marker,
-            chars: secret.chars().count(),
+            rarity: Rarity::of(secret),
             patterns,
         }
     }

@@ -22,7 +22,7 @@ use crate::{
     handler::tool::{Invocation, Position},
     observe::telemetry::{CallSpan, Ending, Operation},
     panic,
-    schema::Leniency,
+    schema::{Leniency, Problem},
 };
 
 impl Pipeline {
@@ -253,8 +253,13 @@ impl<'a> Call<'a> {
             ignored: &settings.ignored_arguments,
             read_only: self.entry.read_only,
             numbers_as_text: settings.numbers_as_text,
-            decode: Some(&|json| (self.entry.handler)(json, &self.invocation(None)).map(drop)),
+            decode: Some(&|json| self.try_decoding(json)),
         })
+    }
+
+    /// Decodes arguments as the handler would, and does not run it.
+    pub fn try_decoding(&self, arguments: &str) -> Result<(), Problem> {
+        (self.entry.handler)(arguments, &self.invocation(None)).map(drop)
     }
 
     fn too_large(&self, size: Size) -> Failure {
@@ -265,7 +270,7 @@ impl<'a> Call<'a> {
     pub fn handler_failed(&self, error: ToolError, round: u32, arguments: &str) -> EarlyEnd {
         match (error.kind(), &self.entry.module.hooks.map_error) {
             (ToolErrorKind::UrlRequired(url), _) => {
-                self.require_url(&error.to_string(), url, round, arguments)
+                self.require_url(&error.own_message(), url, round, arguments)
             }
             (ToolErrorKind::Unserializable, _) => {
                 let message = format!("{}: {error}.", self.entry.name);
@@ -277,6 +282,7 @@ impl<'a> Call<'a> {
     }
 
     fn refusal_for(&self, failure: Failure) -> Refusal {
+        let failure = failure.for_caller(&self.context);
         let code = match (failure.kind, self.entry.kind) {
             (FailureKind::NotFound, Kind::Resource) => Refusal::RESOURCE_NOT_FOUND,
             (FailureKind::Denied, _) => Refusal::INVALID_REQUEST,

@@ -67,6 +67,8 @@ pub(crate) use seal::Keys;
 pub(crate) use settings::{Exposure, Rates, Settings};
 pub(crate) use storage::StoreChoice;
 pub(crate) use tasks::{Sweeper, TaskRequests};
+#[cfg(feature = "testing")]
+pub(crate) use tools::SCOPES_KEY;
 use tools::ToolEntry;
 #[cfg(feature = "http")]
 pub(crate) use tools::header_text;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::{
-    handler::context::Capability,
+    handler::context::{CallContext, Capability},
     handler::result::{ToolError, ToolErrorKind},
     observe::telemetry::{CallSpan, Ending},
     panic::Panic,
@@ -160,6 +160,8 @@ impl FailureKind {
 pub(super) struct Failure {
     pub kind: FailureKind,
     pub message: String,
+    /// What a remote caller is told in place of `message`, which may show the server's insides.
+    pub remote_message: Option<String>,
     pub details: Option<Box<Value>>,
     /// Where a panic happened.
     pub location: Option<String>,
@@ -170,6 +172,7 @@ impl Failure {
         Self {
             kind,
             message: message.into(),
+            remote_message: None,
             details: None,
             location: None,
         }
@@ -187,9 +190,19 @@ impl Failure {
         Self::new(FailureKind::Unavailable, message)
     }
 
+    /// The failure as the caller of this call may see it.
+    pub fn for_caller(mut self, context: &CallContext) -> Self {
+        if let Some(message) = self.remote_message.take().filter(|_| context.is_remote()) {
+            self.message = message;
+        }
+        self
+    }
+
     pub fn panicked(name: &str, panic: Panic) -> Self {
         let message = format!("{name}: the handler panicked: {}.", panic.message);
         Self {
+            // `unwrap` puts the whole error into its message, with every cause.
+            remote_message: Some(format!("{name}: the handler panicked.")),
             location: panic.location,
             ..Self::new(FailureKind::Panic, message)
         }
@@ -208,6 +221,7 @@ impl From<ToolError> for Failure {
         Self {
             kind,
             message: error.to_string(),
+            remote_message: Some(error.own_message()),
             details: error.into_details().map(Box::new),
             location: None,
         }

@@ -83,13 +83,18 @@ impl Call<'_> {
         resumed: Option<Resumed<'_>>,
     ) -> Result<(HandlerFuture, Cow<'b, str>), Failure> {
         let position = resumed.map(|it| Position::new(it.position));
-        let (handler, invocation) = (&self.entry.handler, self.invocation(position.clone()));
-        if let Ok(run) = handler(arguments, &invocation) {
+        let invocation = self.invocation(position.clone());
+        let handler = |valid: &str| {
+            let input = &self.entry.input;
+            let exact = input.for_decoding(valid, &|json| self.try_decoding(json))?;
+            (self.entry.handler)(&exact, &invocation)
+        };
+        if let Ok(run) = handler(arguments) {
             return Ok((run, arguments.into()));
         }
         // A schema accepts some JSON that serde does not: `3.0` for an integer, a repeated key.
         let repaired = self.repair(arguments)?;
-        match (handler(&repaired, &invocation), resumed) {
+        match (handler(&repaired), resumed) {
             (Ok(run), _) => Ok((run, repaired.into())),
             (Err(_), Some(resumed)) if position.is_some_and(|it| it.is_unfit()) => {
                 let message = Invalid::OutOfRange.explain(resumed.cursor_name);

@@ -165,6 +165,10 @@ impl Call<'_> {
         round: u32,
         arguments: &str,
     ) -> Result<Form, EarlyEnd> {
+        self.refuse_second_run(match interruption {
+            Interruption::BeginTask => "asked to become a task",
+            _ => "asked a question",
+        })?;
         match interruption {
             Interruption::BeginTask => Ok(Form::Deferred),
             Interruption::Questions(questions) => Err(self.ask(questions, round, arguments)),
@@ -175,6 +179,25 @@ impl Call<'_> {
         }
     }
 
+    /// Fails if the handler has sent a write, which its next run would send again.
+    fn refuse_second_run(&self, what_it_did: &str) -> Result<(), Failure> {
+        if self.entry.read_only || !self.context.has_written() {
+            return Ok(());
+        }
+        let name = &self.entry.name;
+        let mistake = format!(
+            "{name} sent a write, and then {what_it_did}. That would run it again from its start and \
+             send the write twice, so the call was ended. Its author must ask first, and write afterwards."
+        );
+        tracing::error!(
+            "{mistake} If repeating that request is harmless, say so with `.idempotent(true)`"
+        );
+        let message = format!(
+            "{mistake} The write may have been carried out: check its effect, and do not repeat the call."
+        );
+        Err(Failure::new(FailureKind::Handler, message))
+    }
+
     /// `ToolError::url_required`, in the best form that this client has.
     pub(super) fn require_url(
         &self,
@@ -183,6 +206,10 @@ impl Call<'_> {
         round: u32,
         arguments: &str,
     ) -> EarlyEnd {
+        if let Err(mut failure) = self.refuse_second_run("asked the user to open a URL") {
+            failure.message = format!("{}\n{message}\nThe URL is {url}", failure.message);
+            return failure.into();
+        }
         let context = &self.context;
         let question = Question::url(context, message, url);
         let has_declined = context

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorData, JsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, JsonRpcMessage};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     envelope::Envelope,
@@ -15,9 +15,9 @@ use super::{
     tolerance,
 };
 use crate::{
-    handler::context::{Caller, Origin},
+    handler::context::{Caller, Origin, TASKS_EXTENSION},
     handler::hooks::Trail,
-    pipeline::Pipeline,
+    pipeline::{Pipeline, Refusal},
 };
 
 /// A pipeline reads arguments as text. All else becomes a tree, so its values are counted.
@@ -118,6 +118,10 @@ impl<'a> Incoming<'a> {
         tolerance::mend(&mut json);
         let mut json = Value::Object(json);
         let is_modern = json["params"]["_meta"][super::wire::VERSION_KEY].is_string();
+        if is_modern && json["method"] == "subscriptions/listen" {
+            require_tasks_for_task_ids(&json["params"])
+                .map_err(|error| Malformed::new(text.as_bytes(), error))?;
+        }
         let checked = match json["method"].as_str() {
             Some("initialize") if !is_modern => initialize::check(&json["params"]),
             Some("subscriptions/listen") => self.narrow_subscription(&mut json, caller).await,
@@ -176,6 +180,22 @@ impl<'a> Incoming<'a> {
         }
         Ok(())
     }
+}
+
+/// Only a client with the Tasks extension may ask to hear about tasks.
+fn require_tasks_for_task_ids(params: &Value) -> Result<(), ErrorData> {
+    let declared = &params["_meta"]["io.modelcontextprotocol/clientCapabilities"];
+    if params["notifications"]["taskIds"].is_null()
+        || declared["extensions"][TASKS_EXTENSION].is_object()
+    {
+        return Ok(());
+    }
+    let needed = json!({"extensions": {TASKS_EXTENSION: {}}});
+    Err(ErrorData::new(
+        ErrorCode(Refusal::MISSING_CAPABILITY),
+        format!("`taskIds` needs a client with the capability {needed}."),
+        Some(json!({"requiredCapabilities": needed})),
+    ))
 }
 
 /// The tool, prompt or resource that a request names.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::walk::{self, text};
-use super::{Keywords, PATCH_KEYWORD, WHOLE_RANGE_KEYWORD};
+use super::{Keywords, PATCH_KEYWORD, WHOLE_RANGE_KEYWORD, foreign};
 
 /// Adds to `schema`, and all inside it, what the Rust type demands and its schema leaves out.
 pub(super) fn tighten(schema: &mut Keywords) {
@@ -18,9 +18,8 @@ pub(super) fn tighten(schema: &mut Keywords) {
         }
     });
     add_type_range(schema);
-    if text(schema, "format") == Some("uri") {
-        // Rust's URL types take letters beyond ASCII.
-        schema.insert("format".into(), "iri".into());
+    if let Some(format) = text(schema, "format").and_then(foreign::enforced_format) {
+        schema.insert("format".into(), format.into());
     }
     if schema.contains_key("properties") && !schema.contains_key("$ref") {
         schema.entry("additionalProperties").or_insert(false.into());

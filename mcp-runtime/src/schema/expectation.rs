@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Keywords;
 use super::alternatives::Alternatives;
 use super::walk::{self, text};
+use super::{Keywords, foreign};
 
 const SHOWN_CHOICES: usize = 100;
 
@@ -103,7 +103,11 @@ pub(super) fn formatted_string(format: &str) -> String {
         "date-time" => "a date and time with a zone (YYYY-MM-DDThh:mm:ssZ)".into(),
         "time" => "a time with a zone (hh:mm:ssZ)".into(),
         "uri" | "iri" => "an absolute URI".into(),
-        other => format!("a string in the format {other}"),
+        foreign::DECIMAL => r#"a decimal number, such as "12.50""#.into(),
+        other => match foreign::form_of(other) {
+            Some(form) => form.into(),
+            None => format!("a string in the format {other}"),
+        },
     }
 }
 

@@ -1,19 +1,20 @@
 //! The schema of a tool's arguments.
 
-use std::sync::OnceLock;
+use std::{borrow::Cow, sync::OnceLock};
 
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
 use super::alternatives::Alternatives;
 use super::depth::{self, MAX_DEPTH};
+use super::repair::{Decode, Repair};
 use super::rules::is_whole;
 use super::untagged::Untagged;
 use super::walk::{self, has_type};
 use super::{
     CLAMP_KEYWORD, DynSchemaFn, FullSchemaFn, Keywords, Leniency, Problem, Problems, Validator,
 };
-use super::{canonical, enforced, member_path, normal, published, repair::Repair};
+use super::{canonical, enforced, foreign, member_path, misplaced, normal, published, rounding};
 use crate::json_scan::Document;
 
 /// What a numeric argument allows.
@@ -40,6 +41,7 @@ pub(crate) struct InputSchema {
 struct Enforcer {
     validator: Validator,
     bounds_depth: bool,
+    has_decimals: bool,
     untagged: Option<Untagged>,
 }
 
@@ -48,6 +50,7 @@ impl Enforcer {
         Ok(Self {
             validator: Validator::supplied(schema)?,
             bounds_depth: false,
+            has_decimals: false,
             untagged: None,
         })
     }
@@ -65,10 +68,11 @@ impl InputSchema {
         build: impl Fn(&mut schemars::SchemaGenerator) -> schemars::Schema + Send + Sync + 'static,
     ) -> Result<Self, Problems> {
         let mut root = normal_form(&build)?;
-        let mut misnamed = Vec::new();
-        find_misnamed(&root, "", &mut misnamed);
-        if !misnamed.is_empty() {
-            return Err(Problems(misnamed));
+        let mut mistakes = Vec::new();
+        find_misnamed(&root, "", &mut mistakes);
+        misplaced::find(&root, "", &mut mistakes);
+        if !mistakes.is_empty() {
+            return Err(Problems(mistakes));
         }
         if root.get("additionalProperties") == Some(&false.into()) {
             // It is enforced anyway, and a host must stay free to add the keys that we ignore.
@@ -194,6 +198,35 @@ impl InputSchema {
         self.repairs(leniency).ok()?.unchecked(json).ok()
     }
 
+    /// Refuses a number that a host may have rounded, unless it is in an exempt argument. `sent`
+    /// must be the host's own text, since repair turns an exact string into such a number.
+    pub(crate) fn refuse_rounded(
+        &self,
+        sent: &str,
+        is_exempt: &dyn Fn(&str) -> bool,
+    ) -> Result<(), Problems> {
+        if !rounding::may_be_rounded(sent) {
+            return Ok(());
+        }
+        let enforcer = self.enforcer().map_err(Problems::clone)?;
+        let rules = enforcer.validator.rules()?;
+        Ok(rounding::refuse_rounded(rules, sent, is_exempt)?)
+    }
+
+    /// Valid arguments, spelled so that the handler's types lose no digit.
+    pub(crate) fn for_decoding<'a>(
+        &self,
+        valid: &'a str,
+        decode: Decode<'_>,
+    ) -> Result<Cow<'a, str>, Problem> {
+        match self.enforcer() {
+            Ok(enforcer) if enforcer.has_decimals => {
+                rounding::with_exact_decimals(enforcer.validator.rules()?, valid, decode)
+            }
+            _ => Ok(valid.into()),
+        }
+    }
+
     /// Whether an argument has exactly this name.
     pub(crate) fn declares(&self, name: &str) -> bool {
         self.published["properties"].get(name).is_some()
@@ -235,11 +268,13 @@ impl InputSchema {
                 .unwrap_or_default();
             enforced::tighten(&mut root);
             let recursive = self.build.as_deref().filter(|_| root.contains_key("$defs"));
+            let has_decimals = foreign::has_decimals(&root);
             let schema = Value::Object(root);
             let bounds_depth = depth::is_bounded(&schema, MAX_DEPTH);
             Ok(Enforcer {
                 validator: Validator::derived(schema)?,
                 bounds_depth,
+                has_decimals,
                 untagged: recursive.map(Untagged::of).transpose()?.flatten(),
             })
         };

@@ -11,21 +11,26 @@
 //! a call that fails goes on, to [`repair`] what has one reading and to [`explain`] the rest. No
 //! step builds a tree of the value, and no message quotes it.
 
+mod aliases;
 mod alternatives;
 mod canonical;
 mod depth;
 mod enforced;
 mod expectation;
 mod explain;
+mod foreign;
 mod forms;
 mod input;
+mod misplaced;
 mod nearest;
 mod normal;
+mod numeral;
 mod output;
 mod patch;
 mod problem;
 pub(crate) mod published;
 mod repair;
+mod rounding;
 mod rules;
 mod shape;
 #[cfg(test)]
@@ -34,6 +39,8 @@ mod untagged;
 mod validator;
 pub(crate) mod walk;
 
+pub(crate) use explain::path_of;
+pub(crate) use foreign::mark_decimal;
 pub(crate) use input::InputSchema;
 pub(crate) use nearest::nearest;
 pub(crate) use output::{OutputSchema, Wrapping};

@@ -8,7 +8,7 @@ use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Value, json};
 
 use super::walk::{self, has_type, take_list, text};
-use super::{DynSchemaFn, Keywords, PATCH_KEYWORD};
+use super::{DynSchemaFn, Keywords, PATCH_KEYWORD, aliases, foreign};
 
 /// Runs the generator. Everything is inlined, but for recursive types, which go under `$defs`.
 pub(super) fn generate(build: &DynSchemaFn, contract: Contract) -> Keywords {
@@ -45,6 +45,9 @@ pub(super) fn normalize(schema: &mut Keywords) {
     if let Some(only) = schema.shift_remove("const") {
         schema.insert("enum".into(), json!([only]));
     }
+    aliases::place(schema);
+    foreign::mark_decimal(schema);
+    foreign::describe_form(schema);
     make_patches_optional(schema);
     let combines = ["allOf", "anyOf", "oneOf", "unevaluatedProperties"];
     if combines.iter().any(|keyword| schema.contains_key(*keyword))
@@ -277,6 +280,7 @@ fn with_one_enum(variants: Vec<Keywords>) -> Vec<Keywords> {
             (_, Some(doc)) => append_description(&mut joined, doc),
             (_, None) => {}
         }
+        aliases::take_over(&mut joined, variant);
         for name in own {
             if !names.contains(name) {
                 names.push(name.clone());

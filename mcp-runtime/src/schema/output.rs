@@ -6,7 +6,7 @@ use schemars::generate::Contract;
 use serde_json::{Value, json};
 
 use super::walk::{self, has_type};
-use super::{Keywords, Problem, Problems, SchemaFn, Validator, normal, published};
+use super::{Keywords, Problem, Problems, SchemaFn, Validator, foreign, normal, published};
 
 /// How a handler's value becomes the object that `structuredContent` must be.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,6 +119,7 @@ fn normal_form(Source { build, list_name }: Source) -> Keywords {
         let unnamed = required.iter_mut().filter(|name| *name == UNNAMED_LIST);
         unnamed.for_each(|name| *name = list_name.into());
     }
+    foreign::relax_written_formats(&mut payload);
     normal::normalize(&mut payload);
     payload
 }

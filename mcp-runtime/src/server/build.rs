@@ -38,6 +38,7 @@ impl ServerSpec {
         let services = Services {
             masker: reader.masker().clone(),
             credentials: self.credentials,
+            has_remote_callers: exposure == Exposure::Network,
         };
         let has_handle =
             has_start_hooks || handles.iter().any(|(handle, ..)| handle.is_handed_out());

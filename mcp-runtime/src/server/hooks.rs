@@ -22,7 +22,7 @@ impl<C, S> Server<C, S> {
     ///     if access.target().has_tag("internal") && !is_admin {
     ///         return Err(Denied::hidden());
     ///     }
-    ///     if access.arguments()["amount"].as_u64() > Some(1000) && !is_admin {
+    ///     if access.argument::<Option<f64>>("amount")? > Some(1000.0) && !is_admin {
     ///         return Err(Denied::needs_scopes(["admin"]));
     ///     }
     ///     Ok(())

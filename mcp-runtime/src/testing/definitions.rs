@@ -162,10 +162,13 @@ pub fn assert_no_breaking_changes(contract_file: impl AsRef<Path>, tools: &[Valu
         return;
     }
     let committed = match ToolList::read(path).and_then(ToolList::into_contract) {
-        Ok(contract) => contract.tools,
+        Ok(contract) => contract,
         Err(error) => panic!("{error}\nTo write it, run this test with {UPDATE_KEY}=true."),
     };
-    let changes = diff::changes(&committed, tools);
+    let changes = diff::changes(&committed.tools, tools, committed.has_scopes);
+    for warning in changes.iter().filter(|change| change.warning) {
+        eprintln!("{warning}");
+    }
     let lines: Vec<_> = changes.iter().map(ToString::to_string).collect();
     assert!(
         !changes.iter().any(|change| change.breaking),

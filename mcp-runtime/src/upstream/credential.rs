@@ -11,7 +11,7 @@ use reqwest::{
 use super::{
     target::Target,
     template::set_query,
-    token_cache::Token,
+    token_cache::{NoToken, Token},
     token_source::{TOKEN_KEY, TokenSource},
 };
 use crate::{
@@ -112,7 +112,7 @@ impl Credential {
         call: Option<&CallContext>,
         target: &Target,
         rejected: Option<&Token>,
-    ) -> Result<Option<Token>, String> {
+    ) -> Result<Option<Token>, NoToken> {
         let (key, secret) = match &self.supply {
             Supply::Fixed { key, secret, .. } => (key, secret),
             Supply::Fetched(source) => return source.token(call, target, rejected).await.map(Some),

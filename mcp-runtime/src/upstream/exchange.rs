@@ -36,6 +36,8 @@ pub(super) struct Exchange<'a> {
     pub(super) headers: &'a [Pair],
     pub(super) body: &'a Body,
     pub(super) call: Option<&'a CallContext>,
+    /// Whether the handler must not run again once this has been carried out.
+    pub(super) is_write: bool,
     /// The credential's, once it has been asked for.
     pub(super) secret: Option<Token>,
 }
@@ -101,12 +103,16 @@ impl Exchange<'_> {
         };
         let rejected = self.secret.take();
         let secret = credential.secret(self.call, &self.target, rejected.as_ref());
-        self.secret = secret.await.map_err(|why| match rejected {
-            Some(_) => {
-                let what = format_args!("failed with 401 Unauthorized, and then {why}");
-                self.target.error(what, Effect::None)
-            }
-            None => self.not_sent(&why),
+        self.secret = secret.await.map_err(|failure| {
+            let why = &failure.message;
+            let error = match rejected {
+                Some(_) => {
+                    let what = format_args!("failed with 401 Unauthorized, and then {why}");
+                    self.target.error(what, Effect::None)
+                }
+                None => self.not_sent(why),
+            };
+            error.caused_by(failure.source)
         })?;
         let both = self.secret.as_ref().zip(rejected);
         Ok(both.is_some_and(|(new, old)| new.expose() != old.expose()))
@@ -119,7 +125,7 @@ impl Exchange<'_> {
         let mut resends = 0..self.service.retry.times;
         loop {
             let request = self.request(client).map_err(|why| self.not_sent(&why))?;
-            let error = match client.execute(request).await {
+            let error = match self.execute(client, request).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
@@ -128,6 +134,27 @@ impl Exchange<'_> {
                 return Err(self.broken(&error, Effect::Unknown));
             }
         }
+    }
+
+    /// Sends one request, and keeps the call's count of its writes.
+    async fn execute(
+        &self,
+        client: &reqwest::Client,
+        request: reqwest::Request,
+    ) -> reqwest::Result<reqwest::Response> {
+        let Some(call) = self.call.filter(|_| self.is_write) else {
+            return client.execute(request).await;
+        };
+        call.count_write();
+        let outcome = client.execute(request).await;
+        let changed_nothing = match &outcome {
+            Ok(reply) => matches!(Effect::after(reply.status()), Effect::None),
+            Err(error) => error.is_connect(),
+        };
+        if changed_nothing {
+            call.discount_write();
+        }
+        outcome
     }
 
     fn request(&self, client: &reqwest::Client) -> Result<reqwest::Request, String> {

@@ -13,8 +13,9 @@ use super::{
     service::Service,
     target::Target,
     template::{self, Pair},
+    token_source,
 };
-use crate::handler::context::CallContext;
+use crate::handler::{context::CallContext, result::Finite};
 
 /// A request that is being put together. A mistake in it is reported when it is sent.
 #[must_use = "a request does nothing until it is sent"]
@@ -28,6 +29,7 @@ pub struct Request {
     headers: Vec<Pair>,
     body: Body,
     idempotent: bool,
+    is_write: bool,
     mistake: Option<String>,
 }
 
@@ -36,6 +38,7 @@ impl Request {
         Self {
             service,
             idempotent: method.is_idempotent(),
+            is_write: !method.is_safe(),
             method,
             template,
             path: Vec::new(),
@@ -76,7 +79,7 @@ impl Request {
 
     /// Sends a value as JSON.
     pub fn json(self, body: &impl Serialize) -> Self {
-        match serde_json::to_vec(body) {
+        match serde_json::to_vec(&Finite(body)) {
             Ok(json) => self.body("application/json", json),
             Err(error) => self.mistaken(format!("its body cannot be written as JSON: {error}")),
         }
@@ -147,8 +150,12 @@ impl Request {
 
     /// Says whether repeating the request is harmless, so that it may be retried. By default a
     /// `GET`, `HEAD`, `PUT` or `DELETE` is; a `POST` that only searches can say so here.
+    ///
+    /// A handler may also ask the user a question after a request that says so. After any other
+    /// write, a question ends the call, because the handler would run again.
     pub fn idempotent(mut self, idempotent: bool) -> Self {
         self.idempotent = idempotent;
+        self.is_write = !idempotent;
         self
     }
 
@@ -243,6 +250,7 @@ impl Request {
             headers: &self.headers,
             body: &self.body,
             call,
+            is_write: self.is_write && !token_source::is_fetching(),
             secret: None,
         };
         exchange.run().await

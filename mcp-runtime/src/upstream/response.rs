@@ -14,6 +14,7 @@ use super::{
     link,
     target::{Effect, Target},
 };
+use crate::handler::result::Carried;
 
 /// A reply, read to its end.
 pub struct Response {
@@ -104,6 +105,7 @@ impl fmt::Debug for Response {
 pub struct UpstreamError {
     message: String,
     response: Option<Box<Response>>,
+    source: Option<Carried>,
 }
 
 impl UpstreamError {
@@ -111,7 +113,12 @@ impl UpstreamError {
         Self {
             message,
             response: None,
+            source: None,
         }
+    }
+
+    pub(super) fn caused_by(self, source: Option<Carried>) -> Self {
+        Self { source, ..self }
     }
 
     pub(super) fn with_response(mut self, response: Response) -> Self {
@@ -137,4 +144,8 @@ impl fmt::Debug for UpstreamError {
     }
 }
 
-impl Error for UpstreamError {}
+impl Error for UpstreamError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(self.source.as_ref()?)
+    }
+}

@@ -9,7 +9,7 @@ use std::{
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
-use crate::config::Secret;
+use crate::{config::Secret, handler::result::Carried};
 
 const MAX_TOKENS: usize = 4096;
 /// However long a token is said to last.
@@ -28,6 +28,8 @@ pub(super) struct NoToken {
     pub(super) cause: NoTokenCause,
     /// Masked, and written for the model.
     pub(super) message: String,
+    /// The error of the author's own function, which may ask the user to open a URL.
+    pub(super) source: Option<Carried>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +46,7 @@ impl NoTokenCause {
         NoToken {
             cause: self,
             message: message.into(),
+            source: None,
         }
     }
 }

@@ -22,6 +22,16 @@ use crate::{
 /// What stands for a fetched token in a result: `[SECRET:UPSTREAM_TOKEN]`.
 pub(super) const TOKEN_KEY: &str = "UPSTREAM_TOKEN";
 
+tokio::task_local! {
+    static FETCHING: ();
+}
+
+/// Whether the author's function for a token is running here. What it sends only gets a token,
+/// whatever its method.
+pub(super) fn is_fetching() -> bool {
+    FETCHING.try_get().is_ok()
+}
+
 type Give = Box<dyn Fn(CallContext) -> BoxFuture<'static, ToolResult<Secret>> + Send + Sync>;
 
 pub(super) enum TokenSource {
@@ -47,7 +57,7 @@ impl TokenSource {
         call: Option<&CallContext>,
         target: &Target,
         rejected: Option<&Token>,
-    ) -> Result<Token, String> {
+    ) -> Result<Token, NoToken> {
         if let Some((client, call)) = self.client().zip(call) {
             call.touch_credential(&client.key);
         }
@@ -57,7 +67,11 @@ impl TokenSource {
                 let fetch = fetch(client, None, call, target);
                 slot.token(rejected, fetch).await
             }
-            (_, None, _) => return Err("its credential is a caller's, so it needs a call".into()),
+            (_, None, _) => {
+                return Err(
+                    NoTokenCause::Other.saying("its credential is a caller's, so it needs a call")
+                );
+            }
             (Self::Function(give, id), Some(call), _) => {
                 let slot = call.kept::<TokenSlot>(*id);
                 slot.token(rejected, given(give, call)).await
@@ -68,17 +82,16 @@ impl TokenSource {
                 slot.token(rejected, fetch).await
             }
             (Self::Exchange(..), _, None) => {
-                return Err(format!(
+                return Err(NoTokenCause::Other.saying(format!(
                     "this call has no token of its caller to exchange.\n{SIGN_IN_AGAIN}"
-                ));
+                )));
             }
         };
-        let token = token.map_err(|failure| self.failed(failure, call))?;
+        let token = token.inspect_err(|failure| self.learn_from(failure, call))?;
         target.masker.register_own(TOKEN_KEY, token.expose());
         if incoming.is_some_and(|it| it.expose() == token.expose().trim()) {
-            return Err(
-                "its credential is the caller's own token, which is never passed on".into(),
-            );
+            let why = "its credential is the caller's own token, which is never passed on";
+            return Err(NoTokenCause::Other.saying(why));
         }
         Ok(token)
     }
@@ -109,13 +122,12 @@ impl TokenSource {
         }
     }
 
-    fn failed(&self, failure: NoToken, call: Option<&CallContext>) -> String {
+    fn learn_from(&self, failure: &NoToken, call: Option<&CallContext>) {
         if let Some((client, call)) = self.client().zip(call)
             && failure.cause == NoTokenCause::ClientRejected
         {
             call.report_credential(&client.key, CredentialStatus::Rejected);
         }
-        failure.message
     }
 }
 
@@ -133,12 +145,16 @@ async fn fetch(
 }
 
 async fn given(give: &Give, call: &CallContext) -> Result<(Secret, Duration), NoToken> {
-    match give(call.clone()).await {
+    match FETCHING.scope((), give(call.clone())).await {
         Ok(secret) if secret.expose().trim().is_empty() => {
             let message = format!("the caller's credential is empty.\n{SIGN_IN_AGAIN}");
             Err(NoTokenCause::Other.saying(message))
         }
         Ok(secret) => Ok((secret, LONGEST_LIFETIME)),
-        Err(error) => Err(NoTokenCause::Other.saying(error.to_string())),
+        Err(error) => Err(NoToken {
+            cause: NoTokenCause::Other,
+            message: error.own_message(),
+            source: Some(error.carry()),
+        }),
     }
 }

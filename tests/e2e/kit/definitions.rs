@@ -1,7 +1,8 @@
 use mcp_runtime::testing::{
     Problem, assert_no_breaking_changes, contract_test, definitions, validate_args,
 };
-use serde_json::json;
+use mcp_runtime::{Annotations, Reply, Server, Tool, ToolResult};
+use serde_json::{Value, json};
 
 use super::failure;
 
@@ -74,4 +75,37 @@ async fn a_breaking_change_against_a_committed_file_fails() {
         message.contains("BREAKING  echo: tool removed"),
         "{message}"
     );
+}
+
+#[tokio::test]
+async fn a_new_scope_breaks_a_contract_that_says_which_it_had() {
+    let needing = |scopes: &[&str]| {
+        let schema = json!({"type": "object"});
+        let tool = Tool::new(
+            "pay",
+            "Pays.",
+            Annotations::additive(),
+            schema,
+            async |_: Value, _| ToolResult::Ok(Reply::new("paid")),
+        );
+        definitions(Server::new("bank", "1.0.0").tool(tool.scopes(scopes.iter().copied())))
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let commit = |contract: Value| std::fs::write(&file, contract.to_string()).unwrap();
+
+    commit(json!({"tools": needing(&["pay"])}));
+    assert_no_breaking_changes(&file, &needing(&[]));
+    let more = needing(&["pay", "admin"]);
+    let message = failure(async { assert_no_breaking_changes(&file, &more) }).await;
+    assert!(
+        message.contains("BREAKING  pay: now needs the scope admin"),
+        "{message}"
+    );
+
+    commit(json!({"tools": needing(&[]), "_meta": {"mcp-runtime/hasScopes": true}}));
+    failure(async { assert_no_breaking_changes(&file, &more) }).await;
+
+    // An earlier release wrote no scopes, so its file cannot tell whether one is new.
+    commit(json!({"tools": needing(&[]), "_meta": {"mcp-runtime/contractVersion": 1}}));
+    assert_no_breaking_changes(&file, &more);
 }

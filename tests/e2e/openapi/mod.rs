@@ -2,6 +2,7 @@
 
 mod command;
 mod credentials;
+mod large_ids;
 mod large_replies;
 mod paging;
 mod reading;

@@ -13,6 +13,7 @@ struct Filter {
 
 #[mcp_type]
 struct Score {
+    #[arg(min = 0)]
     value: f64,
 }
 
@@ -57,7 +58,7 @@ mod faults {
             "long" => Err(ToolError::new("\"é".repeat(200_000))),
             "panic" => panic!("index {}", how.len()),
             "blocking panic" => blocking(|| panic!("on a thread")).await,
-            _ => Ok(Score { value: f64::NAN }),
+            _ => Ok(Score { value: -1.0 }),
         }
     }
 
@@ -174,7 +175,7 @@ async fn a_panic_is_an_error_result_and_the_next_call_works() {
 
 #[tokio::test]
 async fn a_result_that_breaks_its_schema_is_an_error() {
-    let result = connect().await.call("fail", json!({"how": "nan"})).await;
+    let result = connect().await.call("fail", json!({"how": "low"})).await;
     result.expect_error("does not match its output schema: value: ");
     assert!(!result.text().contains("repeated"));
 }

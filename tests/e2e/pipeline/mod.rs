@@ -8,5 +8,6 @@ mod from_rmcp;
 pub mod kept;
 mod large_ids;
 mod large_results;
+mod rounded_ids;
 mod search;
 mod walks;

@@ -165,3 +165,32 @@ async fn read_only_mode_leaves_no_way_to_a_write() {
             .contains("read-only mode")
     );
 }
+
+#[tokio::test]
+async fn a_word_is_found_in_a_script_without_spaces() {
+    let cases = [
+        ("weather", "查询指定城市的天气预报", "天气"),
+        ("mail", "给用户发送电子邮件", "帮我发邮件"),
+        ("calendar", "カレンダーに予定を追加します", "カレンダー"),
+        ("train", "ค้นหาตารางรถไฟวันนี้", "รถไฟ"),
+        ("stock", "창고의 재고를 조회합니다", "재고"),
+        ("repository", "列出GitHub仓库", "github"),
+    ];
+    let mut server = Server::new("desk", "1.0.0");
+    for (name, description, _) in cases {
+        let schema = json!({"type": "object"});
+        let run = async |_: Value, _| ToolResult::Ok(Reply::new("done"));
+        server = server.tool(Tool::new(
+            name,
+            description,
+            Annotations::read_only(),
+            schema,
+            run,
+        ));
+    }
+    let server = Client::in_memory(server).env("MCP_TOOL_SEARCH", "true");
+    let client = server.connect().await;
+    for (name, _, query) in cases {
+        assert_eq!(found(&client, query).await[0]["name"], name, "{query}");
+    }
+}

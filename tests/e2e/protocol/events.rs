@@ -123,3 +123,24 @@ async fn modern_lists_say_how_long_and_for_whom_they_hold() {
         );
     }
 }
+
+#[tokio::test]
+async fn only_a_client_with_the_tasks_extension_may_listen_for_tasks() {
+    let fixture = env!("CARGO_BIN_EXE_conformance-fixture");
+    let filter = json!({"taskIds": ["one"], "toolsListChanged": true});
+    for server in [Client::stdio(fixture), Client::http(fixture)] {
+        let client = server.capabilities(json!({})).connect().await;
+        let params = json!({"notifications": filter});
+        let refusal = client
+            .request("subscriptions/listen", params)
+            .await
+            .unwrap_err();
+        assert_eq!(refusal.code(), Some(-32021), "{refusal}");
+    }
+    let client = Client::stdio(fixture).connect().await;
+    let accepted = client.listen(filter).await;
+    assert!(
+        accepted.to_string().contains("toolsListChanged"),
+        "{accepted}"
+    );
+}

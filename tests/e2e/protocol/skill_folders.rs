@@ -84,6 +84,8 @@ fn values_are_read_as_yaml_has_them() {
         ),
         ("\n- a\n- b: 1\n  c: 2", json!(["a", {"b": 1, "c": 2}])),
         (" 1.2.3", json!("1.2.3")),
+        (" '2026-01-31'", json!("2026-01-31")),
+        (" 2026-01-31 or later", json!("2026-01-31 or later")),
     ] {
         assert_eq!(field(yaml), Ok(expected), "{yaml}");
     }
@@ -94,6 +96,9 @@ fn bad_front_matter_is_named_with_its_line() {
     for (yaml, expected) in [
         (" Use when: asked", "SKILL.md:4: YAML takes a colon"),
         (" yes", "disagree on what `yes` is"),
+        (" 2026-01-31", "disagree on what `2026-01-31` is"),
+        (" 2026-1-31 9:30:00.5 +01:00", "disagree on what"),
+        (" [2026-01-31T09:30:00Z]", "disagree on what"),
         (" 010", "disagree on what `010` is"),
         (" *anchor", "cannot start with `*`"),
         (" \"open", "do not end"),
@@ -137,6 +142,29 @@ fn a_link_must_lead_to_a_file_of_the_skill() {
     }
     let other_case = with_body("[a](references/my%20notes.md)");
     assert_flaw(other_case, "spelled `references/My notes.md`");
+}
+
+#[test]
+fn a_link_may_lead_to_a_file_of_a_sibling_skill() {
+    let sibling = format!("{}---\n", HEAD.replace("name: a", "name: b"));
+    let linking = |body: &str| {
+        let main = format!("{HEAD}---\n{body}\n");
+        read(&[
+            ("a/SKILL.md", main.as_bytes()),
+            ("a/references/more.md", b"[b](../../b/SKILL.md)"),
+            ("b/SKILL.md", sibling.as_bytes()),
+        ])
+    };
+    let good = "[b](../b/SKILL.md) [b](../b/) [b](skill://b/SKILL.md) [c](skill://other/x.md)";
+    assert_eq!(linking(good).map(|skills| skills.len()), Ok(2));
+    for body in [
+        "[b](../b/gone.md)",
+        "[b](skill://b/gone.md)",
+        "[b](../../b/SKILL.md)",
+    ] {
+        assert_flaw(linking(body), "leads to no file");
+    }
+    assert_flaw(linking("[b](../b/skill.md)"), "spelled `../b/SKILL.md`");
 }
 
 #[test]

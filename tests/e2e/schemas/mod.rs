@@ -1,7 +1,11 @@
 //! Schemas that every host accepts, and arguments as models really send them.
 
+mod aliases;
+mod constraints;
 #[cfg(target_os = "linux")]
 mod cost;
+mod foreign_types;
+mod not_finite;
 mod nulls;
 mod published;
 mod refused;

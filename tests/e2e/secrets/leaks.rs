@@ -61,8 +61,14 @@ fn requests() -> Vec<(&'static str, &'static str, Value)> {
     EXITS.map(spill).into_iter().chain(others).collect()
 }
 
+/// An era, and whether the transport is HTTP.
+type Route = (Era, bool);
+
 /// What each exit gave out, and then the logs and the spans.
-async fn drive(server: Connect, era: Era) -> (Vec<(&'static str, String)>, [String; 2]) {
+async fn drive(
+    server: Connect,
+    (era, is_remote): Route,
+) -> (Vec<(&'static str, String)>, [String; 2]) {
     let (endpoint, telemetry) = collector::start().await;
     let server = server
         .era(era)
@@ -85,10 +91,13 @@ async fn drive(server: Connect, era: Era) -> (Vec<(&'static str, String)>, [Stri
         let earlier = client.received().len();
         params["_meta"] = meta.clone();
         let reply = client.request(method, params).await;
-        given.push((
-            exit,
-            format!("{reply:?} {:?}", &client.received()[earlier..]),
-        ));
+        let text = format!("{reply:?} {:?}", &client.received()[earlier..]);
+        if exit == "panic" && is_remote {
+            // No part of its message is sent, so there is nothing to mask.
+            assert!(text.contains("spill: the handler panicked.\""), "{text}");
+        } else {
+            given.push((exit, text));
+        }
     }
     let traced = json!({"exit": "tracing", "email": EMAIL});
     client.call("spill", traced).await.expect_success();
@@ -101,15 +110,20 @@ async fn drive(server: Connect, era: Era) -> (Vec<(&'static str, String)>, [Stri
     (given, [logs, spans])
 }
 
-fn routes() -> impl Iterator<Item = (Connect, Era)> {
-    let in_era = |era| [(Client::stdio(FIXTURE), era), (Client::http(FIXTURE), era)];
+fn routes() -> impl Iterator<Item = (Connect, Route)> {
+    let in_era = |era| {
+        [
+            (Client::stdio(FIXTURE), (era, false)),
+            (Client::http(FIXTURE), (era, true)),
+        ]
+    };
     [Era::Legacy, Era::Modern].into_iter().flat_map(in_era)
 }
 
 #[tokio::test]
 async fn the_secret_takes_no_exit_and_the_address_is_never_logged() {
-    for (server, era) in routes() {
-        let (given, records) = drive(server.env("LEAK_SECRET", TOKEN), era).await;
+    for (server, route) in routes() {
+        let (given, records) = drive(server.env("LEAK_SECRET", TOKEN), route).await;
         for (exit, text) in given {
             assert!(
                 !text.contains(TOKEN) && text.contains("[SECRET"),
@@ -124,8 +138,8 @@ async fn the_secret_takes_no_exit_and_the_address_is_never_logged() {
 
 #[tokio::test]
 async fn with_masking_off_it_takes_every_one() {
-    for (server, era) in routes() {
-        let (given, [logs, _]) = drive(server.env("LEAK_PLAIN", TOKEN), era).await;
+    for (server, route) in routes() {
+        let (given, [logs, _]) = drive(server.env("LEAK_PLAIN", TOKEN), route).await;
         for (exit, text) in given {
             assert!(text.contains(TOKEN), "{exit}: {text}");
         }
@@ -135,9 +149,9 @@ async fn with_masking_off_it_takes_every_one() {
 
 #[tokio::test]
 async fn a_calls_own_secret_takes_no_exit_of_that_call_and_every_exit_of_another() {
-    for (server, era) in routes() {
+    for (server, route) in routes() {
         let server = server.env("LEAK_PLAIN", TOKEN).env("LEAK_FOR_CALL", "true");
-        let (given, [logs, _]) = drive(server, era).await;
+        let (given, [logs, _]) = drive(server, route).await;
         for (exit, text) in given {
             let is_own = EXITS.contains(&exit);
             assert_eq!(text.contains(TOKEN), !is_own, "{exit}: {text}");

@@ -1,10 +1,12 @@
 //! No secret leaves the process, and an operator can still see what happened.
 
+mod causes;
 mod collector;
 mod leaks;
 mod telemetry;
 mod tenants;
 mod upstream;
+mod upstream_questions;
 mod upstream_tokens;
 mod upstream_wire;
 

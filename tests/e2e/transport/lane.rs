@@ -327,6 +327,8 @@ async fn in_a_session() {
         "describe_request",
         "scoped",
         "\"ask",
+        // Only stdio shows a panic's message.
+        r#""assorted","arguments":{"bytes":2}"#,
     ];
     let mut lines: Vec<_> = lines
         .filter(|line| !differ.iter().any(|it| line.contains(it)))

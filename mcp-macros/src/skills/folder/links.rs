@@ -1,29 +1,38 @@
-//! Finds the Markdown links that lead to no file of their skill.
+//! Finds the Markdown links that lead to no file of their skill, or of one beside it.
 
 use super::Flaw;
 
-/// Each with the number of its line. `file` has the `lines`, and is one of the skill's `files`.
+/// Each with the number of its line. `file` has the `lines`, and its path starts at its `skill`.
+/// `files` are those of all the skills, and each path starts with the name of one.
 pub(super) fn broken(
     lines: &[&str],
     skill: &str,
     file: &str,
     files: &[String],
 ) -> Vec<(usize, Flaw)> {
-    let own_uri = format!("skill://{skill}/");
     let folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let folder = format!("{skill}/{folder}");
+    // A URI of any other skill may be another server's.
+    let is_ours = |path: &&str| {
+        let skill = path.split('/').next();
+        files.iter().any(|file| file.split('/').next() == skill)
+    };
     let mut flaws = Vec::new();
     for (index, line) in prose(lines).iter().enumerate() {
         for target in targets(line) {
-            let path = target.strip_prefix(&own_uri).unwrap_or(target);
+            // Agent Skills counts from the skill's folder, and Markdown from the file's.
+            let (path, starts) = match target.strip_prefix("skill://").filter(is_ours) {
+                Some(path) => (path, ["", ""]),
+                None => (target, [&folder, skill]),
+            };
             let path = path.split(['#', '?']).next().unwrap_or_default();
             if path.is_empty() || path.contains(':') || path.starts_with("//") {
                 continue;
             }
-            // Agent Skills counts from the skill's folder, and Markdown from the file's.
-            let places = [folder, ""].map(|start| resolved(start, &decoded(path)));
+            let places = starts.map(|start| resolved(start, &decoded(path)));
             let places: Vec<_> = places.into_iter().flatten().collect();
             let leads_to = |place: &String, file: &String| {
-                place.is_empty() || file == place || file.starts_with(&format!("{place}/"))
+                file == place || file.starts_with(&format!("{place}/"))
             };
             if places
                 .iter()
@@ -35,10 +44,13 @@ pub(super) fn broken(
                 (places.iter()).any(|it| it.replace('\\', "/").eq_ignore_ascii_case(file))
             };
             let fix = match files.iter().find(is_near) {
-                Some(file) => format!("the file is spelled `{file}`"),
+                Some(file) => match file.strip_prefix(&format!("{skill}/")) {
+                    Some(own) => format!("the file is spelled `{own}`"),
+                    None => format!("the file is spelled `../{file}`"),
+                },
                 None => "add the file to the skill's folder, or correct the link".to_owned(),
             };
-            let problem = format!("the link to `{target}` leads to no file of this skill");
+            let problem = format!("the link to `{target}` leads to no file of these skills");
             flaws.push((index + 1, Flaw::new(problem, fix)));
         }
     }
@@ -151,7 +163,7 @@ fn decoded(path: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// `None` if the path leaves the skill.
+/// `None` if the path leaves the folder of skills.
 fn resolved(start: &str, path: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in start.split('/').chain(path.split('/')) {

@@ -61,8 +61,20 @@ pub(crate) fn read(place: &Path, path: &str) -> (Vec<Skill>, Vec<Flaw>) {
             flaws.push(Flaw::new(problem, &fix));
         }
         Ok(names) => {
+            let mut listed = Vec::new();
             for name in names.iter().filter(|name| place.join(name).is_dir()) {
-                match skill(&place.join(name), &format!("{path}/{name}"), name) {
+                match files_in(&place.join(name), &format!("{path}/{name}")) {
+                    Ok(files) => listed.push((name, files)),
+                    Err(flaw) => flaws.push(flaw),
+                }
+            }
+            let all_files: Vec<_> = listed
+                .iter()
+                .flat_map(|(name, files)| files.iter().map(move |file| format!("{name}/{file}")))
+                .collect();
+            for (name, files) in listed {
+                let path = format!("{path}/{name}");
+                match skill(&place.join(name), &path, name, files, &all_files) {
                     Ok(skill) => skills.push(skill),
                     Err(found) => flaws.extend(found),
                 }
@@ -121,8 +133,14 @@ fn files_in(place: &Path, path: &str) -> Result<Vec<String>, Flaw> {
     Ok(files)
 }
 
-fn skill(place: &Path, path: &str, name: &str) -> Result<Skill, Vec<Flaw>> {
-    let files = files_in(place, path).map_err(|flaw| vec![flaw])?;
+/// `all_files` are those of every skill, to which this one's may link.
+fn skill(
+    place: &Path,
+    path: &str,
+    name: &str,
+    files: Vec<String>,
+    all_files: &[String],
+) -> Result<Skill, Vec<Flaw>> {
     if !files.iter().any(|file| file == MAIN_FILE) {
         let fix = match files.iter().find(|it| it.eq_ignore_ascii_case(MAIN_FILE)) {
             Some(file) => format!("rename `{file}` to `{MAIN_FILE}`"),
@@ -154,7 +172,7 @@ fn skill(place: &Path, path: &str, name: &str) -> Result<Skill, Vec<Flaw>> {
                 Err(found) => flaws.push(at_line(found)),
             }
         }
-        let broken = links::broken(&lines, name, file, &files);
+        let broken = links::broken(&lines, name, file, all_files);
         flaws.extend(broken.into_iter().map(at_line));
     }
     let front = front.filter(|_| flaws.is_empty()).ok_or(flaws)?;

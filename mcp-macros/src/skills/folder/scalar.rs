@@ -288,6 +288,30 @@ fn typed(text: String) -> Result<Node, Flaw> {
                 "put it in quotes, or write `true`, `false` or a plain number",
             ))
         }
+        _ if is_timestamp(&text) || text == "=" => {
+            let problem = format!("readers of YAML disagree on what `{text}` is");
+            Err(Flaw::new(problem, "put it in quotes"))
+        }
         _ => Ok(Node::Text(text)),
     }
+}
+
+/// Whether YAML 1.1 reads it as a date, alone or with a time and a zone.
+fn is_timestamp(text: &str) -> bool {
+    let has_numbers = |text: &str, separator: char| {
+        let is_number =
+            |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+        text.split(separator).count() == 3 && text.split(separator).all(is_number)
+    };
+    let (date, time) = text
+        .split_once(['T', 't', ' ', '\t'])
+        .unwrap_or((text, "0:0:0"));
+    let time = time.trim_start();
+    let (clock, rest) = time.split_at(time.find(['.', 'Z', '+', '-', ' ']).unwrap_or(time.len()));
+    date.find('-') == Some(4)
+        && has_numbers(date, '-')
+        && has_numbers(clock, ':')
+        && rest
+            .chars()
+            .all(|character| character.is_ascii_digit() || ".Z+-: ".contains(character))
 }

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Answers, Caller, ClientInfo, CredentialStatus, Credentials, Era, LogLevel, Request,
-    ask::Dialogue, secrets::CallSecrets,
+    ask::Dialogue, secrets::CallSecrets, writes::Writes,
 };
 use crate::{handler::tool::ModuleData, mask::Masker};
 
@@ -19,6 +19,8 @@ use crate::{handler::tool::ModuleData, mask::Masker};
 pub(crate) struct Services {
     pub masker: Masker,
     pub credentials: Credentials,
+    /// Callers come over the network, so they are not the operator, and see no error's causes.
+    pub has_remote_callers: bool,
 }
 
 /// The call in progress: who made it, whether they still want it, and a way to talk to them.
@@ -52,6 +54,7 @@ pub(super) struct Inner {
     pub provided: super::provided::Provided,
     pub saved: super::task::Saved,
     pub may_become_task: OnceLock<()>,
+    pub writes: Writes,
 }
 
 impl CallContext {
@@ -75,6 +78,7 @@ impl CallContext {
             provided: Mutex::default(),
             saved: Mutex::default(),
             may_become_task: OnceLock::new(),
+            writes: Writes::default(),
         }))
     }
 
@@ -222,6 +226,10 @@ impl CallContext {
     #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
     pub(crate) fn item_cap(&self) -> usize {
         self.0.item_cap
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.0.services.has_remote_callers
     }
 
     pub(crate) fn request(&self) -> &Request {

@@ -11,6 +11,7 @@ mod provided;
 mod request;
 pub(crate) mod secrets;
 mod task;
+mod writes;
 
 pub use ask::{Answer, Root, Sampled, Sampling};
 pub(crate) use ask::{Answers, GivenAnswer, Interruption, Question};

@@ -13,7 +13,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Answers, CallContext, Interruption};
-use crate::handler::result::{ToolError, ToolResult};
+use crate::handler::result::{Finite, ToolError, ToolResult};
 
 const MAX_CHECKPOINT_BYTES: usize = 1 << 20;
 
@@ -101,7 +101,7 @@ impl CallContext {
     ///
     /// If its JSON is over 1 MiB, or the task has ended.
     pub async fn checkpoint(&self, reached: &impl Serialize) -> ToolResult<()> {
-        let json = serde_json::to_string(reached)?;
+        let json = serde_json::to_string(&Finite(reached))?;
         if json.len() > MAX_CHECKPOINT_BYTES {
             return Err(ToolError::new(format!(
                 "the task's checkpoint is {} bytes, over the limit of {MAX_CHECKPOINT_BYTES}",
@@ -112,6 +112,7 @@ impl CallContext {
             let (stored, is_stored) = oneshot::channel();
             let _ = task.save.send((json.clone(), stored)).await;
             (is_stored.await).map_err(|_| ToolError::new("the task has ended"))?;
+            self.forget_writes();
         }
         *self.0.saved.lock().unwrap_or_else(PoisonError::into_inner) = Some(json);
         Ok(())

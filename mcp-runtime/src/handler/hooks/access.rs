@@ -3,6 +3,7 @@
 use std::{error::Error, fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Target, arguments::Arguments};
@@ -77,8 +78,51 @@ impl Access {
         self.uri.as_deref()
     }
 
+    /// One of the [`arguments`](Self::arguments), read as a `T`. Ask for an `Option` unless every
+    /// question that reaches this line has the argument: none has for [`Action::See`].
+    ///
+    /// ```
+    /// use mcp_runtime::hooks::{Access, Denied};
+    ///
+    /// async fn small_payments_only(access: Access) -> Result<(), Denied> {
+    ///     match access.argument::<Option<f64>>("amount")? {
+    ///         Some(amount) if amount > 1000.0 => Err(Denied::because("Pay at most 1000.")),
+    ///         _ => Ok(()),
+    ///     }
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// A denial, if it is not a `T`. So a rule that uses `?` never passes a value that it has not read.
+    pub fn argument<T: DeserializeOwned>(&self, name: &str) -> Result<T, Denied> {
+        let Some(arguments) = &self.arguments else {
+            return serde_json::from_str("null").map_err(|_| {
+                format!(
+                    "it needs the argument `{name}`, and `Action::See` has none: read an `Option`"
+                )
+                .into()
+            });
+        };
+        let text = arguments.text_of(name)?;
+        serde_json::from_str(text.unwrap_or("null")).map_err(|error| {
+            let error = error.to_string();
+            // serde quotes the value first, and gives its position last.
+            let expected = error.rsplit_once(", expected ");
+            let expected = expected.and_then(|(_, rest)| rest.split(" at line ").next());
+            Denied::because(match (text, expected) {
+                (None, _) => format!("The policy needs the argument `{name}`."),
+                (_, Some(expected)) => format!("The policy can check `{name}` only as {expected}."),
+                (_, None) => format!("The policy cannot read the argument `{name}`."),
+            })
+        })
+    }
+
     /// The arguments after repair, as the handler will get them, or a resource's variables. For a
     /// completion they are those that are filled in so far, and for [`Action::See`] they are `null`.
+    ///
+    /// To decide by one of them, use [`argument`](Self::argument). The likes of `as_u64` give `None`
+    /// for a value that is spelled another way, which a rule easily takes for consent.
     pub fn arguments(&self) -> &Value {
         self.arguments.as_ref().map_or(&Value::Null, |it| it.tree())
     }

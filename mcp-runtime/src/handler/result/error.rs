@@ -1,10 +1,12 @@
 //! The error that a handler returns.
 
-use std::{error::Error, fmt, iter};
+use std::{error::Error, fmt, iter, sync::Arc};
 
 use rmcp::model::{ErrorCode, ErrorData};
 use serde::Serialize;
 use serde_json::Value;
+
+use crate::{handler::context::secrets, mask::Masker};
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -14,7 +16,10 @@ pub type ToolResult<T> = Result<T, ToolError>;
 /// A failure that the model reads, so write it for the model: what is wrong, and what to do next.
 ///
 /// `?` makes one from any standard error, an `anyhow::Error` or a `String`. That is why it cannot
-/// itself implement [`Error`]. The model sees the message and its causes, with secrets masked.
+/// itself implement [`Error`]. `?` also turns one into an `anyhow::Error`, and loses nothing.
+///
+/// Over HTTP the model sees the error's own message, and on stdio its causes too. Secrets are masked.
+/// For an error whose own message is not for the model, use [`internal`](Self::internal).
 ///
 /// ```
 /// use mcp_runtime::prelude::*;
@@ -75,6 +80,33 @@ impl ToolError {
         Self::new(message).because(ToolErrorKind::UrlRequired(url.into()))
     }
 
+    /// A fault of the server that the caller must not learn about, such as a failed query.
+    ///
+    /// It logs the error and its causes, masked, with a reference. The model is told only that
+    /// reference, by which the operator finds the line.
+    ///
+    /// ```
+    /// use mcp_runtime::prelude::*;
+    ///
+    /// /// Read the price list.
+    /// #[mcp_tool(annotations(read_only))]
+    /// async fn prices() -> ToolResult<String> {
+    ///     let read = blocking(|| std::fs::read_to_string("/srv/shop/prices.txt")).await;
+    ///     read.map_err(ToolError::internal)
+    /// }
+    /// ```
+    pub fn internal(error: impl Into<Self>) -> Self {
+        let reference = format!("{:016x}", getrandom::u64().unwrap_or_default());
+        let causes = error.into().to_string();
+        let call = secrets::current_call();
+        let outside_a_call = Masker::default();
+        let masker = call.as_ref().map_or(&outside_a_call, |call| call.masker());
+        tracing::error!(reference, error = &*masker.mask(&causes), "Internal error");
+        Self::new(format!(
+            "The server failed with an internal error. Its operator can look it up by the reference {reference}."
+        ))
+    }
+
     /// Puts `<code>: ` before the message.
     #[must_use]
     pub fn code(mut self, code: impl Into<String>) -> Self {
@@ -98,16 +130,38 @@ impl ToolError {
         self.chain().find_map(|error| error.downcast_ref())
     }
 
-    pub(super) fn unserializable(error: serde_json::Error) -> Self {
-        Self::new(format!("the result could not be serialized: {error}"))
-            .because(ToolErrorKind::Unserializable)
+    pub(super) fn unserializable(path: &str, error: &serde_json::Error) -> Self {
+        let at = if path.is_empty() { "" } else { " at " };
+        Self::new(format!(
+            "the result could not be serialized{at}{path}: {error}"
+        ))
+        .because(ToolErrorKind::Unserializable)
     }
 
     /// The same failure, with `context: ` before its message.
-    pub(crate) fn while_doing(&self, context: impl fmt::Display) -> Self {
-        let mut error = Self::new(format!("{context}: {self}")).because(self.0.kind.clone());
-        error.0.details.clone_from(&self.0.details);
-        error
+    pub(crate) fn while_doing(self, context: impl fmt::Display) -> Self {
+        Self::from(Wrapper {
+            message: format!("{context}: {}", self.own_message()),
+            source: self.carry(),
+        })
+    }
+
+    /// Its code and message, without its causes.
+    pub(crate) fn own_message(&self) -> String {
+        let source = &self.0.source;
+        let message = match source.downcast_ref::<ErrorData>() {
+            // Its own text has its JSON-RPC code and its data around the message.
+            Some(from_rmcp) => from_rmcp.message.to_string(),
+            None => source.to_string(),
+        };
+        match &self.0.code {
+            Some(code) => format!("{code}: {message}"),
+            None => message,
+        }
+    }
+
+    pub(crate) fn carry(self) -> Carried {
+        Carried(Arc::new(self))
     }
 
     pub(super) fn over_ceiling(items: usize) -> Self {
@@ -120,6 +174,30 @@ impl ToolError {
 
     pub(crate) fn into_details(self) -> Option<Value> {
         self.0.details
+    }
+
+    fn from_boxed(source: BoxError) -> Self {
+        let from_rmcp = source.downcast_ref::<ErrorData>();
+        let mut error = Self(Box::new(Inner {
+            kind: match from_rmcp.map(|error| error.code) {
+                Some(ErrorCode::INVALID_PARAMS) => ToolErrorKind::InvalidArgument,
+                Some(ErrorCode::RESOURCE_NOT_FOUND) => ToolErrorKind::NotFound,
+                _ => ToolErrorKind::Other,
+            },
+            code: None,
+            details: from_rmcp.and_then(|error| error.data.clone()),
+            source,
+        }));
+        if let Some(carried) = error.downcast_ref::<Carried>().cloned() {
+            let Carried(original) = &carried;
+            error.0.kind = original.kind().clone();
+            error.0.details.clone_from(&original.0.details);
+            if matches!(original.kind(), ToolErrorKind::UrlRequired(_)) {
+                // This message is written for the user, who has no use for what was put around it.
+                error.0.source = Box::new(carried);
+            }
+        }
+        error
     }
 
     fn because(mut self, kind: ToolErrorKind) -> Self {
@@ -137,44 +215,73 @@ impl ToolError {
 
 impl<E: Into<BoxError>> From<E> for ToolError {
     fn from(source: E) -> Self {
-        let source = source.into();
-        let from_rmcp = source.downcast_ref::<ErrorData>();
-        Self(Box::new(Inner {
-            kind: match from_rmcp.map(|error| error.code) {
-                Some(ErrorCode::INVALID_PARAMS) => ToolErrorKind::InvalidArgument,
-                Some(ErrorCode::RESOURCE_NOT_FOUND) => ToolErrorKind::NotFound,
-                _ => ToolErrorKind::Other,
-            },
-            code: None,
-            details: from_rmcp.and_then(|error| error.data.clone()),
-            source,
-        }))
+        Self::from_boxed(source.into())
     }
 }
 
+/// A [`ToolError`] as the cause of another error. When that becomes a `ToolError` in its turn, it
+/// gets this one's kind and details.
+#[derive(Clone, Debug)]
+pub(crate) struct Carried(Arc<ToolError>);
+
+impl fmt::Display for Carried {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.own_message())
+    }
+}
+
+impl Error for Carried {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.chain().next()
+    }
+}
+
+#[derive(Debug)]
+struct Wrapper {
+    message: String,
+    source: Carried,
+}
+
+impl fmt::Display for Wrapper {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Error for Wrapper {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(&self.source)
+    }
+}
+
+impl From<ToolError> for anyhow::Error {
+    fn from(error: ToolError) -> Self {
+        // It goes in as a cause, because anyhow hides the type of its outermost error.
+        Self::new(Wrapper {
+            message: error.own_message(),
+            source: error.carry(),
+        })
+    }
+}
+
+/// The message and its causes. The flag in `{:-}` leaves the causes out.
 impl fmt::Display for ToolError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut parts: Vec<String> = Vec::new();
-        for error in self.chain() {
-            let message = match error.downcast_ref::<ErrorData>() {
-                // Its own text has its JSON-RPC code and its data around the message.
-                Some(from_rmcp) if parts.is_empty() => from_rmcp.message.to_string(),
-                _ => error.to_string(),
-            };
+        let mut shown = self.own_message();
+        f.write_str(&shown)?;
+        if f.sign_minus() {
+            return Ok(());
+        }
+        for cause in self.chain().skip(1) {
+            let message = cause.to_string();
             // Many errors print their cause and also return it as their source.
-            let repeated = parts.last().is_some_and(|previous| {
-                previous
-                    .strip_suffix(&message)
-                    .is_some_and(|head| head.is_empty() || head.ends_with(": "))
-            });
-            if !repeated {
-                parts.push(message);
+            let head = shown.strip_suffix(&message);
+            if !head.is_some_and(|head| head.is_empty() || head.ends_with(": ")) {
+                write!(f, ": {message}")?;
+                shown = message;
             }
         }
-        if let Some(code) = &self.0.code {
-            write!(f, "{code}: ")?;
-        }
-        f.write_str(&parts.join(": "))
+        Ok(())
     }
 }
 

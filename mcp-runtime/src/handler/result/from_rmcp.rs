@@ -49,7 +49,7 @@ impl Output {
 fn blocks(written: impl Iterator<Item = Value>) -> ToolResult<Vec<Content>> {
     let read = written.map(|json| block(serde_json::from_value(json)?));
     read.collect::<Result<_, _>>()
-        .map_err(ToolError::unserializable)
+        .map_err(|error| ToolError::unserializable("", &error))
 }
 
 fn block(mut fields: Fields) -> serde_json::Result<Content> {

@@ -8,7 +8,8 @@ use serde_json::{
     ser::{CompactFormatter, Formatter},
 };
 
-use super::{ToolError, ToolResult, ceiling::Bounded};
+use super::{Finite, ToolError, ToolResult, ceiling::Bounded};
+use crate::{json_scan::long_numbers, schema::member_path};
 
 pub(super) fn compact_json<T: Serialize + ?Sized>(value: &T) -> ToolResult<String> {
     counted_json(value).map(|(json, _)| json)
@@ -33,17 +34,52 @@ pub(super) fn counted_json<T: Serialize + ?Sized>(value: &T) -> ToolResult<(Stri
         outer_items: &mut items,
         has_large_integer: &mut has_large_integer,
     };
-    let serialized = value.serialize(&mut Serializer::with_formatter(&mut json, counter));
+    let serialized = Finite(value).serialize(&mut Serializer::with_formatter(&mut json, counter));
     let length = (items > 0 && json.written.starts_with(b"[")).then_some(items);
     serialized.map_err(|error| match error.is_io() {
         true => ToolError::over_ceiling(length.unwrap_or(0)),
-        false => ToolError::unserializable(error),
+        false => ToolError::unserializable(&path_at_end(&json.written), &error),
     })?;
     let tally = Tally {
         list_length: length,
         has_large_integer,
     };
     Ok((on_one_line(String::from_utf8(json.written)?), tally))
+}
+
+/// The path of the value that would have come next in compact JSON that breaks off.
+fn path_at_end(json: &[u8]) -> String {
+    enum Open<'a> {
+        List { index: usize },
+        Object { key: &'a [u8], key_start: usize },
+    }
+    let mut open = Vec::new();
+    let mut in_string = false;
+    let mut bytes = json.iter().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, open.last_mut()) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', _) => drop(bytes.next()),
+            _ if in_string => {}
+            (b'[', _) => open.push(Open::List { index: 0 }),
+            (b'{', _) => open.push(Open::Object {
+                key: b"",
+                key_start: at + 1,
+            }),
+            (b']' | b'}', _) => drop(open.pop()),
+            (b',', Some(Open::List { index })) => *index += 1,
+            (b',', Some(Open::Object { key, key_start })) => (*key, *key_start) = (b"", at + 1),
+            (b':', Some(Open::Object { key, key_start })) => *key = &json[*key_start..at],
+            _ => {}
+        }
+    }
+    open.iter().fold(String::new(), |path, open| match open {
+        Open::List { index } => format!("{path}[{index}]"),
+        Open::Object { key, .. } => match serde_json::from_slice::<String>(key) {
+            Ok(name) => member_path(&path, &name),
+            Err(_) => path,
+        },
+    })
 }
 
 struct Counter<'a> {
@@ -65,6 +101,19 @@ macro_rules! watch_size {
 
 impl Formatter for Counter<'_> {
     watch_size!(write_u64: u64 => u64, write_i64: i64 => u64, write_u128: u128 => u128, write_i128: i128 => u128);
+
+    /// Data that is passed on from an API arrives here, as text.
+    fn write_raw_fragment<W>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()>
+    where
+        W: io::Write + ?Sized,
+    {
+        let is_large = |number: &str| {
+            let size = number.parse::<u128>();
+            size.is_ok_and(|size| size > LARGEST_SAFE_INTEGER.into())
+        };
+        *self.has_large_integer |= long_numbers(fragment).any(is_large);
+        writer.write_all(fragment.as_bytes())
+    }
 
     fn begin_array<W: io::Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
         self.open_lists += 1;

@@ -3,6 +3,7 @@
 pub(crate) mod ceiling;
 mod content;
 mod error;
+mod finite;
 mod from_rmcp;
 mod json;
 mod media;
@@ -14,8 +15,9 @@ mod text_page;
 
 pub use content::Content;
 pub(crate) use content::{Binary, Block, Body};
-pub(crate) use error::ToolErrorKind;
+pub(crate) use error::{Carried, ToolErrorKind};
 pub use error::{ToolError, ToolResult};
+pub(crate) use finite::Finite;
 pub(crate) use json::LARGEST_SAFE_INTEGER;
 pub use message::Message;
 pub use output::Output;

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Content;
+use crate::handler::context::secrets::current_call;
 
 /// A result built by hand: text of its own beside typed data, images, audio, resources and links.
 ///
@@ -61,10 +62,17 @@ impl<T> Reply<T> {
                 has_success_flag: true,
                 ..Self::structured(data)
             },
-            Err(error) => Self {
-                has_success_flag: true,
-                ..Self::error(error.to_string())
-            },
+            Err(error) => {
+                // With this flag a `ToolError` leaves out its causes, and other errors ignore it.
+                let message = match current_call().is_some_and(|call| call.is_remote()) {
+                    true => format!("{error:-}"),
+                    false => error.to_string(),
+                };
+                Self {
+                    has_success_flag: true,
+                    ..Self::error(message)
+                }
+            }
         }
     }
 

@@ -5,9 +5,11 @@
 mod keys;
 mod message;
 mod names;
+mod served;
 
 pub use keys::{Keys, check_keys, refuse_secret_name, require, require_setting};
 pub use names::Names;
+pub use served::OwnListed;
 
 #[track_caller]
 pub const fn ensure_ordered(least: f64, most: f64, message: &str) {

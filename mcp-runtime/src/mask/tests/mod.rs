@@ -249,3 +249,54 @@ fn a_calls_secret_is_searched_for_by_that_call_alone_and_rebuilds_nothing() {
         assert_eq!(other.mask(overlapping), "of-caller-0-[SECRET]");
     }
 }
+
+#[test]
+fn a_result_loses_a_short_secret_that_mixes_letters_with_digits_or_signs() {
+    for (secret, is_masked) in [
+        ("Tr0ub4dor&3", true),
+        ("hunter22", true),
+        ("päss-wört", true),
+        ("hunter2", false),
+        ("postgres", false),
+        ("20240131", false),
+        ("open sesame", false),
+    ] {
+        let text = format!("it is {secret}.");
+        let expected = if is_masked {
+            "it is [SECRET:KEY]."
+        } else {
+            &text
+        };
+        assert_eq!(masker_of(secret).mask_result_text(&text), expected);
+    }
+}
+
+#[test]
+fn a_result_loses_any_secret_where_it_stands_as_a_credential() {
+    let masker = masker_of("postgres://app:postgres@db/shop");
+    masker.register("OTHER", "p@ss");
+    for (text, expected) in [
+        (
+            "postgres://postgres:postgres@replica/postgres",
+            "postgres://postgres:[SECRET:KEY]@replica/postgres",
+        ),
+        ("redis://:p%40ss@cache", "redis://:[SECRET:OTHER]@cache"),
+        (
+            "user=postgres password=postgres",
+            "user=postgres password=[SECRET:KEY]",
+        ),
+    ] {
+        assert_eq!(masker.mask_result_text(text), expected);
+    }
+    assert_eq!(
+        masker.mask_result_json(r#"{"url":"pg:\/\/a:postgres@b"}"#),
+        r#"{"url":"pg://a:[SECRET:KEY]@b"}"#
+    );
+    for data in [
+        "We run postgres.",
+        "ftp://a:postgres2@b",
+        "ftp://a:theirs@b",
+    ] {
+        assert_eq!(masker.mask_result_text(data), data);
+    }
+}

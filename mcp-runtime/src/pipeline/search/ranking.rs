@@ -3,6 +3,7 @@
 use std::{collections::HashSet, sync::Arc, sync::LazyLock};
 
 use bm25::{Embedder, EmbedderBuilder, Scorer, Tokenizer};
+use regex::Regex;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::pipeline::ToolEntry;
@@ -50,6 +51,12 @@ fn text_of(tool: &ToolEntry) -> String {
     parts.map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
+/// A run of a script that puts no spaces between words. Korean has spaces, but none before a particle.
+static UNSPACED: LazyLock<Regex> = LazyLock::new(|| {
+    let scripts = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}";
+    Regex::new(&format!(r"[[{scripts}]&&[\p{{L}}\p{{M}}]]+")).expect("the pattern is valid")
+});
+
 struct Words;
 
 impl Tokenizer for Words {
@@ -57,12 +64,33 @@ impl Tokenizer for Words {
         static STOP_WORDS: LazyLock<HashSet<&str>> =
             LazyLock::new(|| stop_words::get("en").iter().copied().collect());
         let stemmer = Stemmer::create(Algorithm::English);
-        let words = text.split(|it: char| !it.is_alphanumeric());
+        let (spaced, runs) = match text.is_ascii() {
+            true => (text.into(), Vec::new()),
+            false => (
+                UNSPACED.replace_all(text, " "),
+                UNSPACED.find_iter(text).collect(),
+            ),
+        };
+        let words = spaced.split(|character: char| !character.is_alphanumeric());
         (words.flat_map(with_humps).map(str::to_lowercase))
             .filter(|word| !word.is_empty() && !STOP_WORDS.contains(word.as_str()))
             .map(|word| stemmer.stem(&word).into_owned())
+            .chain(runs.iter().flat_map(|run| overlapping_pairs(run.as_str())))
             .collect()
     }
+}
+
+/// Without a dictionary, each pair of neighbours may be a word. So may each Chinese character, and
+/// each Korean syllable.
+fn overlapping_pairs(run: &str) -> Vec<String> {
+    let characters: Vec<char> = run.chars().collect();
+    let is_word = |character: &&char| {
+        characters.len() == 1
+            || matches!(character, '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..)
+    };
+    let singles = characters.iter().filter(is_word).map(char::to_string);
+    let pairs = characters.windows(2).map(String::from_iter);
+    singles.chain(pairs).collect()
 }
 
 /// A word, and its parts if it is in camel case: `GitHub` is sought as `github` and as `git hub`.

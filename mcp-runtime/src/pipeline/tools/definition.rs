@@ -22,6 +22,8 @@ use crate::{
     schema::OutputSchema,
 };
 
+/// Where a tool's `_meta` lists its scopes, so that a contract file holds them.
+pub(crate) const SCOPES_KEY: &str = "mcp-runtime/scopes";
 const MAX_NAME_CHARS: usize = 64;
 
 pub(crate) struct ToolEntry {
@@ -97,6 +99,9 @@ impl ToolEntry {
             listed["outputSchema"] = output.published().clone();
         }
         listed["annotations"] = spec.annotations.to_wire();
+        if !spec.common.scopes.is_empty() {
+            listed["_meta"][SCOPES_KEY] = spec.common.scopes.as_slice().into();
+        }
         listed
     }
 

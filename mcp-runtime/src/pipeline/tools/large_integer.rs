@@ -1,49 +1,67 @@
-//! Warns a tool's author of an integer that a JavaScript host would round.
+//! Integers that a JavaScript host rounds: in arguments they are refused, and in a result the
+//! tool's author is warned.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering};
-
-use serde_json::value::RawValue;
+use std::sync::atomic::Ordering;
 
 use super::ToolCall;
-use crate::{handler::result::LARGEST_SAFE_INTEGER, schema::member_path};
+use crate::{
+    handler::result::LARGEST_SAFE_INTEGER,
+    handler::tool::SchemaSource,
+    json_scan::{Document, Kind, Node},
+    pipeline::outcome::Failure,
+    schema::path_of,
+};
 
-/// Each level is parsed again, so the search stops where a result is implausibly deep.
-const MAX_DEPTH: usize = 32;
+/// No result may be deeper.
+const MAX_LEVELS: usize = 512;
 
 impl ToolCall<'_> {
-    /// Only the first such result is searched. A map's key counts as one too, but is text and is not named.
+    pub(super) fn refuse_rounded(&self, sent: &str) -> Result<(), Failure> {
+        // The digits of these never reach the handler: a limit is clamped, and the others are dropped.
+        let is_exempt = |name: &str| {
+            let mut ignored = self.pipeline.settings.ignored_arguments.iter();
+            (self.tool.limit.is_some() && name == self.tool.spec().limit_name)
+                || (ignored.any(|ignored| ignored == name) && !self.call.entry.input.declares(name))
+        };
+        let checked = self.call.entry.input.refuse_rounded(sent, &is_exempt);
+        checked.map_err(Failure::invalid_input)
+    }
+
+    /// The warning comes once. A long number inside a text leads here too, and gets none.
     pub(super) fn warn_of_large_integer(&self, data: &str) {
-        if self
-            .tool
-            .has_sent_large_integer
-            .swap(true, Ordering::Relaxed)
+        let has_warned = &self.tool.has_sent_large_integer;
+        if !has_warned.load(Ordering::Relaxed)
+            && let Some(path) = find(data)
+            && !has_warned.swap(true, Ordering::Relaxed)
         {
-            return;
-        }
-        if let Some(path) = find(data, "", MAX_DEPTH) {
+            let advice = match self.tool.spec().common.input {
+                SchemaSource::Derived(_) => {
+                    "put `#[arg(as_text)]` on it in an `#[mcp_type]`, and on each parameter that takes it back"
+                }
+                SchemaSource::Supplied(_) => {
+                    "return it as a string if you can, since the model may see a wrong one"
+                }
+            };
             tracing::warn!(
                 tool = %self.call.entry.name,
                 field = if path.is_empty() { "result" } else { &path },
-                "this field holds an integer past 2^53, which a JavaScript host rounds to another one: \
-                 put `#[arg(as_text)]` on it in an `#[mcp_type]`, and on each parameter that takes it back"
+                "this field holds an integer past 2^53, which a JavaScript host rounds to another one: {advice}"
             );
         }
     }
 }
 
-/// The path of a large integer in `json`, which is at `path`.
-fn find(json: &str, path: &str, depth: usize) -> Option<String> {
-    let below = depth.checked_sub(1)?;
-    if let Ok(members) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) {
-        (members.iter())
-            .find_map(|(name, member)| find(member.get(), &member_path(path, name), below))
-    } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
-        (items.iter().enumerate())
-            .find_map(|(index, item)| find(item.get(), &format!("{path}[{index}]"), below))
-    } else {
-        let size: u128 = json.trim_start_matches('-').parse().ok()?;
-        (size > LARGEST_SAFE_INTEGER.into()).then(|| path.to_owned())
-    }
+/// The path of the first large integer in `json`.
+fn find(json: &str) -> Option<String> {
+    let document = Document::parse(json, MAX_LEVELS).ok()?;
+    let root = document.root();
+    let is_large = |value: &Node<'_>| {
+        let size = value.text().trim_start_matches('-').parse::<u128>();
+        size.is_ok_and(|size| size > LARGEST_SAFE_INTEGER.into())
+    };
+    let values = (0..root.size()).map(|index| root.after(index));
+    let mut integers = values.filter(|value| value.kind() == Kind::Integer);
+    Some(path_of(root, integers.find(is_large)?))
 }
 
 #[cfg(test)]
@@ -61,7 +79,7 @@ mod tests {
             (r#"[9007199254740991,1e300,"9007199254740993"]"#, None),
             (r#"{"9007199254740993":true}"#, None),
         ] {
-            assert_eq!(find(json, "", MAX_DEPTH).as_deref(), path, "{json}");
+            assert_eq!(find(json).as_deref(), path, "{json}");
         }
     }
 }

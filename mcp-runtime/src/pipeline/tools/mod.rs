@@ -18,6 +18,8 @@ use std::{borrow::Cow, pin::pin, sync::Arc};
 use tracing::Instrument;
 
 use arguments::Arguments;
+#[cfg(feature = "testing")]
+pub(crate) use definition::SCOPES_KEY;
 pub(crate) use definition::ToolEntry;
 #[cfg(feature = "http")]
 pub(crate) use headers::header_text;
@@ -129,6 +131,7 @@ impl ToolCall<'_> {
         self.check_headers(sent)?;
         let mut arguments = self.clamp(sent);
         arguments.validate(call)?;
+        self.refuse_rounded(sent)?;
         #[cfg(feature = "http")]
         self.check_headers_after_repair(&arguments.json)?;
         self.refuse_markers(&arguments.json)?;

@@ -107,6 +107,7 @@ impl ToolCall<'_> {
     }
 
     pub(super) fn failure_result(&self, failure: Failure) -> Finished {
+        let failure = failure.for_caller(&self.call.context);
         // A model retries what looks failed, which is harmless only for a read.
         let follows_write = self.call.context.request().follows_write();
         let message = match failure.kind {

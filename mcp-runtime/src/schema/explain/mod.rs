@@ -29,6 +29,11 @@ pub(super) fn explain<'a>(rules: &'a Rules, value: Node<'a>) -> Result<(), Probl
     }
 }
 
+/// Where `value` stands inside `root`.
+pub(crate) fn path_of<'a>(root: Node<'a>, value: Node<'a>) -> String {
+    Paths::new(root, Notation::Dotted).of(value)
+}
+
 /// The first problem of `json`, with a JSON pointer as its path.
 pub(super) fn first_with_pointer(rules: &Rules, json: &str) -> Option<Problem> {
     match depth::parse(json, depth::MAX_CHECKED_DEPTH) {

@@ -20,7 +20,7 @@ use super::untagged::Untagged;
 use super::{Problem, Problems};
 
 /// Decodes arguments as the handler would, and drops them.
-type Decode<'a> = &'a dyn Fn(&str) -> Result<(), Problem>;
+pub(super) type Decode<'a> = &'a dyn Fn(&str) -> Result<(), Problem>;
 
 /// What a repair may do beyond what the schema tells it.
 #[derive(Clone, Copy, Default)]

@@ -6,6 +6,7 @@ use super::rewrite::{Place, Rewriter, Wrapping};
 use crate::json_scan::{Document, Kind, Node};
 use crate::schema::Problem;
 use crate::schema::depth::{self, MAX_DEPTH};
+use crate::schema::foreign;
 use crate::schema::forms::Forms;
 use crate::schema::rules::{Check, Rule, Spellings, TooMuchWork, Types, meets};
 
@@ -263,7 +264,16 @@ impl<'a> Rewriter<'a> {
         Ok(value.kind() == Kind::String
             && self.leniency.decode.is_some()
             && checks.any(|(_, check)| matches!(check, Check::Format(_)))
-            && !self.takes(value, declared)?)
+            && !self.takes(value, declared)?
+            && !self.has_unwanted_zone(value, declared))
+    }
+
+    fn has_unwanted_zone(&self, string: Node<'_>, declared: &Forms<'a>) -> bool {
+        let text = string.as_str().unwrap_or_default();
+        declared.ids().iter().any(|&id| {
+            let format = self.rules.source(id).1["format"].as_str();
+            format.is_some_and(|format| foreign::has_unwanted_zone(format, &text))
+        })
     }
 }
 

@@ -21,7 +21,10 @@ pub(in crate::schema) struct Choices {
 }
 
 impl Choices {
-    pub(super) fn new(values: &[Value]) -> Self {
+    pub(super) fn new<'a>(
+        values: &'a [Value],
+        aliases: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
         let strings = || values.iter().filter_map(Value::as_str);
         let (mut others, mut largest) = (Vec::new(), 0);
         for value in values.iter().filter(|value| !value.is_string()) {
@@ -34,7 +37,7 @@ impl Choices {
         }
         Self {
             strings: strings().map(|text| (text.to_owned(), ())).collect(),
-            spellings: Spellings::of(strings()),
+            spellings: Spellings::of(strings(), aliases),
             others: others.into_iter().collect(),
             largest,
         }

@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::resources::{Resources, Scope, Source};
 use super::{Budget, Check, Choices, Contains, Dialect, Format, Items, Members, Number, Pattern};
-use super::{Rule, RuleId, Rules, Spellings, Types};
+use super::{Rule, RuleId, Rules, Spellings, Types, by_digits};
 use crate::json_scan::Kind;
-use crate::schema::{Keywords, Problem, explain, walk};
+use crate::schema::numeral::Numeral;
+use crate::schema::{Keywords, Problem, aliases, explain, foreign, walk};
 
 /// A schema is compiled once for each dynamic scope that it is reached in, and those can multiply.
 const MAX_RULES: usize = 100_000;
@@ -251,11 +252,12 @@ impl<'a> Compiler<'a> {
             Types::named(listed.filter_map(Value::as_str), site.dialect)
         });
         if let Some(only) = site.get("const") {
-            let choices = Choices::new(std::slice::from_ref(only));
+            let choices = Choices::new(std::slice::from_ref(only), []);
             rule.choices.push(("const", choices));
         }
         if let Some(Value::Array(listed)) = site.get("enum") {
-            rule.choices.push(("enum", Choices::new(listed)));
+            let choices = Choices::new(listed, aliases::of(site.keywords));
+            rule.choices.push(("enum", choices));
         }
         rule.checks = number_checks(site);
         rule.checks.extend(size_checks(site));
@@ -264,6 +266,15 @@ impl<'a> Compiler<'a> {
             rule.checks.push(("uniqueItems", Check::Unique));
         }
         rule.may_be_empty = may_be_empty(site, &rule.checks);
+        if self.origin == Origin::Derived {
+            rule.is_decimal = site.text("format") == Some(foreign::DECIMAL);
+            if rule.is_decimal || (rule.declares(Types::STRING) && rule.choices.is_empty()) {
+                let checks = std::mem::take(&mut rule.checks).into_iter();
+                rule.checks = checks
+                    .map(|(keyword, check)| (keyword, by_digits::widen(check, rule.is_decimal)))
+                    .collect();
+            }
+        }
         rule.members = self.members(site)?;
         rule.items = self.items(site);
         Ok(())
@@ -323,7 +334,7 @@ impl<'a> Compiler<'a> {
         let required = BTreeSet::from_iter(site.get("required").into_iter().flat_map(names));
         Ok(Members {
             properties: declared().map(property).collect(),
-            spellings: Spellings::of(declared()),
+            spellings: Spellings::of(declared(), aliases::of(site.keywords)),
             required: required.into_iter().map(|name| (name, ())).collect(),
             tags: Vec::new(),
             patterns,
@@ -384,7 +395,8 @@ fn number_checks(site: &Site<'_>) -> Vec<(&'static str, Check)> {
         }
     }
     if let Some(Value::Number(divisor)) = site.get("multipleOf") {
-        checks.push(("multipleOf", Check::MultipleOf(divisor.clone())));
+        let divisor = Numeral::parse(&divisor.to_string());
+        checks.extend(divisor.map(|divisor| ("multipleOf", Check::MultipleOf(divisor))));
     }
     checks
 }

@@ -15,6 +15,8 @@ use regex::Regex;
 
 use super::{Budget, Dialect, Pattern, TooMuchWork};
 use crate::json_scan::syntax_error;
+use crate::schema::foreign::{DECIMAL, LOCAL_DATE_TIME, LOCAL_TIME};
+use crate::schema::numeral::{Numeral, are_digits};
 
 #[derive(Clone, Copy)]
 pub(in crate::schema) enum Format {
@@ -60,6 +62,9 @@ impl Format {
             ),
             "uri-template" => (Draft6, is_uri_template),
             "duration" => (Draft2019, is_duration),
+            DECIMAL => (Draft2019, |text| Numeral::parse(text).is_some()),
+            LOCAL_TIME => (Draft2019, |text| is_time(&format!("{text}Z"))),
+            LOCAL_DATE_TIME => (Draft2019, |text| is_date_time(&format!("{text}Z"))),
             _ => return None,
         };
         (dialect >= since).then_some(Self::Plain(check))
@@ -121,10 +126,6 @@ fn fields<const N: usize>(text: &str, separator: char, widths: [usize; N]) -> Op
         *number = digits.parse().ok()?;
     }
     parts.next().is_none().then_some(numbers)
-}
-
-fn are_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 // jiff's parsers read much of ISO 8601 that RFC 3339 forbids, so it judges only the calendar.

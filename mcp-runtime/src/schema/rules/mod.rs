@@ -10,6 +10,7 @@
 //! remains as the oracle of our tests.
 
 mod budget;
+mod by_digits;
 mod choices;
 mod compile;
 mod dialect;
@@ -33,12 +34,14 @@ pub(super) use choices::Choices;
 pub(super) use compile::Origin;
 pub(super) use evaluate::{Detail, Evaluation, Fault, meets};
 pub(super) use format::Format;
+pub(super) use number::as_sent;
 pub(super) use pattern::Pattern;
 #[cfg(feature = "openapi")]
 pub(crate) use pattern::is_pattern;
 pub(super) use table::{Spellings, Table};
 
 use self::{dialect::Dialect, number::Number, resources::Source};
+use super::numeral::Numeral;
 use crate::json_scan::{Kind, Node};
 
 pub(super) type RuleId = usize;
@@ -105,6 +108,8 @@ pub(super) struct Rule {
     /// It applies other rules even to a value that has no parts.
     combines: bool,
     pub types: Option<Types>,
+    /// It describes a decimal type, which takes a number or a string of its digits.
+    pub is_decimal: bool,
     /// From `const`, then from `enum`, each with its keyword.
     pub choices: Vec<(&'static str, Choices)>,
     /// The other demands on the value itself, each with its keyword.
@@ -193,7 +198,9 @@ pub(super) enum Check {
         beyond: Ordering,
         is_exclusive: bool,
     },
-    MultipleOf(serde_json::Number),
+    MultipleOf(Numeral),
+    /// Applies a check for numbers or for strings to the digits of either.
+    ByDigits(Box<Check>),
     /// Fails for a string, list or object whose length is on this side of the limit.
     Length {
         of: Kind,

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::json_scan::{Kind, Node};
+use crate::schema::numeral::Numeral;
 
 #[derive(Clone, Copy)]
 pub(in crate::schema) enum Number {
@@ -39,36 +40,15 @@ impl Number {
     }
 }
 
-/// Divides in decimal, in which 0.3 is a multiple of 0.1, as the schema's author expects.
-pub(super) fn is_multiple(value: Node<'_>, divisor: &serde_json::Number) -> bool {
-    let (digits, exponent) = decimal(value.text());
-    let (divisor, divisor_exponent) = decimal(&divisor.to_string());
-    let Ok(divisor @ 1..) = divisor.parse::<u128>() else {
-        return true;
-    };
-    let Ok(zeros) = usize::try_from(exponent - divisor_exponent) else {
-        return digits.is_empty();
-    };
-    // A divisor has fewer than 64 factors of 2 or 5, so more zeros change nothing.
-    let digits = digits
-        .bytes()
-        .chain(std::iter::repeat_n(b'0', zeros.min(64)));
-    digits.fold(0, |rest, digit| {
-        (rest * 10 + u128::from(digit - b'0')) % divisor
-    }) == 0
+/// The digits of a JSON number, which for a fraction are those of the `f64` that a handler gets.
+pub(super) fn as_decoded(number: Node<'_>) -> Option<Numeral> {
+    match number.kind() {
+        Kind::Float => Numeral::parse(&format!("{:e}", number.text().parse::<f64>().ok()?)),
+        _ => Numeral::parse(number.text()),
+    }
 }
 
-/// The digits of a number with no zeros at their end, and the power of ten that they stand at.
-fn decimal(number: &str) -> (String, i64) {
-    let number = number.trim_start_matches('-');
-    let shortest = match number.contains(['.', 'e', 'E']) {
-        true => format!("{:e}", number.parse::<f64>().unwrap_or_default()),
-        false => number.to_owned(),
-    };
-    let (mantissa, exponent) = shortest.split_once('e').unwrap_or((&shortest, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let mut digits = [whole, fraction].concat();
-    digits.truncate(digits.trim_end_matches('0').len());
-    let shift = whole.len() as i64 - digits.len() as i64;
-    (digits, exponent.parse().unwrap_or(0) + shift)
+/// The digits of a number or a string, exactly as they were sent.
+pub(in crate::schema) fn as_sent(value: Node<'_>) -> Option<Numeral> {
+    Numeral::parse(&value.as_str().unwrap_or(value.text().into()))
 }

@@ -63,9 +63,14 @@ impl<T> Table<T> {
 pub(in crate::schema) struct Spellings(Table<String>);
 
 impl Spellings {
-    pub(super) fn of<'a>(names: impl Iterator<Item = &'a str>) -> Self {
-        let entry = |name: &str| Some((Self::fold(name)?, name.to_owned()));
-        Self(names.filter_map(entry).collect())
+    /// Each of `aliases` comes with the name that it stands for.
+    pub(super) fn of<'a>(
+        names: impl Iterator<Item = &'a str>,
+        aliases: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        let spellings = names.map(|name| (name, name)).chain(aliases);
+        let entry = |(spelling, name): (&str, &str)| Some((Self::fold(spelling)?, name.to_owned()));
+        Self(spellings.filter_map(entry).collect())
     }
 
     /// What all the spellings of `name` have in common.

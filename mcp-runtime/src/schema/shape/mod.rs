@@ -68,7 +68,7 @@ impl Shape {
             .map(|only| Value::Array(vec![only]));
         let listed = constant.or_else(|| unread.shift_remove("enum"));
         let shape = match unread.shift_remove("type") {
-            Some(Value::Array(types)) => Self::either(&types, |it| Self::typed(it, &mut unread))?,
+            Some(Value::Array(types)) => Self::of_types(&types, &mut unread)?,
             Some(name) => Self::typed(&name, &mut unread)?,
             None => match unread.shift_remove("anyOf") {
                 Some(variants) => Self::either(variants.as_array()?, Self::of)?,
@@ -93,6 +93,17 @@ impl Shape {
             .map(shape)
             .collect::<Option<_>>()
             .map(Self::Either)
+    }
+
+    /// Each type reads its own copy of the keywords, because `integer` and `number` share theirs.
+    fn of_types(names: &[Value], unread: &mut Keywords) -> Option<Self> {
+        let all = unread.clone();
+        Self::either(names, |name| {
+            let mut left = all.clone();
+            let shape = Self::typed(name, &mut left)?;
+            unread.retain(|keyword, _| left.contains_key(keyword));
+            Some(shape)
+        })
     }
 
     /// Takes the keywords of one type out of `unread`.

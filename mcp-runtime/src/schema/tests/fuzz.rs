@@ -2,7 +2,7 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
 use crate::json_scan::Document;
@@ -70,14 +70,40 @@ fn merged(parts: Vec<Value>) -> Value {
     keywords.flatten().collect::<Keywords>().into()
 }
 
+/// Any list of types, with any of the keywords that a [`Shape`] knows for them.
+fn scalar_schema() -> impl Strategy<Value = Value> {
+    let numeric = json!([
+        {"minimum": 0}, {"minimum": 0.5}, {"maximum": 2.5}, {"maximum": u64::MAX},
+    ]);
+    let textual = json!([
+        {"minLength": 1}, {"maxLength": 2}, {"pattern": "^\\w$"}, {"format": "date"},
+    ]);
+    let names = subsequence(
+        vec!["null", "boolean", "integer", "number", "string"],
+        1..=3,
+    );
+    let keywords = (vec(one_of(numeric), 0..3), vec(one_of(textual), 0..3));
+    (names.prop_shuffle(), keywords).prop_map(|(names, (numeric, textual))| {
+        let mut parts = vec![match names[..] {
+            [only] => json!({"type": only}),
+            _ => json!({"type": names}),
+        }];
+        if names.contains(&"integer") || names.contains(&"number") {
+            parts.extend(numeric);
+        }
+        if names.contains(&"string") {
+            parts.extend(textual);
+        }
+        merged(parts)
+    })
+}
+
 /// Keywords that a [`Shape`] knows.
 fn plain_schema() -> impl Strategy<Value = Value> {
-    let leaf = one_of(json!([
-        {}, {"type": "null"}, {"type": "boolean"}, {"type": "integer"}, {"type": "string"},
-        {"type": "string", "pattern": "^\\w$"}, {"type": "string", "format": "date"},
-        {"type": "integer", "minimum": 0, "maximum": u64::MAX}, {"type": "number", "maximum": 2.5},
-        {"type": ["string", "null"], "minLength": 1, "maxLength": 2}, {"enum": ["a", "ab", 1, []]},
-    ]));
+    let leaf = prop_oneof![
+        1 => one_of(json!([{}, {"enum": ["a", "ab", 1, []]}])),
+        5 => scalar_schema(),
+    ];
     leaf.prop_recursive(3, 10, 3, |inner| {
         let object = (
             vec((key(), inner.clone()), 1..3),

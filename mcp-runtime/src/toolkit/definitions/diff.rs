@@ -16,12 +16,17 @@ pub(crate) struct Change {
     /// Such as `input.filter.tag` or `output.items[].id`. Empty for the tool itself.
     pub path: String,
     pub breaking: bool,
+    pub warning: bool,
     pub message: String,
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let label = if self.breaking { "BREAKING" } else { "changed" };
+        let label = match (self.breaking, self.warning) {
+            (true, _) => "BREAKING",
+            (_, true) => "WARNING",
+            _ => "changed",
+        };
         write!(f, "{label:<9} {}: ", self.tool)?;
         if !self.path.is_empty() {
             write!(f, "{}: ", self.path)?;
@@ -30,13 +35,15 @@ impl fmt::Display for Change {
     }
 }
 
-pub(crate) fn changes(old: &[Value], new: &[Value]) -> Vec<Change> {
+/// `knows_scopes` says whether a tool of `old` that names no scopes is known to have had none.
+pub(crate) fn changes(old: &[Value], new: &[Value], knows_scopes: bool) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut record = |tool: &Value, differences: Vec<Difference>| {
         changes.extend(differences.into_iter().map(|difference| Change {
             tool: tool_json::name(tool).to_owned(),
             path: difference.path,
             breaking: difference.breaking,
+            warning: difference.warning,
             message: difference.message,
         }));
     };
@@ -48,7 +55,10 @@ pub(crate) fn changes(old: &[Value], new: &[Value]) -> Vec<Change> {
     for before in old {
         match new_by_name.get(tool_json::name(before)).copied() {
             Some(after) if before == after => {}
-            Some(after) => record(before, compare(before, after)),
+            Some(after) => {
+                record(before, compare_scopes(before, after, knows_scopes));
+                record(before, compare(before, after));
+            }
             None => record(before, vec![Difference::new("", true, "tool removed")]),
         }
     }
@@ -58,6 +68,21 @@ pub(crate) fn changes(old: &[Value], new: &[Value]) -> Vec<Change> {
         }
     }
     changes
+}
+
+fn compare_scopes(old: &Value, new: &Value, knows_scopes: bool) -> Vec<Difference> {
+    let [before, after] = [old, new].map(tool_json::scopes);
+    let added = after.difference(&before).map(|scope| match knows_scopes {
+        true => Difference::new("", true, format!("now needs the scope {scope}")),
+        false => Difference::warning(
+            "",
+            format!("needs the scope {scope}, and the old file does not say whether it did; write that file again"),
+        ),
+    });
+    let removed = before.difference(&after);
+    let removed = removed
+        .map(|scope| Difference::new("", false, format!("no longer needs the scope {scope}")));
+    added.chain(removed).collect()
 }
 
 fn compare(old: &Value, new: &Value) -> Vec<Difference> {

@@ -4,9 +4,11 @@ use serde_json::{Value, json};
 
 const VERSION_KEY: &str = "mcp-runtime/contractVersion";
 const VERSION: u64 = 1;
+/// Says that the tools' scopes are in the file, so that a tool without any needs none.
+const HAS_SCOPES_KEY: &str = "mcp-runtime/hasScopes";
 
 pub(crate) fn render(tools: &[Value]) -> String {
-    let contract = json!({"tools": tools, "_meta": {VERSION_KEY: VERSION}});
+    let contract = json!({"tools": tools, "_meta": {VERSION_KEY: VERSION, HAS_SCOPES_KEY: true}});
     format!("{contract:#}")
 }
 
@@ -19,7 +21,7 @@ mod reading {
 
     use serde_json::{Map, Value};
 
-    use super::{VERSION, VERSION_KEY};
+    use super::{HAS_SCOPES_KEY, VERSION, VERSION_KEY};
     use crate::toolkit::definitions::tool_json;
 
     const MAX_BYTES: u64 = 64 * 1024 * 1024;
@@ -30,6 +32,7 @@ mod reading {
         pub tools: Vec<Value>,
         /// It is one page of a longer list.
         pub is_partial: bool,
+        has_scopes: bool,
         results: Map<String, Value>,
     }
 
@@ -37,6 +40,8 @@ mod reading {
     pub(crate) struct Contract {
         /// Each has a name of its own and an input schema.
         pub tools: Vec<Value>,
+        /// Whether it says which scopes its tools need.
+        pub has_scopes: bool,
         /// What a mock answers, by tool.
         pub results: Map<String, Value>,
     }
@@ -88,12 +93,19 @@ mod reading {
             Ok(Self {
                 tools: tools.to_vec(),
                 is_partial: tool_json::next_page(result).is_some(),
+                has_scopes: result["_meta"][HAS_SCOPES_KEY] == true
+                    || tools.iter().any(|tool| !tool_json::scopes(tool).is_empty()),
                 results,
             })
         }
 
         pub fn into_contract(self) -> Result<Contract, String> {
-            let Self { tools, results, .. } = self;
+            let Self {
+                tools,
+                has_scopes,
+                results,
+                ..
+            } = self;
             let mut names = HashSet::new();
             for (index, tool) in tools.iter().enumerate() {
                 let Some(name) = tool["name"].as_str() else {
@@ -106,7 +118,11 @@ mod reading {
                     return Err(format!("the tool {name:?} is there twice"));
                 }
             }
-            Ok(Contract { tools, results })
+            Ok(Contract {
+                tools,
+                has_scopes,
+                results,
+            })
         }
     }
 

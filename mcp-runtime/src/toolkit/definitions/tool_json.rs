@@ -10,6 +10,17 @@ pub(crate) fn find<'a>(tools: &'a [Value], wanted: &str) -> Option<&'a Value> {
     tools.iter().find(|tool| tool["name"] == wanted)
 }
 
+/// The scopes that a tool of this runtime says it needs.
+#[cfg(feature = "testing")]
+pub(crate) fn scopes(tool: &Value) -> std::collections::BTreeSet<&str> {
+    let scopes = tool["_meta"][crate::pipeline::SCOPES_KEY].as_array();
+    scopes
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect()
+}
+
 pub(crate) fn is_error(result: &Value) -> bool {
     result["isError"] == true
 }

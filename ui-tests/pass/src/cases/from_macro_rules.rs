@@ -36,3 +36,24 @@ server! { whole:
         !truth
     }
 }
+
+/// It lists what a macro made inside it.
+#[mcp_server(tools(halve, self::quarter, below::same))]
+pub mod inside {
+    use super::mcp_tool;
+
+    scaler!(halve, "Halve a number.", f32, 0.5, 1000);
+    scaler!(quarter, "Quarter a number.", f32, 0.25, 1000);
+
+    /// A module that imports all of a server's is still no server's own.
+    #[allow(clippy::wildcard_imports)]
+    pub mod below {
+        use super::*;
+
+        /// Keep a number.
+        #[mcp_tool(annotations(read_only))]
+        pub async fn same(number: u8) -> u8 {
+            number
+        }
+    }
+}

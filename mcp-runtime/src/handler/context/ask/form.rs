@@ -101,7 +101,9 @@ impl CallContext {
         let question = Question::new(self, Capability::Form, "elicitation/create", params);
         self.ask(key, question, |response| {
             Answer::decode(response, |content| {
-                let valid = schema.repair(&content.to_string(), Leniency::default());
+                let sent = content.to_string();
+                let checked = schema.refuse_rounded(&sent, &|_| false);
+                let valid = checked.and_then(|()| schema.repair(&sent, Leniency::default()));
                 let valid = valid.map_err(|problems| problems.to_string())?;
                 serde_json::from_str(&valid).map_err(|_| "it does not fit the form".to_owned())
             })

@@ -8,7 +8,7 @@ mod unevaluated;
 
 use std::{cmp::Ordering, collections::HashMap, mem};
 
-use super::{Budget, Check, Number, Rule, RuleId, Rules, TooMuchWork, choices, number};
+use super::{Budget, Check, Number, Rule, RuleId, Rules, TooMuchWork, by_digits, choices, number};
 use crate::json_scan::{Kind, Node};
 
 /// Rules that are being applied at once, each inside the last. This bounds the stack.
@@ -308,7 +308,10 @@ pub(in crate::schema) fn meets(
         }),
         (Check::MultipleOf(divisor), Kind::Integer | Kind::Float) => {
             budget.spend(STEPS_PER_DIVISION)?;
-            number::is_multiple(value, divisor)
+            number::as_decoded(value).is_none_or(|number| number.is_multiple_of(divisor))
+        }
+        (Check::ByDigits(check), Kind::Integer | Kind::Float | Kind::String) => {
+            by_digits::meets(check, value, budget)?
         }
         (&Check::Length { of, limit, beyond }, kind) if kind == of => {
             let (length, steps) = match kind {

@@ -11,11 +11,15 @@ use std::{
 
 /// A shared definition with more differences than this is spelled out only at its first use.
 const MAX_REPEATED: usize = 8;
+const CACHED_SCHEMA: &str =
+    "a client that is still connected checks results against the old schema, and refuses these";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Difference {
     pub path: String,
     pub breaking: bool,
+    /// It breaks no program, but may fail a call.
+    pub warning: bool,
     pub message: String,
 }
 
@@ -25,7 +29,15 @@ impl Difference {
         Self {
             path,
             breaking,
+            warning: false,
             message,
+        }
+    }
+
+    pub fn warning(path: &str, message: impl Into<String>) -> Self {
+        Self {
+            warning: true,
+            ..Self::new(path, false, message)
         }
     }
 }
@@ -59,6 +71,18 @@ impl Differences {
         self.count(breaking.into(), 1);
         let difference = Difference::new(step, breaking, message);
         self.entries.push(Entry::Own(difference));
+    }
+
+    /// Adds a change that breaks nothing. `widens_output` says that the old schema refuses a result
+    /// which the new one admits.
+    pub fn add_widening(&mut self, step: &str, widens_output: bool, message: impl Into<String>) {
+        if !widens_output {
+            return self.add(step, false, message);
+        }
+        self.count(0, 1);
+        let message = format!("{}; {CACHED_SCHEMA}", message.into());
+        self.entries
+            .push(Entry::Own(Difference::warning(step, message)));
     }
 
     pub fn nest(&mut self, step: &str, nested: Rc<Self>) {
@@ -95,7 +119,10 @@ impl Differences {
                 Entry::Nested(step, nested) => (format!("{path}{step}"), nested),
                 Entry::Own(own) => {
                     let path = format!("{path}{}", own.path);
-                    listed.push(Difference::new(&path, own.breaking, &own.message));
+                    listed.push(Difference {
+                        path,
+                        ..own.clone()
+                    });
                     continue;
                 }
             };

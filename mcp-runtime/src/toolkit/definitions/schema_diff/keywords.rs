@@ -97,7 +97,7 @@ impl<'a> Walk<'a> {
             found.add("", self.is_input, message);
         }
         if let Some(message) = widened {
-            found.add("", false, message);
+            found.add_widening("", !self.is_input, message);
         }
     }
 
@@ -120,8 +120,10 @@ impl<'a> Walk<'a> {
             (None, Some((is, _))) => !(is_lower && is.0 == 0.0 && !keyword.ends_with("inimum")),
             (Some((was, _)), Some((is, _))) => (is > was) == is_lower,
         };
-        if let Some(message) = changed(keyword, was.map(|it| it.1), is.map(|it| it.1)) {
-            found.add("", is_tighter && self.is_input, message);
+        match changed(keyword, was.map(|it| it.1), is.map(|it| it.1)) {
+            Some(message) if is_tighter => found.add("", self.is_input, message),
+            Some(message) => found.add_widening("", !self.is_input && was.is_some(), message),
+            None => {}
         }
     }
 
@@ -148,8 +150,10 @@ impl<'a> Walk<'a> {
             (true, false) => was.is_some(),
             (false, is_input) => narrows && is_input,
         };
+        let widens_output = !self.is_input && was.is_some() && old.iter().any(is_enforced);
         match changed(keyword, was, is) {
-            Some(message) => found.add("", breaking, message),
+            Some(message) if breaking => found.add("", true, message),
+            Some(message) => found.add_widening("", widens_output, message),
             None if self.lead_to_the_same(old) => {}
             None => {
                 let message = format!("cannot be compared: `{keyword}` refers to a changed schema");

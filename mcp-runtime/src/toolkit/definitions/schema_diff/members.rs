@@ -83,14 +83,20 @@ impl<'a> Walk<'a> {
             let nested = self.schemas(&old.shape.property(name), &new.shape.property(name));
             found.nest(&step, nested);
         }
+        let other_keys = schemas_of_other_keys(&old.shape);
+        let was_closed = other_keys.iter().any(|schema| **schema == false);
         for name in new.names.iter().filter(|name| !old_names.contains(name)) {
             let step = format!(".{name}");
             if is_required.contains(name) {
                 let message = self.partly_required(name, new, union);
                 let message = message.unwrap_or_else(|| format!("new required {noun}"));
-                found.add(&step, self.is_input, message);
+                match self.is_input {
+                    true => found.add(&step, true, message),
+                    false => found.add_widening(&step, was_closed, message),
+                }
             } else {
-                found.add(&step, false, format!("new optional {noun}"));
+                let widens_output = was_closed && !self.is_input;
+                found.add_widening(&step, widens_output, format!("new optional {noun}"));
             }
         }
     }
@@ -141,7 +147,7 @@ impl<'a> Walk<'a> {
         let [was, is] = [old, new].map(schemas_of_other_keys);
         match [&was, &is].map(|others| others.iter().any(|it| *it == false)) {
             [false, true] => found.add("", self.is_input, "other keys are no longer allowed"),
-            [true, false] => found.add("", false, "other keys are now allowed"),
+            [true, false] => found.add_widening("", !self.is_input, "other keys are now allowed"),
             [true, true] => {}
             [false, false] => found.nest(".*", self.schemas(&was, &is)),
         }

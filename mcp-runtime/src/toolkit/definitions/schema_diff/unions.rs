@@ -108,7 +108,10 @@ impl<'a> Walk<'a> {
             (true, false) => format!("may now also be {}", kinds(&gained)),
             (false, false) => format!("type was {}, now {}", kinds(&lost), kinds(&gained)),
         };
-        found.add("", breaking, message);
+        match breaking {
+            true => found.add("", true, message),
+            false => found.add_widening("", !self.is_input && !gained.is_empty(), message),
+        }
     }
 
     /// Makes `oneOf: [{const: a}, {const: b}]` read like `enum: [a, b]`.

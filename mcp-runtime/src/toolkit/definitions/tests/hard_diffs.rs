@@ -82,7 +82,7 @@ fn definitions_that_each_use_the_next_twice_are_compared_in_full() {
 #[test]
 fn long_lists_of_tools_properties_and_variants_are_compared_in_full() {
     let tools = Vec::from_iter((0..30_000).map(|it| json!({"name": format!("t{it}")})));
-    assert_eq!(changes(&tools, &tools[1..]).len(), 1);
+    assert_eq!(changes(&tools, &tools[1..], true).len(), 1);
 
     let names = |n| (0..n).map(|it| format!("p{it}"));
     let wide = |n| json!({"properties": Value::from_iter(names(n).zip(std::iter::repeat(json!({})))), "required": Value::from_iter(names(n))});

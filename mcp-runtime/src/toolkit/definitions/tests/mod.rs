@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{diff::changes, file, file::ToolList, sample};
 
 fn diff(old: Value, new: Value) -> Vec<String> {
-    let changes = changes(&[old], &[new]);
+    let changes = changes(&[old], &[new], true);
     changes.iter().map(ToString::to_string).collect()
 }
 
@@ -244,4 +244,36 @@ fn a_list_is_read_from_the_replies_that_hold_it() {
     let twice = ToolList::parse(&format!("{reply}\n{reply}"));
     assert!(twice.unwrap_err().contains("several lists"));
     assert!(ToolList::parse(" \n").unwrap_err().contains("empty"));
+}
+
+#[test]
+fn an_output_that_its_old_schema_would_refuse_is_warned_of() {
+    let tagged = |tag: &str| object(&json!({"const": tag}));
+    let closed = |properties| json!({"type": "object", "properties": properties, "additionalProperties": false});
+    for (narrow, wide) in [
+        (json!({"enum": ["a"]}), json!({"enum": ["a", "b"]})),
+        (
+            json!({"type": "integer", "maximum": 5}),
+            json!({"type": "integer", "maximum": 9}),
+        ),
+        (
+            json!({"type": "string", "pattern": "^a"}),
+            json!({"type": "string"}),
+        ),
+        (
+            json!({"anyOf": [tagged("a"), tagged("b")]}),
+            json!({"anyOf": [tagged("a"), tagged("b"), tagged("c")]}),
+        ),
+        (closed(json!({"a": {}})), closed(json!({"a": {}, "b": {}}))),
+    ] {
+        let [narrow, wide] = [&narrow, &wide].map(object);
+        let lines = diff(giving(narrow.clone()), giving(wide.clone()));
+        assert!(
+            matches!(&lines[..], [line] if line.starts_with("WARNING   t: output.x")),
+            "{lines:?}"
+        );
+        let narrowed = diff(giving(wide.clone()), giving(narrow.clone()));
+        let harmless = [narrowed, diff(taking(narrow), taking(wide))].concat();
+        assert!(!harmless.concat().contains("WARNING"), "{harmless:?}");
+    }
 }
