@@ -11,7 +11,7 @@ use crate::{
 const DEFAULT_MAX_BYTES: usize = 256 << 20;
 const FILE_SCHEME: &str = "file:";
 const INVALID_URL: &str = "MCP_STORE_URL is not valid: write redis://HOST:PORT, \
-                           rediss://:PASSWORD@HOST:PORT with TLS, or file:PATH";
+                           rediss://HOST:PORT with TLS, or file:PATH";
 
 /// Which store a server uses.
 pub(crate) enum StoreChoice {

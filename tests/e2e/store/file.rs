@@ -211,5 +211,6 @@ async fn a_file_needs_a_key_and_a_usable_path() {
     ] {
         let refusal = fixture.refusal().await;
         assert!(refusal.contains(problem), "{refusal}");
+        assert!(!refusal.contains("[SECRET]"), "{refusal}");
     }
 }
