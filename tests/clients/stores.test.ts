@@ -166,7 +166,7 @@ test("in cluster mode, rates, tasks, confirmed writes and events work", async (t
   assert.match(JSON.stringify(await send(one.url, "tools/call", confirmed)), /already ran/);
 
   await waitForSubscribers(redis, 2);
-  const heard = await subscribe(t, other, "test://changed/1");
+  const heard = await subscribe(t, other, "test://template/1/data");
   await callText(one.url, "announce_changes", { count: 1 });
   await until(() => heard("resources/updated"));
   assert.deepEqual([...one.logged(/store is down/), ...other.logged(/store is down/)], []);
@@ -239,7 +239,7 @@ test("the last of 1,500 changes at once reaches a subscriber on another replica"
   const speaker = await startReplica(t, redis);
   const hearer = await startReplica(t, redis);
   await waitForSubscribers(redis, 2);
-  const heard = await subscribe(t, hearer, "test://changed/1500");
+  const heard = await subscribe(t, hearer, "test://template/1500/data");
   // Redis holds the first event back, so that the others pile up however fast this machine is.
   await redis.ask("client", "pause", "1000", "write");
   await callText(speaker.url, "announce_changes", { count: 1500 });
@@ -252,7 +252,7 @@ test("a subscriber hears that everything may have changed, whichever replica was
   const hearer = await startReplica(t, redis, await addUser(redis, "hearer"));
   await waitForSubscribers(redis, 2);
   for (const [user, replica, command] of [["speaker", speaker, "publish"], ["hearer", hearer, "subscribe"]] as const) {
-    const heard = await subscribe(t, hearer, "test://changed/1");
+    const heard = await subscribe(t, hearer, "test://template/1/data");
     await redis.ask("acl", "setuser", user, `-${command}`);
     if (command === "subscribe") await redis.ask("client", "kill", "user", user, "type", "pubsub");
     await callText(speaker.url, "announce_changes", { count: 1 });
