@@ -69,9 +69,9 @@ pub mod openapi;
 mod panic;
 mod percent;
 mod pipeline;
-mod protocol;
 mod schema;
 mod server;
+mod service;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;

@@ -11,7 +11,7 @@ const LAYERS: &[&[&str]] = &[
     &["server"],
     &["toolkit"],
     &["transport"],
-    &["protocol"],
+    &["service"],
     &["pipeline"],
     &["upstream"],
     &["store"],

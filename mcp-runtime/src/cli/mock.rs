@@ -6,7 +6,7 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::{files, serving};
 use crate::{
-    protocol::Relay,
+    service::Relay,
     testing::Mock,
     toolkit::commands::{self, CommandError, Verdict, text_option},
     transport::{self, Shutdown},

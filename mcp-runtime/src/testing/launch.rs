@@ -23,7 +23,7 @@ use super::journal::{Journal, PATIENCE};
 use crate::{
     config::{Source, StartError},
     pipeline::Sweeper,
-    protocol::Endpoint,
+    service::Endpoint,
     toolkit::client::{ConnectError, Connection, Options, Process, Remote, Target},
     transport::serve_streams,
 };

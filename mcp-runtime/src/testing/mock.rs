@@ -10,8 +10,8 @@ use super::{CallResult, Client, Connect, launch::Place};
 use crate::{
     handler::context::{ClientInfo, Era},
     pipeline::Refusal,
-    protocol::{Relay, StandIn},
     schema::Validator,
+    service::{Relay, StandIn},
     toolkit::definitions::tool_json::{self, error_result},
     toolkit::definitions::{
         file::{Contract, ToolList},

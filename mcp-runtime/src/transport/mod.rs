@@ -16,7 +16,7 @@ use futures_util::future::OptionFuture;
 
 use crate::config::StartError;
 use crate::pipeline::Sweeper;
-use crate::protocol::Endpoint;
+use crate::service::Endpoint;
 use settings::Binding;
 pub use settings::Transport;
 pub(crate) use settings::{TransportOptions, TransportSettings, open_settings};

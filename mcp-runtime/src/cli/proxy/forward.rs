@@ -13,7 +13,7 @@ use super::{eras, kept::Keeper};
 use crate::{
     handler::context::{Caller, ClientInfo},
     pipeline::Refusal,
-    protocol::StandIn,
+    service::StandIn,
     toolkit::client::{Connection, RequestError, Tracker},
     toolkit::definitions::{header_arguments::HeaderArguments, tool_json},
     toolkit::guard::{GuardError, Policy},

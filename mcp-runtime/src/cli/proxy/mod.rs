@@ -13,7 +13,7 @@ use super::{
     target::{self, Reached, Stderr},
 };
 use crate::{
-    protocol::Relay,
+    service::Relay,
     toolkit::client::Options,
     toolkit::commands::{self, CommandError, Verdict},
     toolkit::definitions::tool_json,

@@ -12,7 +12,7 @@ use hyper::body::Body;
 
 use super::error::HttpError;
 use super::media::{self, JSON};
-use crate::protocol::message::BYTE_ORDER_MARK;
+use crate::service::message::BYTE_ORDER_MARK;
 use crate::transport::admission::{Admission, Reserved};
 
 /// A request's body, from hyper or from axum.

@@ -27,8 +27,8 @@ use super::seats::Seats;
 use super::sessions::{SessionLimits, Sessions};
 use crate::handler::context::{Caller, Origin, Permit};
 use crate::handler::hooks::Trail;
-use crate::protocol::message::{Malformed, SHUTTING_DOWN, error_reply};
-use crate::protocol::{Endpoint, ForRmcp, Incoming, Lane, Link, target};
+use crate::service::message::{Malformed, SHUTTING_DOWN, error_reply};
+use crate::service::{Endpoint, ForRmcp, Incoming, Lane, Link, target};
 use crate::transport::admission::{Admission, Class, Reserved};
 use crate::transport::settings::Capacity;
 

@@ -12,7 +12,7 @@ use super::error::HttpError;
 use super::gate::Gate;
 use super::response::{self, Response};
 use crate::pipeline::Pipeline;
-use crate::protocol::Endpoint;
+use crate::service::Endpoint;
 
 pub(super) struct Entrance<E: Endpoint> {
     pub(super) gate: Gate<E>,

@@ -8,7 +8,7 @@ use axum::http::{HeaderName, HeaderValue, StatusCode};
 use rmcp::model::{ErrorCode, ErrorData, RequestId};
 
 use super::response::{self, Response};
-use crate::protocol::message::{self, Malformed};
+use crate::service::message::{self, Malformed};
 
 /// Why a request was refused, or what failed while it was checked.
 ///

@@ -12,8 +12,8 @@ use super::error::HttpError;
 use super::response::{self, Response};
 use super::{HttpSettings, cors};
 use crate::handler::hooks::Trail;
-use crate::protocol::Endpoint;
-use crate::protocol::message::SHUTTING_DOWN;
+use crate::service::Endpoint;
+use crate::service::message::SHUTTING_DOWN;
 use crate::transport::settings::Capacity;
 
 pub(super) struct Gate<E: Endpoint> {

@@ -6,7 +6,7 @@ use rmcp::model::{
     JsonRpcMessage, ProtocolVersion,
 };
 
-use crate::protocol::message;
+use crate::service::message;
 
 /// The error for a version that only the header names. rmcp would answer that in plain text.
 pub(super) fn unknown_version(

@@ -25,7 +25,7 @@ use super::gate::Gate;
 use super::response::{data, streamed};
 use super::socket::Socket;
 use crate::config::StartError;
-use crate::protocol::Endpoint;
+use crate::service::Endpoint;
 use crate::transport::os;
 use crate::transport::settings::Capacity;
 

@@ -21,7 +21,7 @@ use super::response::{self, Response, data, streamed};
 use super::seats::Seat;
 use crate::handler::context::Origin;
 use crate::handler::hooks::Trail;
-use crate::protocol::{LaneRequest, message, verbatim};
+use crate::service::{LaneRequest, message, verbatim};
 use crate::transport::admission::Reserved;
 
 /// Proxies give up on a response that is silent for much longer.

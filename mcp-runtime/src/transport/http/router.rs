@@ -13,7 +13,7 @@ use super::entrance::Entrance;
 use super::gate::Gate;
 use crate::config::Reader;
 use crate::pipeline::Sweeper;
-use crate::protocol::Endpoint;
+use crate::service::Endpoint;
 use crate::transport::settings::Capacity;
 use crate::transport::{Shutdown, TransportOptions};
 

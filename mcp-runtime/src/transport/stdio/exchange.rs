@@ -16,7 +16,7 @@ use super::outbox::Outbox;
 use crate::handler::context::{Origin, Permit};
 use crate::handler::hooks::Trail;
 use crate::pipeline::Pipeline;
-use crate::protocol::{LaneRequest, message, verbatim};
+use crate::service::{LaneRequest, message, verbatim};
 
 /// How many messages may wait for rmcp to pick them up. A notification here is in no budget.
 const INBOX_MESSAGES: usize = 2;

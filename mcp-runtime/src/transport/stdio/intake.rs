@@ -19,8 +19,8 @@ use super::give_way;
 use super::lines::{Line, Lines};
 use crate::handler::context::{Era, Origin, Permit};
 use crate::handler::hooks::Trail;
-use crate::protocol::message::{self, Malformed, SHUTTING_DOWN};
-use crate::protocol::{Incoming, Lane, LaneRequest};
+use crate::service::message::{self, Malformed, SHUTTING_DOWN};
+use crate::service::{Incoming, Lane, LaneRequest};
 use crate::transport::admission::{Admission, Class, Reserved, SMALL_REQUEST_BYTES};
 
 /// Reading pauses when the waiting requests weigh this much, unless they are very few.

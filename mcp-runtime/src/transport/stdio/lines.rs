@@ -5,7 +5,7 @@ use rmcp::model::RequestId;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::outline::Outline;
-use crate::protocol::message::BYTE_ORDER_MARK;
+use crate::service::message::BYTE_ORDER_MARK;
 
 const BUFFER_BYTES: usize = 64 * 1024;
 const SMALLEST_READ: usize = 8 * 1024;

@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::admission::Admission;
 use super::settings::Capacity;
-use crate::protocol::{Endpoint, Lane, Link};
+use crate::service::{Endpoint, Lane, Link};
 use exchange::{Exchange, RmcpSide};
 use intake::Intake;
 use lines::Lines;

@@ -4,7 +4,7 @@
 
 use rmcp::model::RequestId;
 
-use crate::protocol::message;
+use crate::service::message;
 
 const MOST_BYTES: usize = 4096;
 

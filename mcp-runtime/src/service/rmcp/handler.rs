@@ -16,7 +16,7 @@ use crate::{
     handler::events::ChangeEvent,
     handler::tool::{Completion, SKILLS_EXTENSION, VIEW_MIME_TYPE, VIEWS_EXTENSION},
     pipeline::{Completable, List, Pipeline, Refusal, TaskRequests},
-    protocol::{
+    service::{
         Link,
         connection::{Connection, Sender, Wanted},
         session::Handshake,

@@ -8,7 +8,7 @@ use rmcp::{
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
 use super::Handler;
-use crate::{handler::events::ChangeEvent, protocol::session::Session};
+use crate::{handler::events::ChangeEvent, service::session::Session};
 
 /// The next events. A subscriber that fell behind is told that everything changed.
 async fn next_events(

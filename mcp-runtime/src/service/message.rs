@@ -157,7 +157,7 @@ mod tests {
             (deep.as_bytes(), -32600, Some(4)),
         ];
         for (bytes, code, id) in cases {
-            let malformed = crate::protocol::incoming::decode(bytes).err().unwrap();
+            let malformed = crate::service::incoming::decode(bytes).err().unwrap();
             assert_eq!(malformed.error.code.0, code, "{malformed:?}");
             assert_eq!(malformed.id, id.map(RequestId::Number), "{malformed:?}");
             assert!(!malformed.error.message.contains("hunter2"));

@@ -8,7 +8,7 @@ use rmcp::model::ProtocolVersion;
 use super::{Lane, LaneRequest, Method};
 use crate::handler::context::{ClientInfo, Era};
 use crate::pipeline::header_text;
-use crate::protocol::{Incoming, connection, envelope::once, wire};
+use crate::service::{Incoming, connection, envelope::once, wire};
 
 /// What a legacy request without the version header is taken to speak.
 const ASSUMED_VERSION: ProtocolVersion = ProtocolVersion::V_2025_03_26;

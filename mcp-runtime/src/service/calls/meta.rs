@@ -6,7 +6,7 @@ use rmcp::model::{ProtocolVersion, RequestMetaObject};
 use serde_json::{Map, Value};
 
 use crate::handler::context::ClientInfo;
-use crate::protocol::{tolerance, wire};
+use crate::service::{tolerance, wire};
 
 const MODERN_KEYS: [&str; 3] = [
     wire::VERSION_KEY,

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::protocol::{
+use crate::service::{
     Endpoint, Link,
     wire::{self, Context},
 };

@@ -11,7 +11,7 @@ use rmcp::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use crate::protocol::{message, wire};
+use crate::service::{message, wire};
 
 #[derive(Serialize, Deserialize)]
 struct Carried {
