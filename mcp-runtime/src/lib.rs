@@ -79,6 +79,7 @@ mod toolkit;
 mod transport;
 #[cfg(feature = "upstream")]
 pub mod upstream;
+mod wire;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

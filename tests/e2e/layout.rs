@@ -17,6 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["store"],
     &["observe"],
     &["handler"],
+    &["wire"],
     &["schema"],
     &["config"],
     &["mask", "json_scan", "panic", "percent", "fuzzing"],

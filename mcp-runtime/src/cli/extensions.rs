@@ -9,6 +9,7 @@ use crate::toolkit::{
     definitions::lint::Finding,
     extensions::{bytes_of, skills, views},
 };
+use crate::wire::Method;
 
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -38,7 +39,9 @@ impl Reached {
         content["text"] = json!(String::from_utf8_lossy(&bytes));
         if content["_meta"]["ui"].is_null() {
             if listed.is_none() {
-                let resources = self.list("resources", "resources/list", "resources").await;
+                let resources = self
+                    .list("resources", Method::ListResources.name(), "resources")
+                    .await;
                 *listed = Some(resources.unwrap_or_default());
             }
             if let Some(entry) = listed.iter().flatten().find(|it| it["uri"] == uri) {
@@ -49,7 +52,7 @@ impl Reached {
     }
 
     async fn read(&self, uri: &str) -> Result<Value, String> {
-        let reading = (self.connection).complete("resources/read", json!({"uri": uri}));
+        let reading = (self.connection).complete(Method::ReadResource.name(), json!({"uri": uri}));
         let reply = tokio::time::timeout(READ_TIMEOUT, reading).await;
         let reply = reply.map_err(|_| format!("no answer in {} s", READ_TIMEOUT.as_secs()))?;
         Ok(reply.map_err(|error| error.to_string())?["contents"][0].clone())

@@ -22,6 +22,8 @@ use crate::toolkit::{
 };
 use target::{Reached, Stderr};
 
+use crate::wire::Method;
+
 const EXAMPLES: &str = "\
 Examples:
   mcp-runtime list -- npx -y @modelcontextprotocol/server-everything
@@ -105,7 +107,7 @@ async fn inspect(
             }
             let call_tool = |name: String, arguments: Value| {
                 let params = serde_json::json!({"name": name, "arguments": arguments});
-                connection.complete_tracked("tools/call", params, &tracker)
+                connection.complete_tracked(Method::CallTool.name(), params, &tracker)
             };
             call::run(options, &tools, call_tool).await
         }

@@ -14,9 +14,10 @@ use serde_json::Value;
 use crate::{
     handler::context::Era,
     handler::tool::SKILLS_EXTENSION,
-    pipeline::Refusal,
     toolkit::client::{ConnectError, Connection, Event, Options, Process, Remote, Target},
     toolkit::commands::{CommandError, list::Others, terminal},
+    wire::Method,
+    wire::Refusal,
 };
 
 /// In the environment, because a command line is visible to every user of the machine.
@@ -128,7 +129,9 @@ pub(super) async fn reach(
 
 impl Reached {
     pub async fn tools(&self) -> Result<Vec<Value>, CommandError> {
-        Ok(self.list("tools", "tools/list", "tools").await?)
+        Ok(self
+            .list("tools", Method::ListTools.name(), "tools")
+            .await?)
     }
 
     /// A list that fails is only a warning, so that the tools are still shown.
@@ -139,15 +142,21 @@ impl Reached {
             listed.inspect_err(warn).unwrap_or_default()
         };
         Others {
-            resources: list("resources", "resources/list", "resources").await,
-            templates: list("resources", "resources/templates/list", "resourceTemplates").await,
-            prompts: list("prompts", "prompts/list", "prompts").await,
+            resources: list("resources", Method::ListResources.name(), "resources").await,
+            templates: list(
+                "resources",
+                Method::ListTemplates.name(),
+                "resourceTemplates",
+            )
+            .await,
+            prompts: list("prompts", Method::ListPrompts.name(), "prompts").await,
             skills: self.skills().await.inspect_err(warn).unwrap_or_default(),
         }
     }
 
     pub async fn skills(&self) -> Result<Vec<Value>, String> {
-        self.list("skills", "skills/list", "skills").await
+        self.list("skills", Method::ListSkills.name(), "skills")
+            .await
     }
 
     pub async fn list(

@@ -293,7 +293,7 @@ impl<'a> Call<'a> {
         let message = self.context.masker().mask(&failure.message);
         Refusal {
             code,
-            outcome: failure.kind.as_str(),
+            outcome: failure.kind.outcome(),
             message: masking::shorten(&message, room),
             data: failure
                 .details

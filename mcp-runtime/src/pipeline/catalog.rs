@@ -19,6 +19,7 @@ use crate::{
     handler::context::Caller,
     handler::tool::{PromptSpec, ResourceSpec, ToolSpec},
     schema::nearest,
+    wire::Outcome,
 };
 
 #[derive(Default)]
@@ -286,7 +287,7 @@ fn not_in_read_only_mode(name: &str) -> Refusal {
         "Tool {name} is not available, because it writes and this server is in read-only mode \
          (MCP_READ_ONLY). Use a tool that only reads, or ask the user to make the change."
     );
-    Refusal::new(Refusal::INVALID_PARAMS, message).ending_as("denied")
+    Refusal::new(Refusal::INVALID_PARAMS, message).ending_as(Outcome::Denied)
 }
 
 pub(super) fn not_found(kind: Kind, name: &str, guess: Option<&str>) -> Refusal {
@@ -296,5 +297,5 @@ pub(super) fn not_found(kind: Kind, name: &str, guess: Option<&str>) -> Refusal 
         kind.as_str(),
         guess.unwrap_or_default()
     );
-    Refusal::new(Refusal::INVALID_PARAMS, message).ending_as("not_found")
+    Refusal::new(Refusal::INVALID_PARAMS, message).ending_as(Outcome::NotFound)
 }

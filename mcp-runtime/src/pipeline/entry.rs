@@ -14,6 +14,7 @@ use crate::{
     handler::hooks::Target,
     handler::tool::{Handler, HandlerSpec, Limits, SchemaSource},
     schema::{InputSchema, nearest},
+    wire::Outcome,
 };
 
 pub(crate) struct Entry {
@@ -124,7 +125,7 @@ impl Entry {
         if let Some(challenge) = &origin.challenge {
             challenge.get_or_init(|| scopes);
         }
-        Refusal::new(Refusal::INVALID_REQUEST, message).ending_as("forbidden")
+        Refusal::new(Refusal::INVALID_REQUEST, message).ending_as(Outcome::Forbidden)
     }
 }
 

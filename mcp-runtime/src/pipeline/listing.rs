@@ -11,6 +11,7 @@ use super::{
     entry::Entry,
 };
 use crate::handler::context::{Caller, Era};
+use crate::wire::Method;
 
 /// How long a modern client may keep a list of a server that never changes while it runs.
 const FIXED_LIST_TTL_MS: u64 = 300_000;
@@ -139,16 +140,16 @@ impl Pipeline {
         look: impl FnOnce(&Entry) -> T,
     ) -> Option<T> {
         let completable = |target| Some(self.find_completable(target).ok()?.0);
-        let entry = match method {
-            "tools/call" => {
+        let entry = match Method::named(method)? {
+            Method::CallTool => {
                 let tool = self.catalog.any_tool(name)?;
                 return tool.is_open_to(caller).then(|| look(&tool.entry));
             }
-            "prompts/get" => completable(Completable::Prompt(name)),
-            "resources/read" | "resources/subscribe" => {
+            Method::GetPrompt => completable(Completable::Prompt(name)),
+            Method::ReadResource | Method::Subscribe => {
                 self.find_resource(name).ok().map(|(it, _)| &it.entry)
             }
-            "completion/complete" => completable(Completable::Prompt(name))
+            Method::Complete => completable(Completable::Prompt(name))
                 .or_else(|| completable(Completable::Resource(name))),
             _ => None,
         };

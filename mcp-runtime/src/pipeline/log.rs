@@ -62,45 +62,30 @@ impl CallLog {
         );
     }
 
-    pub fn finish(self, call: &Call<'_>, outcome: &Result<Finished, EarlyEnd>) {
-        match outcome {
-            Ok(finished) | Err(EarlyEnd::Asked(finished)) => match finished.outcome {
-                Outcome::Success => {
-                    call.trail.end_with("ok", finished.json.len());
-                    self.ended(call, "ok", finished.json.len());
-                }
-                // A legacy client's request goes on, so the record is the protocol layer's to end.
-                Outcome::InputRequired => self.ended(call, "input_required", finished.json.len()),
-                Outcome::TaskStarted => {
-                    call.trail.end("task_started");
-                    self.ended(call, "task_started", finished.json.len());
-                }
-                Outcome::Kept => {
-                    call.trail.end_with("kept", finished.json.len());
-                    self.ended(call, "kept", finished.json.len());
-                }
-                Outcome::Error => self.failed(call, "error", false, None),
-            },
-            Err(EarlyEnd::Refused(refusal)) if refusal.code == Refusal::CANCELLED => {
-                call.trail.end(refusal.outcome);
-                self.ended(call, refusal.outcome, 0);
+    pub fn finish(self, call: &Call<'_>, end: &Result<Finished, EarlyEnd>) {
+        let (outcome, bytes) = match end {
+            Ok(finished) | Err(EarlyEnd::Asked(finished)) => {
+                (finished.outcome, finished.json.len())
             }
-            Err(EarlyEnd::Refused(refusal)) => {
-                self.failed(
-                    call,
-                    refusal.outcome,
-                    refusal.code != Refusal::INTERNAL,
-                    None,
-                );
-            }
+            Err(EarlyEnd::Refused(refusal)) => (refusal.outcome, 0),
+            Err(EarlyEnd::Failed(failure)) => (failure.kind.outcome(), 0),
+        };
+        // The record ends here, because a write goes on after its client has left. After a question
+        // a legacy client's request goes on, so that record is left to the dispatcher.
+        if outcome != Outcome::InputRequired {
+            let has_result = matches!(outcome, Outcome::Success | Outcome::Kept);
+            call.trail
+                .end_with(outcome, if has_result { bytes } else { 0 });
+        }
+        match end {
             Err(EarlyEnd::Failed(failure)) => {
-                self.failed(
-                    call,
-                    failure.kind.as_str(),
-                    failure.kind.is_callers(),
-                    Some(failure),
-                );
+                self.failed(call, outcome, failure.kind.is_callers(), Some(failure));
             }
+            Err(EarlyEnd::Refused(refusal)) if outcome != Outcome::Cancelled => {
+                self.failed(call, outcome, refusal.code != Refusal::INTERNAL, None);
+            }
+            _ if outcome == Outcome::Error => self.failed(call, outcome, false, None),
+            _ => self.ended(call, outcome.as_str(), bytes),
         }
     }
 
@@ -118,11 +103,11 @@ impl CallLog {
     fn failed(
         &self,
         call: &Call<'_>,
-        outcome: &'static str,
+        outcome: Outcome,
         is_callers: bool,
         failure: Option<&Failure>,
     ) {
-        call.trail.end(outcome);
+        let outcome = outcome.as_str();
         let detail = failure
             .filter(|_| call.pipeline.settings.log_error_detail)
             .map(|failure| call.context.masker().mask(&failure.message));

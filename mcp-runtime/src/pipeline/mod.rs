@@ -58,7 +58,6 @@ pub(crate) use kept::{Asked, Source};
 pub(crate) use listing::List;
 pub use module::Oversize;
 pub(crate) use module::{Hooks, Module};
-pub(crate) use outcome::{Finished, Outcome, Refusal};
 pub(crate) use replay::STATE_LIFETIME;
 #[cfg(feature = "cli")]
 pub(crate) use resources::digest;
@@ -83,6 +82,7 @@ use crate::{
     observe::metrics::Metrics,
     panic,
     store::Vault,
+    wire::{Finished, Outcome, Refusal},
 };
 
 pub(crate) const SERVER_INFO_KEY: &str = "io.modelcontextprotocol/serverInfo";

@@ -9,85 +9,10 @@ use crate::{
     handler::result::{ToolError, ToolErrorKind},
     observe::telemetry::{CallSpan, Ending},
     panic::Panic,
+    wire::{Finished, Outcome, Refusal},
 };
 
-/// A result, ready to send.
-#[derive(Debug)]
-pub(crate) struct Finished {
-    /// The `result` of the JSON-RPC response, shaped for the request's era.
-    pub json: String,
-    pub outcome: Outcome,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
-    Success,
-    /// An `isError` result.
-    Error,
-    /// `{inputRequests, requestState}`, which only a modern client can take as it is.
-    InputRequired,
-    TaskStarted,
-    /// An outline and a handle, in place of a result that is too large.
-    Kept,
-}
-
-/// A JSON-RPC error.
-#[derive(Debug)]
-pub(crate) struct Refusal {
-    pub code: i32,
-    pub message: String,
-    pub data: Option<Value>,
-    /// For the log and the request's record.
-    pub outcome: &'static str,
-}
-
 impl Refusal {
-    pub const INVALID_REQUEST: i32 = -32600;
-    pub const METHOD_NOT_FOUND: i32 = -32601;
-    pub const INVALID_PARAMS: i32 = -32602;
-    pub const INTERNAL: i32 = -32603;
-    /// Never sent: a cancelled request gets no response.
-    pub const CANCELLED: i32 = -32800;
-    /// The protocol layer turns this into `INVALID_PARAMS` for modern clients.
-    pub const RESOURCE_NOT_FOUND: i32 = -32002;
-    #[cfg(feature = "http")]
-    pub const HEADER_MISMATCH: i32 = -32020;
-    pub const MISSING_CAPABILITY: i32 = -32021;
-    pub const URL_REQUIRED: i32 = -32042;
-
-    pub fn new(code: i32, message: impl Into<String>) -> Self {
-        Self {
-            code,
-            message: message.into(),
-            data: None,
-            outcome: Self::outcome_of(code),
-        }
-    }
-
-    /// The outcome of a request that was answered with this code, if nothing more is known.
-    pub fn outcome_of(code: i32) -> &'static str {
-        match code {
-            Self::CANCELLED => "cancelled",
-            Self::METHOD_NOT_FOUND | Self::RESOURCE_NOT_FOUND => "not_found",
-            Self::INTERNAL => "error",
-            _ => "invalid_request",
-        }
-    }
-
-    pub fn ending_as(mut self, outcome: &'static str) -> Self {
-        self.outcome = outcome;
-        self
-    }
-
-    pub fn with_data(mut self, data: Value) -> Self {
-        self.data = Some(data);
-        self
-    }
-
-    pub fn cancelled() -> Self {
-        Self::new(Self::CANCELLED, "The request was cancelled.")
-    }
-
     pub(super) fn missing_capabilities(name: &str, capabilities: &[Capability]) -> Self {
         let declaration = Capability::declaration(capabilities);
         let message = format!(
@@ -134,22 +59,22 @@ impl FailureKind {
         )
     }
 
-    pub fn as_str(self) -> &'static str {
+    pub fn outcome(self) -> Outcome {
         match self {
-            Self::Denied => "denied",
-            Self::Unavailable => "unavailable",
-            Self::Repeated => "repeated",
-            Self::RateLimited => "rate_limited",
-            Self::NotConfigured => "not_configured",
-            Self::InvalidArguments => "invalid_arguments",
-            Self::InvalidCursor => "invalid_cursor",
-            Self::NotFound => "not_found",
-            Self::Handler => "error",
-            Self::Timeout => "timeout",
-            Self::CutOff => "cut_off",
-            Self::Panic => "panic",
-            Self::TooLarge => "too_large",
-            Self::InvalidResult => "invalid_result",
+            Self::Denied => Outcome::Denied,
+            Self::Unavailable => Outcome::Unavailable,
+            Self::Repeated => Outcome::Repeated,
+            Self::RateLimited => Outcome::RateLimited,
+            Self::NotConfigured => Outcome::NotConfigured,
+            Self::InvalidArguments => Outcome::InvalidArguments,
+            Self::InvalidCursor => Outcome::InvalidCursor,
+            Self::NotFound => Outcome::NotFound,
+            Self::Handler => Outcome::Error,
+            Self::Timeout => Outcome::Timeout,
+            Self::CutOff => Outcome::CutOff,
+            Self::Panic => Outcome::Panic,
+            Self::TooLarge => Outcome::TooLarge,
+            Self::InvalidResult => Outcome::InvalidResult,
         }
     }
 }

@@ -17,6 +17,7 @@ use crate::{
     handler::context::{Caller, Origin, Request},
     handler::hooks::{Access, Action, Denial, Denied},
     panic,
+    wire::Outcome,
 };
 
 const RULE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -72,7 +73,8 @@ impl Pipeline {
             let denial = self.ask_rules(entry, access).await;
             denial.map_err(|denial| {
                 explain(denial, entry, Some(uri), origin).unwrap_or_else(|failure| {
-                    Refusal::new(Refusal::INVALID_REQUEST, failure.message).ending_as("denied")
+                    Refusal::new(Refusal::INVALID_REQUEST, failure.message)
+                        .ending_as(Outcome::Denied)
                 })
             })
         };

@@ -9,6 +9,7 @@ use crate::{
     handler::hooks::{Record, Recorder, Trail},
     observe::{audit::AuditFile, metrics::Metrics},
     panic,
+    wire::Method,
 };
 
 /// One recorder for all, or `None` if nobody wants records.
@@ -64,8 +65,9 @@ impl Pipeline {
             let known = target
                 .and_then(|it| self.inspect_target(method, it, None, |it| it.name.to_string()));
             record.is_name_known = known.is_some();
-            // Any other target is a URI, which holds arguments.
-            let made_up = target.filter(|_| matches!(method, "tools/call" | "prompts/get"));
+            // Any other target is a URI, which holds arguments, or the id of a task.
+            let field = Method::named(method).and_then(Method::target_field);
+            let made_up = target.filter(|_| field == Some("name"));
             record.name = known.or_else(|| made_up.map(|name| self.as_sent(name)));
         });
     }

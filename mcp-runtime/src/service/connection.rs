@@ -21,7 +21,8 @@ use super::{Link, legacy_questions, wire};
 use crate::{
     handler::context::{ClientInfo, Era, LogLevel, Notification, Origin, Outbox, Request, Resume},
     handler::tool::Completion,
-    pipeline::{Completable, Finished, Outcome, Pipeline, Refusal},
+    pipeline::{Completable, Pipeline},
+    wire::{Finished, Outcome, Refusal},
 };
 
 const PROGRESS_KEY: &str = "progressToken";
@@ -71,7 +72,7 @@ impl Connection {
         let token = entry(PROGRESS_KEY).and_then(|it| ProgressToken::deserialize(it).ok());
         let trail = origin.trail.clone();
         let log_level = self.log_level(era, entry(LOG_LEVEL_KEY));
-        let log_level = log_level.inspect_err(|_| trail.end("invalid_request"))?;
+        let log_level = log_level.inspect_err(|_| trail.end(Outcome::InvalidRequest))?;
         let (outbox, notifications) = (token.is_some() || log_level.is_some())
             .then(|| Outbox::new(token.is_some(), log_level))
             .unzip();
@@ -103,7 +104,7 @@ impl Connection {
         trail.end(
             outcome
                 .as_ref()
-                .map_or_else(|it| it.outcome, |_| "input_required"),
+                .map_or_else(|it| it.outcome, |_| Outcome::InputRequired),
         );
         outcome.map_err(|mut refusal| {
             if era == Era::Modern && refusal.code == Refusal::RESOURCE_NOT_FOUND {

@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     handler::context::{Request, Resume},
-    pipeline::{Refusal, STATE_LIFETIME},
+    pipeline::STATE_LIFETIME,
+    wire::Refusal,
 };
 
 /// Sends all the questions of an `input_required` result at once, and collects their answers.

@@ -4,7 +4,7 @@ use rmcp::model::{ErrorData, JsonRpcError, RequestId};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use crate::{handler::hooks::Trail, pipeline::Refusal};
+use crate::{handler::hooks::Trail, wire::Outcome, wire::Refusal};
 
 pub(crate) const SHUTTING_DOWN: &str =
     "The server is shutting down and did not run this request; send it again";
@@ -108,7 +108,7 @@ pub(crate) fn end_by_reply(trail: &Trail, message: &[u8]) {
             error,
         }) = serde_json::from_slice(message)
     {
-        trail.end(error.map_or("ok", |it| Refusal::outcome_of(it.code)));
+        trail.end(error.map_or(Outcome::Success, |it| Refusal::outcome_of(it.code)));
     }
 }
 

@@ -9,7 +9,7 @@ use rmcp::{Peer, RoleServer};
 
 use crate::{
     handler::context::{ClientInfo, LogLevel},
-    pipeline::Refusal,
+    wire::Refusal,
 };
 
 pub(super) const MAX_SUBSCRIPTIONS: usize = 1024;

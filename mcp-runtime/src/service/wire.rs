@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     handler::context::{ClientInfo, Era, Origin},
     mask::Masker,
-    pipeline::Refusal,
+    wire::Refusal,
 };
 
 pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";

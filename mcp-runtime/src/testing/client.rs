@@ -23,6 +23,7 @@ use crate::{
     toolkit::client::{Connection, Tracker},
     toolkit::definitions::tool_json,
     toolkit::guard::CallTool,
+    wire::Method,
 };
 
 /// A connection to a server under test. Dropping it stops a server that it started.
@@ -106,7 +107,7 @@ impl Client {
     pub async fn read_resource(&self, uri: &str) -> Result<Value, RequestError> {
         patiently(
             self.connection
-                .complete("resources/read", json!({"uri": uri})),
+                .complete(Method::ReadResource.name(), json!({"uri": uri})),
         )
         .await
     }
@@ -114,11 +115,11 @@ impl Client {
     /// Gets a prompt, answering its questions as scripted. Each argument is a string.
     pub async fn get_prompt(&self, name: &str, arguments: Value) -> Result<Value, RequestError> {
         let params = json!({"name": name, "arguments": arguments});
-        patiently(self.connection.complete("prompts/get", params)).await
+        patiently(self.connection.complete(Method::GetPrompt.name(), params)).await
     }
 
     async fn send_call(&self, tool: &str, params: Value, tracker: &Tracker) -> CallResult {
-        let calling = (self.connection).complete_tracked("tools/call", params, tracker);
+        let calling = (self.connection).complete_tracked(Method::CallTool.name(), params, tracker);
         CallResult {
             tool: tool.to_owned(),
             outcome: patiently(calling).await,
@@ -207,7 +208,7 @@ impl Client {
         let (end, ended) = tokio::sync::oneshot::channel();
         subscriptions.spawn(async move {
             let params = json!({"notifications": filter});
-            let _ = end.send(connection.request("subscriptions/listen", params).await);
+            let _ = end.send(connection.request(Method::Listen.name(), params).await);
         });
         let next = |entries: &Entries| acknowledgements(entries).into_iter().nth(earlier);
         tokio::select! {

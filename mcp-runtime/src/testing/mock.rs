@@ -9,7 +9,6 @@ use tokio::sync::mpsc;
 use super::{CallResult, Client, Connect, launch::Place};
 use crate::{
     handler::context::{ClientInfo, Era},
-    pipeline::Refusal,
     schema::Validator,
     service::{Relay, StandIn},
     toolkit::definitions::tool_json::{self, error_result},
@@ -18,6 +17,8 @@ use crate::{
         sample,
     },
     toolkit::guard::CallTool,
+    wire::Method,
+    wire::Refusal,
 };
 
 type Closure = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Value, String>> + Send + Sync>;
@@ -238,9 +239,9 @@ impl StandIn for Mock {
         _: Option<mpsc::Sender<Value>>,
     ) -> Result<Value, Refusal> {
         let arguments = params["arguments"].take();
-        match method {
-            "tools/list" => Ok(json!({"tools": self.definitions})),
-            "tools/call" => self.respond(tool_json::name(&params), arguments).await,
+        match Method::named(method) {
+            Some(Method::ListTools) => Ok(json!({"tools": self.definitions})),
+            Some(Method::CallTool) => self.respond(tool_json::name(&params), arguments).await,
             _ => Err(Refusal::new(Refusal::METHOD_NOT_FOUND, method)),
         }
     }

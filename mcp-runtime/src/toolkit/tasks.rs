@@ -4,6 +4,8 @@ use std::{collections::HashSet, time::Duration};
 
 use serde_json::{Map, Value, json};
 
+use crate::wire::Method;
+
 /// The first looks come sooner than the server asks, because most tasks in tests are short.
 const FIRST_WAIT: Duration = Duration::from_millis(10);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -24,7 +26,7 @@ pub(crate) async fn follow<E, Sending: Future<Output = Result<Value, E>>>(
 ) -> Result<Value, E> {
     let (mut wait, mut answered, mut shown) = (FIRST_WAIT, HashSet::new(), Value::Null);
     loop {
-        let task = send("tasks/get", json!({"taskId": id})).await?;
+        let task = send(Method::GetTask.name(), json!({"taskId": id})).await?;
         if task["statusMessage"].is_string() && task["statusMessage"] != shown {
             shown = task["statusMessage"].clone();
             report(&json!({"message": shown}));
@@ -46,7 +48,7 @@ pub(crate) async fn follow<E, Sending: Future<Output = Result<Value, E>>>(
         }
         if !responses.is_empty() {
             send(
-                "tasks/update",
+                Method::UpdateTask.name(),
                 json!({"taskId": id, "inputResponses": responses}),
             )
             .await?;

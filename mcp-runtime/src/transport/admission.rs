@@ -10,6 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use super::settings::Capacity;
 use crate::handler::context::{Permit, Stops};
+use crate::wire::Class;
 
 /// A low cap on calls should not also turn away pings and subscriptions.
 const FEWEST_OTHER_PLACES: u32 = 1024;
@@ -22,27 +23,6 @@ pub(super) const SMALL_REQUEST_BYTES: usize = 16 * 1024;
 const UNIT_BYTES: usize = 1024;
 /// How long the errors of calls that were cut off may take to reach their clients.
 const LAST_WORDS: Duration = Duration::from_secs(1);
-
-/// Each class of request is counted by itself, so that none can crowd out another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Class {
-    /// It runs the user's code.
-    Call,
-    /// It stays open until one side ends it.
-    Subscription,
-    /// The runtime answers it at once.
-    Query,
-}
-
-impl Class {
-    pub(super) fn of(method: &str) -> Self {
-        match method {
-            "tools/call" | "resources/read" | "prompts/get" | "completion/complete" => Self::Call,
-            "subscriptions/listen" => Self::Subscription,
-            _ => Self::Query,
-        }
-    }
-}
 
 /// A request's part of the budget of bytes. It is given back when this is dropped.
 #[derive(Debug, Default)]
@@ -158,7 +138,7 @@ impl Admission {
         match class {
             Class::Call => &self.calls,
             Class::Subscription => &self.subscriptions,
-            Class::Query => &self.queries,
+            Class::List | Class::Query => &self.queries,
         }
     }
 }

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use serde_json::{Map, Value, json};
 
 use super::forward::Relayed;
-use crate::{handler::context::Capability, pipeline::Refusal, toolkit::definitions::tool_json};
+use crate::{
+    handler::context::Capability, toolkit::definitions::tool_json, wire::Method, wire::Refusal,
+};
 
 /// The only version that has the error -32042.
 const URL_ERROR_VERSION: &str = "2025-11-25";
@@ -57,7 +59,7 @@ pub(super) fn translate(
             refusal.message = format!("The server answered its guard {code}: {}", refusal.message);
         }
         // rmcp turns this back for a modern caller.
-        Refusal::INVALID_PARAMS if request.method == "resources/read" && names_uri => {
+        Refusal::INVALID_PARAMS if request.method == Method::ReadResource.name() && names_uri => {
             refusal.code = Refusal::RESOURCE_NOT_FOUND;
         }
         _ => {}
@@ -111,8 +113,8 @@ fn version<'a>(request: &Relayed<'a>) -> &'a str {
 
 /// A tool's failure is a result, so that the model reads it.
 pub(super) fn failure(method: &str, message: String) -> Result<Value, Refusal> {
-    match method {
-        "tools/call" => Ok(tool_json::error_result(message)),
+    match Method::named(method) {
+        Some(Method::CallTool) => Ok(tool_json::error_result(message)),
         _ => Err(Refusal::new(Refusal::INTERNAL, message)),
     }
 }

@@ -12,11 +12,12 @@ use tokio::sync::mpsc;
 use super::{eras, kept::Keeper};
 use crate::{
     handler::context::{Caller, ClientInfo},
-    pipeline::Refusal,
     service::StandIn,
     toolkit::client::{Connection, RequestError, Tracker},
     toolkit::definitions::{header_arguments::HeaderArguments, tool_json},
     toolkit::guard::{GuardError, Policy},
+    wire::Method,
+    wire::Refusal,
 };
 
 /// A caller's request, on its way to the target.
@@ -138,9 +139,9 @@ impl Proxy {
             return Ok(result);
         };
         let bytes = result.to_string().len();
-        let outline = match request.method {
+        let outline = match Method::named(request.method) {
             _ if bytes <= cap => return Ok(result),
-            "tools/call" => keeper.keep(name, result, request.caller, cap).await,
+            Some(Method::CallTool) => keeper.keep(name, result, request.caller, cap).await,
             _ => None,
         };
         outline.ok_or_else(|| self.policy.too_large(name, Some(bytes)))
@@ -209,9 +210,9 @@ impl StandIn for Proxy {
         if !self.offers(method.split('/').next().unwrap_or_default()) {
             return Err(Refusal::new(Refusal::METHOD_NOT_FOUND, method));
         }
-        match method {
-            "tools/list" => self.list_tools().await,
-            "tools/call" => self.call_tool(request).await,
+        match Method::named(method) {
+            Some(Method::ListTools) => self.list_tools().await,
+            Some(Method::CallTool) => self.call_tool(request).await,
             _ => (self.forward(method, request).await)
                 .unwrap_or_else(|error| Err(Refusal::new(Refusal::INTERNAL, error.to_string()))),
         }

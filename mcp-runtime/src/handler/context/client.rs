@@ -4,17 +4,6 @@ use serde_json::{Value, json};
 
 pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
-/// The generation of the protocol that a client speaks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Era {
-    /// 2024-11-05 to 2025-11-25: a connection starts with `initialize`.
-    Legacy,
-    /// 2026-07-28: each request stands alone.
-    #[default]
-    Modern,
-}
-
 /// A kind of question that a client may be able to answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -13,6 +13,7 @@ pub(crate) mod secrets;
 mod task;
 mod writes;
 
+pub use crate::wire::Era;
 pub use ask::{Answer, Root, Sampled, Sampling};
 pub(crate) use ask::{Answers, GivenAnswer, Interruption, Question};
 pub use call::CallContext;
@@ -20,7 +21,7 @@ pub(crate) use call::Services;
 pub use caller::Caller;
 pub(crate) use caller::CallerKey;
 pub(crate) use client::TASKS_EXTENSION;
-pub use client::{Capability, ClientInfo, Era};
+pub use client::{Capability, ClientInfo};
 pub use credentials::{CredentialStatus, Credentials};
 pub use notify::LogLevel;
 pub(crate) use notify::{Notification, Outbox};

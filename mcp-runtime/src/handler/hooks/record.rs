@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::handler::context::Caller;
+use crate::{handler::context::Caller, wire::Outcome};
 
 pub(crate) type Recorder = Arc<dyn Fn(&Record) + Send + Sync>;
 
@@ -23,7 +23,7 @@ pub struct Record {
     /// Whether `name` is the server's own, and not one that a client made up.
     pub(crate) is_name_known: bool,
     pub(crate) task_id: Option<String>,
-    outcome: &'static str,
+    outcome: Outcome,
     duration: Duration,
     result_bytes: usize,
 }
@@ -62,7 +62,7 @@ impl Record {
     /// `ok` for a success, or else a word such as `denied` or `invalid_arguments`. The manual's page
     /// on policy and audit lists them.
     pub fn outcome(&self) -> &'static str {
-        self.outcome
+        self.outcome.as_str()
     }
 
     /// From its arrival to its outcome.
@@ -102,7 +102,7 @@ impl Trail {
                 name: None,
                 is_name_known: false,
                 task_id: None,
-                outcome: "",
+                outcome: Outcome::Cancelled,
                 duration: Duration::ZERO,
                 result_bytes: 0,
             })),
@@ -124,11 +124,11 @@ impl Trail {
         is_open
     }
 
-    pub fn end(&self, outcome: &'static str) {
+    pub fn end(&self, outcome: Outcome) {
         self.end_with(outcome, 0);
     }
 
-    pub fn end_with(&self, outcome: &'static str, result_bytes: usize) {
+    pub fn end_with(&self, outcome: Outcome, result_bytes: usize) {
         if let Some(open) = &self.0 {
             open.end(outcome, result_bytes);
         }
@@ -136,7 +136,7 @@ impl Trail {
 }
 
 impl Open {
-    fn end(&self, outcome: &'static str, result_bytes: usize) {
+    fn end(&self, outcome: Outcome, result_bytes: usize) {
         let record = self
             .record
             .lock()
@@ -161,7 +161,7 @@ impl Drop for Open {
             .unwrap_or_else(PoisonError::into_inner);
         // A notification has no method here, and is no request.
         if record.as_ref().is_some_and(|it| it.method.is_some()) {
-            self.end("cancelled", 0);
+            self.end(Outcome::Cancelled, 0);
         }
     }
 }

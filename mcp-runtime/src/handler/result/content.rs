@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::media;
+use crate::wire::NewerBlock;
 
 /// Text, an image, audio, an embedded resource or a link. Strings convert into text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,16 +75,13 @@ impl Content {
 
     /// Becomes text if it is a kind of block that came with a version which the client predates.
     pub(crate) fn downgrade(&mut self, predates: impl Fn(&str) -> bool) {
-        match &self.0 {
-            Block::Audio { .. } if predates("2025-03-26") => {
-                *self = Self::text(
-                    "Audio was left out, which this client's protocol version cannot carry.",
-                );
-            }
-            Block::ResourceLink { uri, name } if predates("2025-06-18") => {
-                *self = Self::text(format!("{name}: {uri}"));
-            }
-            _ => {}
+        let newer = match &self.0 {
+            Block::Audio { .. } => NewerBlock::Audio,
+            Block::ResourceLink { uri, name } => NewerBlock::ResourceLink { name, uri },
+            _ => return,
+        };
+        if let Some(text) = newer.downgrade(predates) {
+            *self = Self::text(text);
         }
     }
 

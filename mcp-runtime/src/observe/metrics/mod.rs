@@ -13,30 +13,9 @@ use tokio_util::{
     task::{TaskTracker, task_tracker::TaskTrackerToken},
 };
 
-use crate::config::Reader;
+use crate::{config::Reader, wire::Method};
 
-/// A client can make a method up, so any other is counted as [`OTHER`].
-const METHODS: &[&str] = &[
-    "tools/call",
-    "tools/list",
-    "resources/read",
-    "resources/list",
-    "resources/templates/list",
-    "resources/subscribe",
-    "resources/unsubscribe",
-    "prompts/get",
-    "prompts/list",
-    "completion/complete",
-    "subscriptions/listen",
-    "tasks/get",
-    "tasks/update",
-    "tasks/cancel",
-    "logging/setLevel",
-    "server/discover",
-    "initialize",
-    "ping",
-];
-/// No tool can have this name.
+/// This stands for any method that a client made up. No tool can have this name.
 const OTHER: &str = "(other)";
 /// For each method. A program may add and remove tools without end.
 const MOST_NAMES: usize = 2000;
@@ -129,7 +108,7 @@ impl Metrics {
         duration: Duration,
         result_bytes: usize,
     ) {
-        let method = METHODS.iter().copied().find(|known| *known == method);
+        let method = Method::named(method).map(Method::name);
         let record = |series: &mut Series| {
             *series.outcomes.entry(outcome).or_default() += 1;
             series.seconds.add(duration.as_secs_f64());

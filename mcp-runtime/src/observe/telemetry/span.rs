@@ -12,6 +12,7 @@ use opentelemetry::{Context, KeyValue, context::FutureExt, global};
 use super::{Ending, Operation, propagation};
 use crate::handler::context::{CallContext, Request};
 use crate::mask::Masker;
+use crate::wire::Method;
 
 const SCOPE: &str = "mcp-runtime";
 /// JSON-RPC errors that blame the caller, which the conventions do not count as the server's.
@@ -74,10 +75,10 @@ impl CallSpan {
         masker: &Masker,
     ) -> Self {
         let (method, target_key) = match operation {
-            Operation::CallTool => ("tools/call", Some("gen_ai.tool.name")),
-            Operation::GetPrompt => ("prompts/get", Some("gen_ai.prompt.name")),
-            Operation::ReadResource => ("resources/read", None),
-            Operation::Complete => ("completion/complete", None),
+            Operation::CallTool => (Method::CallTool.name(), Some("gen_ai.tool.name")),
+            Operation::GetPrompt => (Method::GetPrompt.name(), Some("gen_ai.prompt.name")),
+            Operation::ReadResource => (Method::ReadResource.name(), None),
+            Operation::Complete => (Method::Complete.name(), None),
         };
         let mut name = method.to_owned();
         let mut attributes = vec![KeyValue::new("mcp.method.name", method)];

@@ -11,6 +11,7 @@ use crate::{
     handler::context::{Caller, Era},
     handler::tool::Embedded,
     pipeline::{Catalog, List, Pipeline, Refusal, outcome::excerpt},
+    wire::Outcome,
 };
 
 /// In the form of a skill's manifest.
@@ -137,5 +138,5 @@ impl Pipeline {
 
 fn not_found(kind: &str, uri: &str) -> Refusal {
     let message = format!("{kind} not found: {}", excerpt(uri));
-    Refusal::new(Refusal::INVALID_PARAMS, message).ending_as("not_found")
+    Refusal::new(Refusal::INVALID_PARAMS, message).ending_as(Outcome::NotFound)
 }

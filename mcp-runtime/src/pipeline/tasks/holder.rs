@@ -23,6 +23,7 @@ use crate::{
     handler::hooks::Trail,
     pipeline::{Pipeline, retries::Retries},
     store::Unavailable,
+    wire::{Method, Outcome},
 };
 
 /// How often a task that cannot move tries for a lease that its last holder is about to release.
@@ -95,7 +96,7 @@ impl Holder {
             }
             (Claim::GaveUp(record), _) => {
                 tracing::error!(taskId = self.task().id, "Task given up: {}", record.tool);
-                self.trail().end("task_lost");
+                self.trail().end(Outcome::TaskLost);
                 Some(record)
             }
             (Claim::Won(record, _), None) => Some(record),
@@ -270,7 +271,7 @@ impl Holder {
         let request_id = || request_id().unwrap_or_default();
         let tool = Some(&*task.record.tool);
         self.pipeline
-            .note_request(&trail, request_id, "tools/call", tool);
+            .note_request(&trail, request_id, Method::CallTool.name(), tool);
         trail.note(|record| {
             record.caller = self.candidate.request.origin.caller.clone();
             record.task_id = Some(task.id.clone());

@@ -15,6 +15,7 @@ use crate::{
     handler::context::{Caller, Era, Origin},
     pipeline::{Pipeline, Refusal},
     store::Unavailable,
+    wire::Outcome,
 };
 
 const NO_SUCH_TASK: &str = "There is no such task: it has expired, or the server has lost its record. \
@@ -23,7 +24,7 @@ const NO_SUCH_TASK: &str = "There is no such task: it has expired, or the server
 impl From<Unavailable> for Refusal {
     fn from(_: Unavailable) -> Self {
         let message = "The server cannot reach its tasks just now. Send this request again soon.";
-        Self::new(Self::INTERNAL, message).ending_as("unavailable")
+        Self::new(Self::INTERNAL, message).ending_as(Outcome::Unavailable)
     }
 }
 
@@ -114,7 +115,7 @@ impl<'a> TaskRequests<'a> {
         let names = store.vault.names_for(&caller);
         let record = record.filter(|record| names.contains(&record.owner));
         let record = record.ok_or_else(|| {
-            Refusal::new(Refusal::INVALID_PARAMS, NO_SUCH_TASK).ending_as("not_found")
+            Refusal::new(Refusal::INVALID_PARAMS, NO_SUCH_TASK).ending_as(Outcome::NotFound)
         })?;
         let trail = &self.origin.trail;
         trail.note(|noted| noted.task_id = Some(id.to_owned()));

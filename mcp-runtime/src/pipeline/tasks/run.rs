@@ -98,10 +98,10 @@ impl<'a> Run<'a> {
             tracing::warn!(taskId = holder.task().id, "Task lost: {}", self.record.tool);
         }
         trail.end(match &end {
-            RunEnd::Returned(Ok(_)) => "input_required",
+            RunEnd::Returned(Ok(_)) => Outcome::InputRequired,
             RunEnd::Returned(Err(refusal)) => refusal.outcome,
-            RunEnd::HandedOver => "handed_over",
-            RunEnd::LostHeader(_) | RunEnd::Lost => "task_lost",
+            RunEnd::HandedOver => Outcome::HandedOver,
+            RunEnd::LostHeader(_) | RunEnd::Lost => Outcome::TaskLost,
         });
         end
     }

@@ -11,6 +11,7 @@ use crate::{
     pipeline::{Pipeline, TaskRequests},
     toolkit::commands::{progress, questions},
     toolkit::{rounds, tasks},
+    wire::{Method, Outcome},
 };
 
 /// Calls a tool as a modern client would whose user is at the terminal.
@@ -44,13 +45,13 @@ pub(super) async fn call_tool(
         });
         request.origin.trail = pipeline.trail();
         let trail = request.origin.trail.clone();
-        pipeline.note_request(&trail, || Value::Null, "tools/call", Some(name));
+        pipeline.note_request(&trail, || Value::Null, Method::CallTool.name(), Some(name));
         async move {
             let outcome = pipeline.call_tool(name, arguments, request).await;
             trail.end(
                 outcome
                     .as_ref()
-                    .map_or_else(|it| it.outcome, |_| "input_required"),
+                    .map_or_else(|it| it.outcome, |_| Outcome::InputRequired),
             );
             match outcome {
                 Ok(finished) => serde_json::from_str(&finished.json).map_err(|it| it.to_string()),

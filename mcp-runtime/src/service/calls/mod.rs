@@ -22,6 +22,8 @@ use super::{Endpoint, Incoming, Link, message};
 use crate::handler::context::{ClientInfo, Era, Origin, Resume};
 use meta::MetaReader;
 
+use crate::wire::Outcome;
+
 /// One for each stdio connection or HTTP endpoint.
 pub(crate) struct Lane {
     connection: Arc<Connection>,
@@ -167,7 +169,7 @@ impl LaneRequest {
                 let pipeline = &self.connection.pipeline;
                 let list = pipeline.tool_list(origin.caller.as_ref(), self.sender.era);
                 let list = Box::pin(list).await;
-                origin.trail.end("ok");
+                origin.trail.end(Outcome::Success);
                 return LaneResponse::result(&id, &list);
             }
         };

@@ -15,13 +15,14 @@ use crate::{
     handler::context::{Era, Origin, Resume, TASKS_EXTENSION},
     handler::events::ChangeEvent,
     handler::tool::{Completion, SKILLS_EXTENSION, VIEW_MIME_TYPE, VIEWS_EXTENSION},
-    pipeline::{Completable, List, Pipeline, Refusal, TaskRequests},
+    pipeline::{Completable, List, Pipeline, TaskRequests},
     service::{
         Link,
         connection::{Connection, Sender, Wanted},
         session::Handshake,
         wire::{self, Context},
     },
+    wire::Refusal,
 };
 
 type Reply<T> = Result<T, ErrorData>;

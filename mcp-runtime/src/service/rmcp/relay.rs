@@ -14,7 +14,9 @@ use crate::service::{
 };
 use crate::{
     handler::context::{Caller, ClientInfo, Era},
-    pipeline::{Refusal, SERVER_INFO_KEY},
+    pipeline::SERVER_INFO_KEY,
+    wire::NewerBlock,
+    wire::Refusal,
 };
 
 /// Keys of `_meta` with this prefix describe one connection, and are not passed to the next.
@@ -170,14 +172,17 @@ fn blocks(result: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value> {
 /// A block becomes text if its kind came with a later version than the client's.
 fn downgrade(block: &mut Value, version: &str) {
     let field = |key: &str| block[key].as_str().unwrap_or_default();
-    let text = match field("type") {
-        "resource_link" if version < "2025-06-18" => format!("{}: {}", field("name"), field("uri")),
-        "audio" if version < "2025-03-26" => {
-            "Audio was left out, which this client's protocol version cannot carry.".to_owned()
-        }
+    let newer = match field("type") {
+        "audio" => NewerBlock::Audio,
+        "resource_link" => NewerBlock::ResourceLink {
+            name: field("name"),
+            uri: field("uri"),
+        },
         _ => return,
     };
-    *block = json!({"type": "text", "text": text});
+    if let Some(text) = newer.downgrade(|newer_version| version < newer_version) {
+        *block = json!({"type": "text", "text": text});
+    }
 }
 
 /// The result as `Complete`, or the questions that a modern client must answer first.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{RequestError, elicited};
-use crate::{handler::context::Answer, pipeline::Refusal};
+use crate::{handler::context::Answer, wire::Method, wire::Refusal};
 
 type Script<T> = Arc<dyn Fn(&Value) -> T + Send + Sync>;
 
@@ -27,7 +27,7 @@ impl Answers {
         let method = question["method"].as_str().unwrap_or_default();
         let params = &question["params"];
         let answer = match method {
-            "ping" => Some(json!({})),
+            method if method == Method::Ping.name() => Some(json!({})),
             "elicitation/create" => self.elicitation.as_ref().map(|ask| elicited(ask(params))),
             "sampling/createMessage" => self.sampling.as_ref().map(|ask| sampled(&ask(params))),
             "roots/list" => self.roots.as_ref().map(|roots| {

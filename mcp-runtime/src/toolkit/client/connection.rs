@@ -24,6 +24,7 @@ use super::{
 use crate::{
     handler::context::Era,
     toolkit::{definitions::tool_json, rounds, tasks},
+    wire::Method,
 };
 
 const MAX_LIST_PAGES: usize = 10_000;
@@ -171,7 +172,8 @@ impl Connection {
 
     pub async fn complete_tracked(&self, method: &str, params: Value, tracker: &Tracker) -> Reply {
         let send = |round: Value| async move {
-            let again = (method == "tools/call" && self.mirrors_arguments()).then(|| round.clone());
+            let again = (method == Method::CallTool.name() && self.mirrors_arguments())
+                .then(|| round.clone());
             match (self.tracked(method, round, tracker).await, again) {
                 // The tool's definition says which headers it wants, and may be new to us.
                 (Err(error), Some(again)) if error.code() == Some(HEADER_MISMATCH) => {
@@ -212,7 +214,9 @@ impl Connection {
             }
             (reply, _) => reply?,
         };
-        if let ("tools/list", Some(tools)) = (method, reply["tools"].as_array()) {
+        if method == Method::ListTools.name()
+            && let Some(tools) = reply["tools"].as_array()
+        {
             http.mirrored.learn(tools);
         }
         Ok(reply)
@@ -227,7 +231,10 @@ impl Connection {
         let open = OpenRequest {
             connection: self,
             id,
-            can_cancel: !matches!(method, "initialize" | "server/discover"),
+            can_cancel: !matches!(
+                Method::named(method),
+                Some(Method::Initialize | Method::Discover)
+            ),
             was_sent: &tracker.was_sent,
         };
         let send = async {
@@ -274,7 +281,7 @@ impl Connection {
     }
 
     pub async fn tools(&self) -> Result<Vec<Value>, RequestError> {
-        self.list("tools/list", "tools").await
+        self.list(Method::ListTools.name(), "tools").await
     }
 
     /// The items under `key`, from all pages of a list.
@@ -336,7 +343,7 @@ impl Drop for OpenTask<'_> {
             let params = connection.with_meta(json!({"taskId": task}), None);
             let (wire, mut message) = (
                 connection.wire.clone(),
-                notification("tasks/cancel", params),
+                notification(Method::CancelTask.name(), params),
             );
             message["id"] = connection.next_id.fetch_add(1, Ordering::Relaxed).into();
             runtime.spawn(async move { wire.send(&message).await });

@@ -10,6 +10,7 @@ use super::{Connection, RequestError, Tracker, connection::Wire, events::Bookmar
 use crate::{
     handler::context::{Era, TASKS_EXTENSION},
     pipeline::SERVER_INFO_KEY,
+    wire::Method,
 };
 
 pub(super) const MODERN_VERSION: &str = "2026-07-28";
@@ -54,7 +55,7 @@ impl Connection {
 
     async fn discover(&self) -> Result<Value, RequestError> {
         let params = json!({"_meta": Value::from_iter(self.modern_meta())});
-        let result = (self.exchange("server/discover", params, &Tracker::default())).await?;
+        let result = (self.exchange(Method::Discover.name(), params, &Tracker::default())).await?;
         let versions = &result["supportedVersions"];
         if !(versions.as_array()).is_some_and(|all| all.iter().any(|it| it == MODERN_VERSION)) {
             return Err(RequestError::unanswered(format!(
@@ -75,7 +76,8 @@ impl Connection {
             "capabilities": self.answers.declared(),
             "clientInfo": client_info(self.answers.name.as_deref()),
         });
-        let result = (self.exchange("initialize", params, &Tracker::default())).await?;
+        let result =
+            (self.exchange(Method::Initialize.name(), params, &Tracker::default())).await?;
         let version = result["protocolVersion"].as_str().ok_or_else(|| {
             RequestError::unanswered("the server's reply to initialize has no `protocolVersion`")
         })?;

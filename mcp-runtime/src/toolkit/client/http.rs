@@ -19,6 +19,7 @@ use super::{
     inbox::{self, Inbox},
     mirrored_headers::MirroredHeaders,
 };
+use crate::wire;
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const EVENTS: &str = "text/event-stream";
@@ -72,7 +73,7 @@ impl Http {
 
     /// Posts a message. For the request `id`, it then reads until the inbox has the reply.
     pub async fn send(&self, message: &Value, id: Option<u64>) -> Result<(), RequestError> {
-        let is_opening = message["method"] == "initialize";
+        let is_opening = message["method"] == wire::Method::Initialize.name();
         let mut agreed = match is_opening {
             true => Agreed::default(),
             false => self.agreed().clone(),

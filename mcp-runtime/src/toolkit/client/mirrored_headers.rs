@@ -10,6 +10,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
 use crate::toolkit::definitions::{header_arguments::HeaderArguments, tool_json};
+use crate::wire::Method;
 
 /// What each tool wanted in headers when it was last listed.
 #[derive(Default)]
@@ -31,18 +32,15 @@ impl MirroredHeaders {
             }
         };
         add("mcp-method", &message["method"]);
-        let method = message["method"].as_str().unwrap_or_default();
-        let key = match method {
-            "tools/call" | "prompts/get" => "name",
-            "resources/read" | "resources/subscribe" | "resources/unsubscribe" => "uri",
-            "tasks/get" | "tasks/update" | "tasks/cancel" => "taskId",
-            _ => return headers,
+        let method = message["method"].as_str().and_then(Method::named);
+        let Some(key) = method.and_then(Method::target_field) else {
+            return headers;
         };
         add("mcp-name", &params[key]);
         let known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let tool = known.get(tool_json::name(params));
         for (name, pointer) in tool
-            .filter(|_| method == "tools/call")
+            .filter(|_| method == Some(Method::CallTool))
             .iter()
             .flat_map(|it| &it.valid)
         {

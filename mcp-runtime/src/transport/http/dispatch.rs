@@ -29,8 +29,10 @@ use crate::handler::context::{Caller, Origin, Permit};
 use crate::handler::hooks::Trail;
 use crate::service::message::{Malformed, SHUTTING_DOWN, error_reply};
 use crate::service::{Endpoint, ForRmcp, Incoming, Lane, Link, target};
-use crate::transport::admission::{Admission, Class, Reserved};
+use crate::transport::admission::{Admission, Reserved};
 use crate::transport::settings::Capacity;
+use crate::wire::Outcome;
+use crate::wire::{Class, Method as RpcMethod};
 
 /// What becomes of a request that arrives after the server began to stop.
 #[derive(Clone, Copy, PartialEq)]
@@ -196,7 +198,7 @@ impl<E: Endpoint> Dispatcher<E> {
     ) -> Result<Response, HttpError> {
         let headers = &request.head.headers;
         if let Some(refusal) = unknown_version(&message, headers) {
-            request.trail.end("invalid_request");
+            request.trail.end(Outcome::InvalidRequest);
             return Ok(super::response::json(
                 StatusCode::BAD_REQUEST,
                 refusal.into(),
@@ -278,7 +280,10 @@ impl<E: Endpoint> Dispatcher<E> {
         name: Option<&str>,
         reserved: Reserved,
     ) -> Result<(Permit, Replier), HttpError> {
-        let (class, caller) = (Class::of(method), request.caller.as_deref());
+        let (class, caller) = (
+            RpcMethod::named(method).map_or(Class::Query, RpcMethod::class),
+            request.caller.as_deref(),
+        );
         if let (Some(known), Some(name), Some(pipeline)) = (caller, name, self.endpoint.pipeline())
             && request.challenge.is_none()
         {
@@ -295,7 +300,7 @@ impl<E: Endpoint> Dispatcher<E> {
             _ => None,
         };
         // The replies to other requests are small, or no larger than what they have reserved.
-        let may_be_large = class == Class::Call || method.ends_with("/list");
+        let may_be_large = matches!(class, Class::Call | Class::List);
         if may_be_large && self.unsent_replies.load(Ordering::Relaxed) > self.most_unsent_replies {
             return Err(busy());
         }

@@ -9,6 +9,7 @@ use rmcp::model::{ErrorCode, ErrorData, RequestId};
 
 use super::response::{self, Response};
 use crate::service::message::{self, Malformed};
+use crate::wire::Outcome;
 
 /// Why a request was refused, or what failed while it was checked.
 ///
@@ -40,14 +41,14 @@ impl HttpError {
     }
 
     /// For the request's record.
-    pub(super) fn outcome(&self) -> &'static str {
+    pub(super) fn outcome(&self) -> Outcome {
         match self.0.status {
-            StatusCode::UNAUTHORIZED => "unauthenticated",
-            StatusCode::FORBIDDEN => "forbidden",
-            StatusCode::TOO_MANY_REQUESTS => "rate_limited",
-            StatusCode::SERVICE_UNAVAILABLE => "unavailable",
-            StatusCode::INTERNAL_SERVER_ERROR => "error",
-            _ => "invalid_request",
+            StatusCode::UNAUTHORIZED => Outcome::Unauthenticated,
+            StatusCode::FORBIDDEN => Outcome::Forbidden,
+            StatusCode::TOO_MANY_REQUESTS => Outcome::RateLimited,
+            StatusCode::SERVICE_UNAVAILABLE => Outcome::Unavailable,
+            StatusCode::INTERNAL_SERVER_ERROR => Outcome::Error,
+            _ => Outcome::InvalidRequest,
         }
     }
 

@@ -23,6 +23,7 @@ use crate::handler::context::Origin;
 use crate::handler::hooks::Trail;
 use crate::service::{LaneRequest, message, verbatim};
 use crate::transport::admission::Reserved;
+use crate::wire::Outcome;
 
 /// Proxies give up on a response that is silent for much longer.
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(10);
@@ -76,7 +77,7 @@ impl Replier {
         let is_stream = media::has_type(response.headers(), media::EVENTS);
         if !is_stream && !media::has_type(response.headers(), media::JSON) {
             if !response.status().is_success() {
-                self.trail.end("invalid_request");
+                self.trail.end(Outcome::InvalidRequest);
             }
             return response;
         }

@@ -21,7 +21,9 @@ use crate::handler::context::{Era, Origin, Permit};
 use crate::handler::hooks::Trail;
 use crate::service::message::{self, Malformed, SHUTTING_DOWN};
 use crate::service::{Incoming, Lane, LaneRequest};
-use crate::transport::admission::{Admission, Class, Reserved, SMALL_REQUEST_BYTES};
+use crate::transport::admission::{Admission, Reserved, SMALL_REQUEST_BYTES};
+use crate::wire::Outcome;
+use crate::wire::{Class, Method};
 
 /// Reading pauses when the waiting requests weigh this much, unless they are very few.
 const READ_AHEAD_BYTES: usize = 1 << 20;
@@ -63,7 +65,7 @@ enum Work {
 
 impl Pending {
     fn refusal(id: Option<RequestId>, error: ErrorData, trail: Trail) -> Self {
-        trail.end("invalid_request");
+        trail.end(Outcome::InvalidRequest);
         let reply = message::error_reply(id, error);
         Self {
             weight: reply.len(),
@@ -82,8 +84,12 @@ impl Pending {
 
     fn class(&self) -> Class {
         match &self.work {
-            Work::OnLane(request) => Class::of(request.method()),
-            Work::ForRmcp(_, request, _) => Class::of(request.method()),
+            Work::OnLane(request) => {
+                Method::named(request.method()).map_or(Class::Query, Method::class)
+            }
+            Work::ForRmcp(_, request, _) => {
+                Method::named(request.method()).map_or(Class::Query, Method::class)
+            }
             Work::Refusal(_) => Class::Query,
         }
     }
@@ -293,7 +299,7 @@ impl Intake {
         } else {
             return Some(pending);
         };
-        pending.trail.end("unavailable");
+        pending.trail.end(Outcome::Unavailable);
         let id = pending.id().cloned();
         self.exchange.outbox.push(match pending.work {
             Work::Refusal(reply) => reply,
@@ -321,7 +327,7 @@ impl Intake {
             let reason = "Invalid request: this id belongs to a request that is still running";
             let error = ErrorData::invalid_request(reason, None);
             let reply = message::error_reply(Some(id.clone()), error);
-            pending.trail.end("invalid_request");
+            pending.trail.end(Outcome::InvalidRequest);
             return self.exchange.outbox.push(reply);
         }
         let mut origin = Origin {

@@ -95,7 +95,7 @@ fn usage_after(outcome: &Result<Finished, EarlyEnd>) -> Usage {
         Ok(finished) => match finished.outcome {
             Outcome::Success | Outcome::Kept => Usage::Ran,
             Outcome::TaskStarted => task_id(finished).map_or(Usage::Unknown, Usage::Task),
-            Outcome::Error | Outcome::InputRequired => Usage::Unknown,
+            _ => Usage::Unknown,
         },
         Err(EarlyEnd::Failed(failure)) => match failure.kind {
             FailureKind::Denied | FailureKind::RateLimited | FailureKind::Unavailable => {
