@@ -58,6 +58,7 @@ pub mod __private;
 #[cfg(feature = "cli")]
 mod cli;
 mod config;
+mod extensions;
 #[cfg(test)]
 mod fuzzing;
 mod handler;
@@ -103,6 +104,7 @@ pub use pipeline::Oversize;
 pub use schema::Patch;
 pub use serde_json;
 pub use server::{ChangeError, NeedsState, Ready, Server, ServerContext, ServerHandle, Startable};
+pub use service::RmcpServer;
 pub use toolkit::guard::{self, guard};
 pub use tracing;
 #[cfg(feature = "http")]

@@ -12,6 +12,7 @@ const LAYERS: &[&[&str]] = &[
     &["toolkit"],
     &["transport"],
     &["service"],
+    &["extensions"],
     &["pipeline"],
     &["upstream"],
     &["store"],

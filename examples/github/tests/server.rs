@@ -10,7 +10,6 @@ use axum::{
     routing::{any, get, post},
 };
 use mcp_runtime::{
-    Era,
     serde_json::{Value, json},
     testing::{Client, Connect},
 };
@@ -203,32 +202,4 @@ async fn a_repository_that_has_moved_works_under_its_old_name() {
         client.call("add_comment", comment).await.structured()["body"],
         "Hi"
     );
-}
-
-#[tokio::test]
-async fn no_call_leaves_the_fast_lane() {
-    let url = start_github().await;
-    let calls = [
-        ("list_issues", json!({"limit": 3})),
-        ("get_issue", json!({"number": 7})),
-        ("list_comments", json!({"number": 7})),
-        ("add_comment", json!({"number": 7, "body": "Hi"})),
-    ];
-    for era in [Era::Legacy, Era::Modern] {
-        for server in [Client::stdio(BINARY), Client::http(BINARY)] {
-            let server = server
-                .env("GITHUB_API_URL", &url)
-                .env("GITHUB_TOKEN", TOKEN);
-            let client = server.env("LOG_LEVEL", "trace").era(era).connect().await;
-            assert_eq!(client.tools().await.len(), calls.len());
-            for (tool, arguments) in calls.clone() {
-                let result = client.call_with_progress(tool, in_repo("app", arguments));
-                result.await.expect_success();
-            }
-            let output = client.stop().await;
-            let count = |line| output.stderr().matches(line).count();
-            assert!(count("Answering on the fast lane") >= calls.len());
-            assert_eq!(count("Answering through rmcp"), 0, "{era:?}");
-        }
-    }
 }

@@ -6,7 +6,6 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::{files, serving};
 use crate::{
-    service::Relay,
     testing::Mock,
     toolkit::commands::{self, CommandError, Verdict, text_option},
     transport::{self, Shutdown},
@@ -27,6 +26,6 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
     let contract = files::contract(file)?;
     let mock = Mock::from_contract(contract).map_err(|problem| format!("{file}: {problem}"))?;
     let (settings, (), _log) = serving::prepare("mock", &Shutdown::new(), |_| ())?;
-    commands::runtime(transport::serve(Relay(Arc::new(mock)), settings))??;
+    commands::runtime(transport::serve(Arc::new(mock), settings))??;
     Ok(Verdict::Passed)
 }

@@ -27,7 +27,7 @@ pub(crate) struct Entry {
     pub takes_context: bool,
     pub(super) kind: Kind,
     pub(super) module: Arc<Module>,
-    pub(super) input: InputSchema,
+    pub input: InputSchema,
     pub(super) handler: Handler,
     pub(super) read_only: bool,
     pub(super) destructive: bool,

@@ -69,6 +69,8 @@ pub(crate) use tasks::{Sweeper, TaskRequests};
 #[cfg(feature = "testing")]
 pub(crate) use tools::SCOPES_KEY;
 use tools::ToolEntry;
+#[cfg(all(feature = "http", feature = "testing"))]
+pub(crate) use tools::check_header_arguments;
 #[cfg(feature = "http")]
 pub(crate) use tools::header_text;
 pub(crate) use toolsets::Selection;
@@ -82,10 +84,8 @@ use crate::{
     observe::metrics::Metrics,
     panic,
     store::Vault,
-    wire::{Finished, Outcome, Refusal},
+    wire::{Finished, Outcome, Refusal, keys},
 };
-
-pub(crate) const SERVER_INFO_KEY: &str = "io.modelcontextprotocol/serverInfo";
 
 /// Whether a server's lists can change, and what carries the news.
 pub(crate) enum Changes {
@@ -187,6 +187,11 @@ impl Pipeline {
         Some(text)
     }
 
+    /// The store, if other replicas may use it too.
+    pub fn shared_store(&self) -> Option<&Arc<Vault>> {
+        Some(&self.vault).filter(|vault| vault.is_shared)
+    }
+
     pub fn can_change(&self) -> bool {
         self.events.is_some()
     }
@@ -208,7 +213,7 @@ impl Pipeline {
             if result.get("resultType").is_none() {
                 result["resultType"] = "complete".into();
             }
-            result["_meta"][SERVER_INFO_KEY] = self.server_info.clone();
+            result["_meta"][keys::SERVER_INFO] = self.server_info.clone();
         }
         result
     }

@@ -219,7 +219,7 @@ impl Call<'_> {
             return self.ask([(URL_KEY.to_owned(), question)].into(), round, arguments);
         }
         let client = context.client();
-        // A stateless legacy client's capabilities are unknown, and its version has to do.
+        // Without a session, a legacy client's capabilities are unknown, and its version has to do.
         let opens_urls = client.supports(Capability::Url) || context.request().unreachable;
         if opens_urls && client.protocol_version.as_deref() == Some(URL_ERROR_VERSION) {
             let data = json!({"elicitations": [question.request["params"]]});
@@ -235,8 +235,9 @@ impl Call<'_> {
         let (context, name) = (&self.context, &self.entry.name);
         if context.request().unreachable {
             let message = format!(
-                "{name} must ask the client a question, which cannot reach a legacy client over stateless HTTP. \
-                 Set MCP_HTTP_SESSIONS=true on the server, or use protocol version 2026-07-28."
+                "{name} must ask the client a question, which cannot reach a legacy client without a session. \
+                 The client must send the Mcp-Session-Id that `initialize` gave it and accept text/event-stream, \
+                 or use protocol version 2026-07-28."
             );
             return Refusal::new(Refusal::INVALID_REQUEST, message).into();
         }

@@ -21,7 +21,6 @@ pub(crate) enum Exposure {
 
 pub(crate) struct Settings {
     pub caps: Caps,
-    pub fast_lane: bool,
     pub(super) searches_tools: bool,
     pub(super) timeout: Duration,
     pub(super) ignored_arguments: Vec<String>,
@@ -57,7 +56,6 @@ impl Settings {
         let tenant_rate = (rates.tenant).or_else(|| read_rate(reader, "MCP_TENANT_RATE_LIMIT"));
         Self {
             caps: caps.under(limits),
-            fast_lane: reader.flag("MCP_FAST_LANE").unwrap_or(true),
             searches_tools: reader.flag("MCP_TOOL_SEARCH").unwrap_or(false),
             timeout: timeout.map_or(DEFAULT_TIMEOUT, |ms| Duration::from_millis(ms.get())),
             ignored_arguments: reader.list("MCP_IGNORE_ARGUMENTS").unwrap_or_default(),

@@ -18,8 +18,7 @@ impl ServerSpec {
     /// [`Reader::finish`] then succeeds, but can always be described.
     pub fn build(mut self, reader: &mut Reader, exposure: Exposure) -> Arc<Pipeline> {
         self.declare_keys(reader);
-        let mut settings = Settings::read(reader, exposure, self.own.hooks.limits, self.rates);
-        settings.fast_lane = self.fast_lane.unwrap_or(settings.fast_lane);
+        let settings = Settings::read(reader, exposure, self.own.hooks.limits, self.rates);
         let mut catalog = Catalog::new(Selection::read(reader, self.hides_without_scopes));
         let mut handles = Vec::new();
         let modules = self.take_modules();

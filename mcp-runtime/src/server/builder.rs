@@ -110,13 +110,6 @@ impl<C, S> Server<C, S> {
         self
     }
 
-    /// Whether plain tool calls skip the protocol library's dispatch, in place of `MCP_FAST_LANE`.
-    /// They do by default. The checks and the replies are the same either way.
-    pub fn fast_lane(mut self, on: bool) -> Self {
-        self.spec.fast_lane = Some(on);
-        self
-    }
-
     /// Rewords handlers' errors before the model sees them. What it returns is masked too.
     pub fn map_error(
         mut self,

@@ -3,6 +3,7 @@
 use super::{Server, ServerSpec, Startable};
 use crate::config::{Config, StartError};
 use crate::pipeline::Exposure;
+use crate::service::ServerService;
 use crate::transport::http::{HttpOptions, Mount};
 
 impl<C: Config, S> Server<C, S> {
@@ -37,6 +38,6 @@ impl ServerSpec {
         let (mut reader, _) = self.open_settings(&options);
         let mount = Mount::read(options, &mut reader);
         let (pipeline, mount) = self.start(Exposure::Network, mount, reader)?;
-        Ok(mount.into_router(pipeline))
+        Ok(mount.into_router(ServerService::shared(pipeline)))
     }
 }

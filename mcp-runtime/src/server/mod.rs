@@ -10,6 +10,7 @@ mod http;
 mod identity;
 mod life_cycle;
 mod module;
+mod rmcp;
 mod serve;
 mod startable;
 mod toolsets;
@@ -77,7 +78,6 @@ pub(crate) struct ServerSpec {
     bus: Option<Arc<dyn EventBus>>,
     store: StoreChoice,
     rates: Rates,
-    fast_lane: Option<bool>,
     hides_without_scopes: Option<bool>,
     transport: TransportOptions,
 }
@@ -156,7 +156,6 @@ impl<C, S> Server<C, S> {
                 bus: None,
                 store: StoreChoice::Configured,
                 rates: Rates::default(),
-                fast_lane: None,
                 hides_without_scopes: None,
                 transport: TransportOptions::default(),
             },

@@ -14,6 +14,7 @@ use crate::observe::logging::{self, LogSettings};
 #[cfg(feature = "otel")]
 use crate::observe::telemetry::{ExportSettings, Exporters};
 use crate::pipeline::{Exposure, Pipeline};
+use crate::service::ServerService;
 use crate::toolkit::commands;
 use crate::transport::{self, Shutdown, Transport, TransportOptions, TransportSettings};
 
@@ -73,7 +74,7 @@ impl ServerSpec {
             let options = std::mem::take(&mut self.transport);
             let (reader, kind) = self.open_settings(&options);
             let (pipeline, settings) = self.prepare(kind, options, reader)?;
-            transport::serve(pipeline, settings).await
+            transport::serve(ServerService::shared(pipeline), settings).await
         })
     }
 
@@ -96,7 +97,8 @@ impl ServerSpec {
             .prepare(kind, options, reader)
             .and_then(|(pipeline, mut settings)| {
                 settings.obeys_signals = true;
-                commands::runtime(transport::serve(pipeline, settings)).map_err(StartError::new)?
+                commands::runtime(transport::serve(ServerService::shared(pipeline), settings))
+                    .map_err(StartError::new)?
             });
         match served {
             Ok(()) => ExitCode::SUCCESS,

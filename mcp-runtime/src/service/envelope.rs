@@ -1,133 +1,205 @@
-//! The parts of a JSON-RPC request that decide its route, as slices of its text.
+//! The parts of a JSON-RPC message, as slices of its text. Reading them builds no tree.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use rmcp::model::RequestId;
-use serde::Deserialize;
+use serde::{Deserializer, de};
 use serde_json::value::RawValue;
 
 use crate::json_scan::Scanner;
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Envelope<'a> {
-    pub id: RequestId,
-    pub method: Cow<'a, str>,
-    pub params: Params<'a>,
+pub(super) enum Envelope<'a> {
+    Request {
+        id: RequestId,
+        method: Cow<'a, str>,
+        params: ParamSlices<'a>,
+    },
+    Notification {
+        method: String,
+        params: ParamSlices<'a>,
+    },
+    Response {
+        id: Option<RequestId>,
+        /// The text of its `result`, or of its `error`.
+        outcome: Result<&'a str, &'a str>,
+    },
 }
 
-/// A field that is `null` is absent. Those that are not decoded hold the text of an object.
+/// The parameters of a plain call, where they have their proper types.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Params<'a> {
+pub(super) struct ParamSlices<'a> {
     pub name: Option<Cow<'a, str>>,
-    pub uri: Option<String>,
-    pub cursor: Option<String>,
-    pub request_state: Option<String>,
     pub arguments: Option<&'a str>,
     pub meta: Option<&'a str>,
-    pub input_responses: Option<&'a str>,
+    /// Whether the message holds any parameter but these.
+    pub has_others: bool,
 }
 
 impl<'a> Envelope<'a> {
-    /// `None` for anything but a request whose known fields have their proper types.
+    /// `None` if the text is not a message.
     pub fn parse(message: &'a str) -> Option<Self> {
         Self::scan(message).or_else(|| Self::deserialize(message))
     }
 
-    /// The usual spelling of a call, in one quick pass.
+    /// Reads the usual spelling of a request in one quick pass.
     pub(super) fn scan(message: &'a str) -> Option<Self> {
-        let (mut version, mut id, mut method, mut params) = (None, None, None, None);
+        let mut version = None;
+        let mut id = None;
+        let mut method = None;
+        let mut params = None;
         Scanner::whole(message, |scanner| {
             scanner.members(|key, value| match key {
                 "jsonrpc" => once(&mut version, value.token(r#""2.0""#)?),
                 "id" => once(&mut id, serde_json::from_str(value.value()?).ok()?),
                 "method" => once(&mut method, value.plain_string()?),
-                "params" => once(&mut params, Params::scan(value)?),
+                "params" => once(&mut params, ParamSlices::scan(value)?),
                 _ => None,
             })
         })?;
-        Some(Self {
+        Some(Self::Request {
             id: version.and(id)?,
             method: method?.into(),
             params: params.unwrap_or_default(),
         })
     }
 
-    /// Any other spelling: escapes, unknown keys, `null`, deep nesting.
+    /// Reads any other message or spelling: escapes, unknown keys, `null`, deep nesting.
     pub(super) fn deserialize(message: &'a str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Sent<'a> {
-            jsonrpc: String,
-            id: RequestId,
-            method: String,
-            #[serde(borrow)]
-            params: Option<&'a RawValue>,
+        let keys = ["jsonrpc", "id", "method", "params", "result", "error"];
+        let [version, id, method, params, result, error] = pick(message, keys)?;
+        if string(version?)? != "2.0" {
+            return None;
         }
-        // serde would also read the fields from a list.
-        let message = Some(message).filter(|it| it.trim_ascii_start().starts_with('{'))?;
-        let sent: Sent<'_> = serde_json::from_str(message).ok()?;
-        let params = match object(sent.params)? {
-            Some(params) => Params::deserialize(params)?,
-            None => Params::default(),
-        };
-        (sent.jsonrpc == "2.0").then(|| Self {
-            id: sent.id,
-            method: sent.method.into(),
-            params,
+        let parse_id = |id: &str| serde_json::from_str::<RequestId>(id).ok();
+        Some(match (method, id, result, error) {
+            (Some(method), Some(id), None, None) => Self::Request {
+                id: parse_id(id)?,
+                method: string(method)?.into(),
+                params: ParamSlices::deserialize(params)?,
+            },
+            (Some(method), None, None, None) => Self::Notification {
+                method: string(method)?,
+                params: ParamSlices::deserialize(params)?,
+            },
+            (None, Some(id), Some(result), None) => Self::Response {
+                id: Some(parse_id(id)?),
+                outcome: Ok(result),
+            },
+            (None, id, None, Some(error)) => Self::Response {
+                id: id.and_then(parse_id),
+                outcome: Err(error),
+            },
+            _ => return None,
         })
     }
 }
 
-impl<'a> Params<'a> {
+impl<'a> ParamSlices<'a> {
     fn scan(scanner: &mut Scanner<'a>) -> Option<Self> {
-        let object = |value: &mut Scanner<'a>| value.value().filter(|text| text.starts_with('{'));
+        let object = |value: &mut Scanner<'a>| value.value().filter(|text| is_object(text));
         let mut params = Self::default();
         scanner.members(|key, value| match key {
             "name" => once(&mut params.name, value.plain_string()?.into()),
             "arguments" => once(&mut params.arguments, object(value)?),
             "_meta" => once(&mut params.meta, object(value)?),
-            _ => None,
+            _ => {
+                params.has_others = true;
+                value.value().map(drop)
+            }
         })?;
         Some(params)
     }
 
-    fn deserialize(params: &'a str) -> Option<Self> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Sent<'a> {
-            name: Option<String>,
-            uri: Option<String>,
-            cursor: Option<String>,
-            request_state: Option<String>,
-            #[serde(borrow)]
-            arguments: Option<&'a RawValue>,
-            #[serde(borrow, rename = "_meta")]
-            meta: Option<&'a RawValue>,
-            #[serde(borrow)]
-            input_responses: Option<&'a RawValue>,
+    /// `None` if the parameters or their `_meta` are not an object.
+    fn deserialize(params: Option<&'a str>) -> Option<Self> {
+        let mut slices = Self::default();
+        let Some(params) = params.filter(|text| !is_absent(text)) else {
+            return Some(slices);
+        };
+        let mut meta = None;
+        let visit = |key: String, value: &'a str| {
+            let is_taken = match &*key {
+                "name" => {
+                    slices.name = string(value).map(Cow::Owned);
+                    slices.name.is_some()
+                }
+                "arguments" => {
+                    slices.arguments = Some(value).filter(|text| is_object(text));
+                    slices.arguments.is_some()
+                }
+                "_meta" => {
+                    meta = Some(value).filter(|text| !is_absent(text));
+                    true
+                }
+                _ => false,
+            };
+            slices.has_others |= !is_taken;
+        };
+        for_each_member(params, visit)?;
+        slices.meta = meta;
+        meta.is_none_or(is_object).then_some(slices)
+    }
+}
+
+/// The values of these keys in an object. Of a repeated key, the last counts.
+pub(super) fn pick<'a, const N: usize>(
+    object: &'a str,
+    keys: [&str; N],
+) -> Option<[Option<&'a str>; N]> {
+    let mut values = [None; N];
+    for_each_member(object, |key, value| {
+        if let Some(index) = keys.iter().position(|wanted| *wanted == key) {
+            values[index] = Some(value);
         }
-        let sent: Sent<'_> = serde_json::from_str(params).ok()?;
-        Some(Self {
-            name: sent.name.map(Cow::Owned),
-            uri: sent.uri,
-            cursor: sent.cursor,
-            request_state: sent.request_state,
-            arguments: object(sent.arguments)?,
-            meta: object(sent.meta)?,
-            input_responses: object(sent.input_responses)?,
-        })
-    }
+    })?;
+    Some(values)
 }
 
-/// `None` if the field is of another type. PHP writes an empty object as `[]`.
-fn object(field: Option<&RawValue>) -> Option<Option<&str>> {
-    match field.map(RawValue::get) {
-        Some(text) if text.starts_with('{') => Some(Some(text)),
-        Some(text) if text.strip_prefix('[')?.trim_ascii() != "]" => None,
-        _ => Some(None),
+/// Visits each key with the text of its value. `None` if the text is not an object.
+pub(super) fn for_each_member<'a>(
+    object: &'a str,
+    visit: impl FnMut(String, &'a str),
+) -> Option<()> {
+    struct Members<F>(F);
+
+    impl<'de, F: FnMut(String, &'de str)> de::Visitor<'de> for Members<F> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+            while let Some((key, value)) = map.next_entry::<String, &RawValue>()? {
+                self.0(key, value.get());
+            }
+            Ok(())
+        }
     }
+
+    let mut deserializer = serde_json::Deserializer::from_str(object);
+    deserializer.deserialize_map(Members(visit)).ok()?;
+    deserializer.end().ok()
 }
 
-/// Fills a slot, unless a repeated key or header has done so already.
-pub(super) fn once<T>(slot: &mut Option<T>, value: T) -> Option<()> {
+fn string(json: &str) -> Option<String> {
+    serde_json::from_str(json).ok()
+}
+
+fn is_object(json: &str) -> bool {
+    json.starts_with('{')
+}
+
+/// PHP writes an empty object as `[]`.
+fn is_absent(json: &str) -> bool {
+    json == "null"
+        || json
+            .strip_prefix('[')
+            .is_some_and(|rest| rest.trim_ascii() == "]")
+}
+
+/// Fills a slot, unless a repeated key has done so already.
+fn once<T>(slot: &mut Option<T>, value: T) -> Option<()> {
     slot.replace(value).is_none().then_some(())
 }

@@ -67,23 +67,23 @@ proptest! {
         if let Some(scanned) = Envelope::scan(&text) {
             prop_assert_eq!(Some(&scanned), envelope.as_ref());
         }
-        if let (Some(envelope), Ok(tree)) = (&envelope, serde_json::from_str::<Value>(&text)) {
-            prop_assert_eq!(&tree["method"], &*envelope.method);
-            let id = envelope.id.clone().into_json_value();
+        if let (Some(Envelope::Request { id, method, params }), Ok(tree)) = (&envelope, serde_json::from_str::<Value>(&text)) {
+            prop_assert_eq!(&tree["method"], &**method);
+            let id = id.clone().into_json_value();
             // `4e9` is the same number as `4000000000`, and the reply spells it the second way.
             match tree["id"].is_f64() {
                 true => prop_assert_eq!(tree["id"].as_f64(), id.as_f64()),
                 false => prop_assert_eq!(&tree["id"], &id),
             }
-            prop_assert_eq!(tree["params"]["name"].as_str(), envelope.params.name.as_deref());
-            let arguments = envelope.params.arguments.map(|it| serde_json::from_str(it).unwrap());
-            let sent = Some(&tree["params"]["arguments"]).filter(|it| it.is_object());
+            prop_assert_eq!(tree["params"]["name"].as_str(), params.name.as_deref());
+            let arguments = params.arguments.map(|text| serde_json::from_str(text).unwrap());
+            let sent = Some(&tree["params"]["arguments"]).filter(|value| value.is_object());
             prop_assert_eq!(sent, arguments.as_ref());
         }
         let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
         match decode(text.as_bytes()) {
             Ok(_) => prop_assert!(is_json),
-            Err(malformed) => prop_assert_eq!(malformed.error.code.0 == -32700, !is_json),
+            Err(malformed) => prop_assert_eq!(malformed.refusal.code == -32700, !is_json),
         }
     }
 }

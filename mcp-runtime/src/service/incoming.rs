@@ -1,216 +1,235 @@
-//! A client's message: what it weighs, and the form in which rmcp gets it.
+//! A client's message: first what it weighs, and then what it says.
 
-use std::sync::Arc;
-
-use futures_util::future::join_all;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, JsonRpcMessage};
+use rmcp::model::{CancelledNotificationMethod, ConstString, ErrorData, RequestId};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{
-    envelope::Envelope,
+    envelope::{self, Envelope, ParamSlices},
     initialize,
     message::{self, Malformed},
-    session::MAX_SUBSCRIPTIONS,
+    meta::{Meta, MetaReader},
     tolerance,
 };
-use crate::{
-    handler::context::{Caller, Origin, TASKS_EXTENSION},
-    handler::hooks::Trail,
-    pipeline::{Pipeline, Refusal},
-};
+#[cfg(feature = "http")]
+use crate::wire::Class;
+use crate::wire::{Method, Params, Refusal};
 
 /// A pipeline reads arguments as text. All else becomes a tree, so its values are counted.
 const MAX_VALUES: usize = 50_000;
-/// What a value costs at most while rmcp decodes and copies it.
+/// A value costs at most this much while it is decoded and copied.
 const BYTES_PER_VALUE: usize = 1024;
 /// So little text cannot hold enough values to matter.
 const UNCOUNTED_BYTES: usize = 512;
 
-/// A message that is within the limits, and otherwise unchecked.
+/// A message that is within the limits. A transport makes room for it before it is decoded.
 pub(crate) struct Incoming<'a> {
-    pipeline: Option<&'a Pipeline>,
-    envelope: Option<Envelope<'a>>,
-    /// The text before the arguments, the arguments that rmcp is spared, and the text after them.
-    parts: (&'a str, Option<&'a str>, &'a str),
-    /// What rmcp gets in place of a large `initialize`.
-    cut_down: Option<String>,
+    text: &'a str,
+    pub(super) envelope: Envelope<'a>,
+    /// What is kept of the parameters of a large `initialize`.
+    cut_down: Option<Map<String, Value>>,
     /// An estimate of the memory that serving it takes, in bytes.
     pub weight: usize,
 }
 
-pub(crate) struct ForRmcp {
-    pub message: ClientJsonRpcMessage,
-    /// What `message` was decoded from.
-    #[cfg_attr(not(feature = "http"), expect(dead_code))]
-    pub json: Value,
-    /// They go round rmcp, in the request's [`Origin`](crate::handler::context::Origin).
-    pub arguments: Option<Arc<str>>,
+pub(crate) enum Message {
+    Request(ParsedRequest),
+    Notification {
+        #[cfg_attr(not(feature = "http"), expect(dead_code))]
+        method: String,
+        /// The request that it cancels.
+        cancels: Option<RequestId>,
+    },
+    Reply(Reply),
+}
+
+/// A request as it was sent. Its method may not exist.
+pub(crate) struct ParsedRequest {
+    pub id: RequestId,
+    /// The error is a name that is not in the table.
+    pub method: Result<Method, String>,
+    pub params: Params,
+    pub meta: Meta,
+}
+
+/// A legacy client's reply to a question.
+pub(crate) struct Reply {
+    pub id: Option<RequestId>,
+    /// The error says what the client sent in place of a result.
+    pub answer: Result<Value, String>,
 }
 
 impl<'a> Incoming<'a> {
-    pub fn read(
-        bytes: &'a [u8],
-        pipeline: Option<&'a Pipeline>,
-        trail: &Trail,
-    ) -> Result<Self, Malformed> {
-        let text = str::from_utf8(bytes).map_err(|_| message::diagnose(bytes, None))?;
-        let envelope = Envelope::parse(text);
-        if let (Some(pipeline), Some(Envelope { id, method, params })) = (pipeline, &envelope) {
-            let target = match &**method {
-                "tools/call" | "prompts/get" => params.name.as_deref(),
-                _ => params.uri.as_deref(),
-            };
-            pipeline.note_request(trail, || id.clone().into_json_value(), method, target);
+    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let not_a_message = || message::diagnose(bytes, None);
+        let text = str::from_utf8(bytes).map_err(|_| not_a_message())?;
+        Ok(Self {
+            text,
+            envelope: Envelope::parse(text).ok_or_else(not_a_message)?,
+            cut_down: None,
+            weight: bytes.len(),
+        })
+    }
+
+    /// Adds the cost of its tree to its weight. A mock and a guard also make a tree of arguments.
+    pub(super) fn weigh(&mut self, keeps_arguments_as_text: bool) -> Result<(), Malformed> {
+        let text = self.text;
+        let mut arguments = None;
+        if let Envelope::Request { method, params, .. } = &self.envelope {
+            arguments = params.arguments.filter(|_| keeps_arguments_as_text);
+            if method == Method::Initialize.name() {
+                self.cut_down = initialize::cut_down(text);
+            }
         }
-        let arguments = envelope.as_ref().filter(|_| pipeline.is_some());
-        let parts = match arguments.and_then(|it| it.params.arguments) {
+        let values = match arguments {
+            _ if self.cut_down.is_some() => 0,
             Some(arguments) => {
                 let start = arguments.as_ptr().addr() - text.as_ptr().addr();
-                let after = &text[start + arguments.len()..];
-                (&text[..start], Some(arguments), after)
+                count_values(&text[..start]) + count_values(&text[start + arguments.len()..])
             }
-            None => (text, None, ""),
-        };
-        let opening = envelope.as_ref().filter(|it| it.method == "initialize");
-        let cut_down = opening.and_then(|it| initialize::cut_down(text, &it.id));
-        let values = match &cut_down {
-            Some(kept) => count_values(kept),
-            None => count_values(parts.0) + count_values(parts.2),
+            None => count_values(text),
         };
         if values > MAX_VALUES {
+            let place = if keeps_arguments_as_text {
+                " outside its arguments"
+            } else {
+                ""
+            };
             let reason = format!(
-                "Invalid request: the message holds over {MAX_VALUES} JSON values{}; send less",
-                pipeline.map_or("", |_| " outside its arguments"),
+                "Invalid request: the message holds over {MAX_VALUES} JSON values{place}; send less"
             );
             return Err(Malformed::new(
-                bytes,
-                ErrorData::invalid_request(reason, None),
+                text.as_bytes(),
+                Refusal::INVALID_REQUEST,
+                reason,
             ));
         }
-        Ok(Self {
-            pipeline,
-            envelope,
-            parts,
-            cut_down,
-            weight: bytes.len() + values * BYTES_PER_VALUE,
-        })
-    }
-
-    pub(super) fn envelope(&self) -> Option<&Envelope<'a>> {
-        self.envelope.as_ref()
-    }
-
-    pub async fn for_rmcp(
-        &self,
-        caller: Option<&Arc<Caller>>,
-        trail: &Trail,
-    ) -> Result<ForRmcp, Malformed> {
-        let (before, arguments, after) = self.parts;
-        let without_arguments = || [before, arguments.map_or("", |_| "{}"), after].concat();
-        let text = self.cut_down.clone().unwrap_or_else(without_arguments);
-        let unreadable = |why| message::diagnose(text.as_bytes(), Some(&why));
-        let invalid = |problem: &str| {
-            let error = ErrorData::invalid_params(format!("Invalid params: {problem}"), None);
-            Malformed::new(text.as_bytes(), error)
-        };
-        let mut json: Map<String, Value> = serde_json::from_str(&text).map_err(unreadable)?;
-        tolerance::mend(&mut json);
-        let mut json = Value::Object(json);
-        let is_modern = json["params"]["_meta"][super::wire::VERSION_KEY].is_string();
-        if is_modern && json["method"] == "subscriptions/listen" {
-            require_tasks_for_task_ids(&json["params"])
-                .map_err(|error| Malformed::new(text.as_bytes(), error))?;
-        }
-        let checked = match json["method"].as_str() {
-            Some("initialize") if !is_modern => initialize::check(&json["params"]),
-            Some("subscriptions/listen") => self.narrow_subscription(&mut json, caller).await,
-            _ => Ok(()),
-        };
-        checked.map_err(|problem| invalid(&problem).well_framed())?;
-        let message = ClientJsonRpcMessage::deserialize(&json).map_err(unreadable)?;
-        if let (Some(pipeline), JsonRpcMessage::Request(sent)) = (self.pipeline, &message) {
-            let id = || sent.id.clone().into_json_value();
-            pipeline.note_request(trail, id, sent.request.method(), target(&sent.request));
-        }
-        // rmcp's own error would quote the value.
-        if let JsonRpcMessage::Request(sent) = &message
-            && matches!(&sent.request, ClientRequest::CustomRequest(raw) if raw.method == "tools/call")
-        {
-            return Err(invalid(
-                "`name` must be a string, and `arguments` an object",
-            ));
-        }
-        Ok(ForRmcp {
-            message,
-            json,
-            arguments: arguments.map(Arc::from),
-        })
-    }
-
-    /// rmcp acknowledges the URIs as it gets them, so those that will never be served must go first.
-    async fn narrow_subscription(
-        &self,
-        json: &mut Value,
-        caller: Option<&Arc<Caller>>,
-    ) -> Result<(), String> {
-        let uris = json.pointer_mut("/params/notifications/resourceSubscriptions");
-        let Some(Value::Array(uris)) = uris else {
-            return Ok(());
-        };
-        if uris.len() > MAX_SUBSCRIPTIONS {
-            return Err(format!(
-                "`resourceSubscriptions` may hold at most {MAX_SUBSCRIPTIONS} URIs"
-            ));
-        }
-        if let Some(pipeline) = self.pipeline {
-            let origin = &Origin {
-                caller: caller.cloned(),
-                ..Origin::default()
-            };
-            let verdicts = std::mem::take(uris).into_iter().map(|uri| async move {
-                match uri.as_str() {
-                    Some(text) if pipeline.authorize_subscription(text, origin).await.is_err() => {
-                        None
-                    }
-                    _ => Some(uri),
-                }
-            });
-            uris.extend(join_all(verdicts).await.into_iter().flatten());
-        }
+        self.weight += values * BYTES_PER_VALUE;
         Ok(())
     }
-}
 
-/// Only a client with the Tasks extension may ask to hear about tasks.
-fn require_tasks_for_task_ids(params: &Value) -> Result<(), ErrorData> {
-    let declared = &params["_meta"]["io.modelcontextprotocol/clientCapabilities"];
-    if params["notifications"]["taskIds"].is_null()
-        || declared["extensions"][TASKS_EXTENSION].is_object()
-    {
-        return Ok(());
-    }
-    let needed = json!({"extensions": {TASKS_EXTENSION: {}}});
-    Err(ErrorData::new(
-        ErrorCode(Refusal::MISSING_CAPABILITY),
-        format!("`taskIds` needs a client with the capability {needed}."),
-        Some(json!({"requiredCapabilities": needed})),
-    ))
-}
-
-/// The tool, prompt or resource that a request names.
-pub(crate) fn target(request: &ClientRequest) -> Option<&str> {
-    match request {
-        ClientRequest::CallToolRequest(call) => Some(&call.params.name),
-        ClientRequest::GetPromptRequest(get) => Some(&get.params.name),
-        ClientRequest::ReadResourceRequest(read) => Some(&read.params.uri),
-        ClientRequest::SubscribeRequest(subscribe) => Some(&subscribe.params.uri),
-        ClientRequest::CompleteRequest(complete) => {
-            let reference = &complete.params.r#ref;
-            reference.as_prompt_name().or(reference.as_resource_uri())
+    pub(super) fn decode(self, meta_reader: &MetaReader) -> Result<Message, Malformed> {
+        let text = self.text;
+        let unreadable = |error| message::diagnose(text.as_bytes(), Some(&error));
+        match self.envelope {
+            Envelope::Request {
+                id,
+                method,
+                params: slices,
+            } => {
+                let (others, meta) = match self.cut_down {
+                    Some(kept) => (kept, None),
+                    None => (
+                        other_params(text, &slices).map_err(unreadable)?,
+                        slices.meta,
+                    ),
+                };
+                let request = ParsedRequest {
+                    id,
+                    method: Method::named(&method).ok_or_else(|| method.into_owned()),
+                    meta: meta_reader.read(meta).map_err(unreadable)?,
+                    params: Params {
+                        name: slices.name.map(Into::into),
+                        arguments: slices.arguments.map(str::to_owned),
+                        others,
+                    },
+                };
+                // A call whose tool is unclear cannot be checked for its scopes, so it goes no further.
+                if request.method == Ok(Method::CallTool)
+                    && request.params.name_and_arguments().is_none()
+                {
+                    let reason =
+                        "Invalid params: `name` must be a string, and `arguments` an object";
+                    return Err(Malformed::new(
+                        text.as_bytes(),
+                        Refusal::INVALID_PARAMS,
+                        reason,
+                    ));
+                }
+                Ok(Message::Request(request))
+            }
+            Envelope::Notification { method, params } => {
+                let others = other_params(text, &params).map_err(unreadable)?;
+                let cancels = others
+                    .get("requestId")
+                    .filter(|_| method == CancelledNotificationMethod::VALUE)
+                    .and_then(|id| RequestId::deserialize(id).ok());
+                Ok(Message::Notification { method, cancels })
+            }
+            Envelope::Response { id, outcome } => {
+                let answer = match outcome {
+                    Ok(result) => Ok(serde_json::from_str(result).map_err(unreadable)?),
+                    Err(error) => Err(describe_error(
+                        &serde_json::from_str(error).map_err(unreadable)?,
+                    )),
+                };
+                Ok(Message::Reply(Reply { id, answer }))
+            }
         }
-        _ => None,
     }
+}
+
+impl ParsedRequest {
+    pub fn method_name(&self) -> &str {
+        match &self.method {
+            Ok(method) => method.name(),
+            Err(name) => name,
+        }
+    }
+
+    #[cfg(feature = "http")]
+    pub fn class(&self) -> Class {
+        self.method
+            .as_ref()
+            .map_or(Class::Query, |method| method.class())
+    }
+
+    /// The tool, prompt, resource or task that it is for.
+    pub fn target(&self) -> Option<&str> {
+        let method = *self.method.as_ref().ok()?;
+        if method == Method::Complete {
+            let reference = self.params.others.get("ref")?;
+            let field = if reference["type"] == "ref/prompt" {
+                "name"
+            } else {
+                "uri"
+            };
+            return reference[field].as_str();
+        }
+        self.params.get_str(method.target_field()?)
+    }
+}
+
+pub(super) fn describe_error(error: &ErrorData) -> String {
+    format!(
+        "the client sent the error {}: {:.256}",
+        error.code.0, error.message
+    )
+}
+
+/// The parameters that the slices do not hold.
+fn other_params(message: &str, slices: &ParamSlices<'_>) -> serde_json::Result<Map<String, Value>> {
+    let mut others = Map::new();
+    let params = slices
+        .has_others
+        .then(|| envelope::pick(message, ["params"]));
+    let Some(Some([Some(params)])) = params else {
+        return Ok(others);
+    };
+    let mut members = Vec::new();
+    envelope::for_each_member(params, |key, value| members.push((key, value)));
+    for (key, value) in members {
+        let is_taken = match &*key {
+            "name" => slices.name.is_some(),
+            "arguments" => slices.arguments.is_some(),
+            other => other == "_meta",
+        };
+        if !is_taken {
+            others.insert(key, serde_json::from_str(value)?);
+        }
+    }
+    tolerance::mend_params(&mut others);
+    Ok(others)
 }
 
 /// At least the number of values in a piece of JSON that starts outside a string.
@@ -218,7 +237,9 @@ fn count_values(json: &str) -> usize {
     if json.len() <= UNCOUNTED_BYTES {
         return 0;
     }
-    let (mut values, mut in_string, mut bytes) = (1, false, json.bytes());
+    let mut values = 1;
+    let mut in_string = false;
+    let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match (in_string, byte) {
             (_, b'"') => in_string = !in_string,
@@ -231,8 +252,8 @@ fn count_values(json: &str) -> usize {
 }
 
 #[cfg(test)]
-pub(super) fn decode(bytes: &[u8]) -> Result<ForRmcp, Malformed> {
-    let trail = Trail::default();
-    let incoming = Incoming::read(bytes, None, &trail)?;
-    futures_util::FutureExt::now_or_never(incoming.for_rmcp(None, &trail)).unwrap()
+pub(super) fn decode(bytes: &[u8]) -> Result<Message, Malformed> {
+    let mut incoming = Incoming::parse(bytes)?;
+    incoming.weigh(true)?;
+    incoming.decode(&MetaReader::default())
 }

@@ -1,42 +1,58 @@
-//! The `initialize` request: saying what is wrong with one, and keeping little of a large one.
+//! The `initialize` request: reading it, and keeping little of a large one.
 
-use rmcp::model::{InitializeRequestParams, RequestId};
+use std::sync::Arc;
+
+use rmcp::model::{InitializeRequestParams, ProtocolVersion};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use super::meta::client_info;
+use crate::{handler::context::ClientInfo, wire::Refusal};
 
 /// A connection keeps its handshake, so a larger part of it is cut down to what the runtime uses.
 const MAX_KEPT_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 256;
 
-/// An error names the field. serde's own messages would quote the value.
-pub(super) fn check(params: &Value) -> Result<(), String> {
-    let none = json!({});
-    let params = if params.is_null() { &none } else { params };
-    let Err(error) = serde_path_to_error::deserialize::<_, InitializeRequestParams>(params) else {
-        return Ok(());
-    };
-    let (path, message) = (error.path().to_string(), error.inner().to_string());
-    Err(
-        match (message.strip_prefix("missing field `"), start(&path)) {
-            (Some(field), ".") => format!("`{field} is required"),
-            (Some(field), path) => format!("`{path}.{field} is required"),
-            (None, ".") => "`params` must be an object".to_owned(),
-            (None, path) => format!("`{path}` is of the wrong type"),
-        },
-    )
+/// The client, with the version that the conversation will be in. An error names the field, because
+/// serde's own messages would quote the value.
+pub(super) fn read(params: &Map<String, Value>) -> Result<Arc<ClientInfo>, Refusal> {
+    let sent: InitializeRequestParams =
+        serde_path_to_error::deserialize(params).map_err(|error| {
+            let path = error.path().to_string();
+            let message = error.inner().to_string();
+            let problem = match (message.strip_prefix("missing field `"), start(&path)) {
+                (Some(field), ".") => format!("`{field} is required"),
+                (Some(field), path) => format!("`{path}.{field} is required"),
+                (None, path) => format!("`{path}` is of the wrong type"),
+            };
+            Refusal::new(
+                Refusal::INVALID_PARAMS,
+                format!("Invalid params: {problem}"),
+            )
+        })?;
+    let version = Some(sent.protocol_version)
+        .filter(|version| {
+            version.has_initialize() && ProtocolVersion::KNOWN_VERSIONS.contains(version)
+        })
+        .unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    Ok(client_info(
+        &version,
+        Some(sent.client_info),
+        Some(&sent.capabilities),
+    ))
 }
 
-/// The same request with only what is used of it, made without a tree of the rest. `None` if it is
-/// small, or malformed.
-pub(super) fn cut_down(message: &str, id: &RequestId) -> Option<String> {
+/// The parameters that are used, read without a tree of the rest. `None` if the message is small, or
+/// malformed.
+pub(super) fn cut_down(message: &str) -> Option<Map<String, Value>> {
     #[derive(Deserialize)]
     struct Message<'a> {
         #[serde(borrow)]
-        params: Params<'a>,
+        params: Sent<'a>,
     }
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Params<'a> {
+    struct Sent<'a> {
         protocol_version: String,
         #[serde(borrow)]
         capabilities: &'a RawValue,
@@ -51,20 +67,35 @@ pub(super) fn cut_down(message: &str, id: &RequestId) -> Option<String> {
         return None;
     }
     let Message { params } = serde_json::from_str(message).ok()?;
-    let capabilities = match params.capabilities.get() {
-        small if small.len() <= MAX_KEPT_BYTES => serde_json::from_str(small).ok()?,
-        large => json!(serde_json::from_str::<Capabilities>(large).ok()?),
-    };
     let Client { name, version } = params.client_info;
-    let params = json!({
-        "protocolVersion": start(&params.protocol_version),
-        "capabilities": capabilities,
-        "clientInfo": {"name": start(&name), "version": start(&version)},
-    });
-    Some(json!({"jsonrpc": "2.0", "id": id, "method": "initialize", "params": params}).to_string())
+    let mut kept = Map::from_iter([
+        (
+            "protocolVersion".to_owned(),
+            start(&params.protocol_version).into(),
+        ),
+        (
+            "capabilities".to_owned(),
+            capabilities_within(params.capabilities.get(), MAX_KEPT_BYTES)?,
+        ),
+        (
+            "clientInfo".to_owned(),
+            json!({"name": start(&name), "version": start(&version)}),
+        ),
+    ]);
+    super::tolerance::mend_params(&mut kept);
+    Some(kept)
 }
 
-/// Those that say which questions a client can answer. rmcp reads `null` as absent.
+/// All of the capabilities if their text fits the limit, and otherwise those that say which
+/// questions the client can answer.
+pub(super) fn capabilities_within(json: &str, max_bytes: usize) -> Option<Value> {
+    if json.len() <= max_bytes {
+        return serde_json::from_str(json).ok();
+    }
+    Some(json!(serde_json::from_str::<Capabilities>(json).ok()?))
+}
+
+/// One that is `null` counts as absent.
 #[derive(Serialize, Deserialize)]
 struct Capabilities {
     elicitation: Option<Modes>,

@@ -1,10 +1,10 @@
-//! The text of a reply, and the error for bytes that are not a message.
+//! The text of what the server sends, and the error for bytes that are not a message.
 
 use rmcp::model::{ErrorData, JsonRpcError, RequestId};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use crate::{handler::hooks::Trail, wire::Outcome, wire::Refusal};
+use crate::wire::Refusal;
 
 pub(crate) const SHUTTING_DOWN: &str =
     "The server is shutting down and did not run this request; send it again";
@@ -17,23 +17,15 @@ pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub(crate) struct Malformed {
     /// The id of the request, if that much could be read.
     pub id: Option<RequestId>,
-    pub error: Box<ErrorData>,
-    /// It is a proper request, so HTTP sends its error with status 200.
-    pub is_well_framed: bool,
+    pub refusal: Box<Refusal>,
 }
 
 impl Malformed {
-    pub(super) fn new(bytes: &[u8], error: ErrorData) -> Self {
+    pub(super) fn new(bytes: &[u8], code: i32, message: impl Into<String>) -> Self {
         Self {
             id: request_id(bytes),
-            error: Box::new(error),
-            is_well_framed: false,
+            refusal: Box::new(Refusal::new(code, message)),
         }
-    }
-
-    pub(super) fn well_framed(mut self) -> Self {
-        self.is_well_framed = self.id.is_some();
-        self
     }
 }
 
@@ -42,19 +34,21 @@ pub(super) fn diagnose(bytes: &[u8], error: Option<&serde_json::Error>) -> Malfo
     let json = match serde_json::from_slice::<&RawValue>(bytes) {
         Ok(json) => json,
         Err(syntax) => {
-            let error = ErrorData::parse_error(format!("Parse error: {syntax}"), None);
-            return Malformed::new(b"", error);
+            return Malformed::new(b"", Refusal::PARSE_ERROR, format!("Parse error: {syntax}"));
         }
     };
     let reason = if json.get().starts_with('[') {
         "batches are not supported; send each message by itself".to_owned()
-    } else if let Some(error) = error.filter(|it| it.is_syntax()) {
+    } else if let Some(error) = error.filter(|error| error.is_syntax()) {
         error.to_string()
     } else {
         r#"expected an object with "jsonrpc": "2.0", a "method", a string or integer "id", and "params" as an object"#.to_owned()
     };
-    let error = ErrorData::invalid_request(format!("Invalid request: {reason}"), None);
-    Malformed::new(bytes, error)
+    Malformed::new(
+        bytes,
+        Refusal::INVALID_REQUEST,
+        format!("Invalid request: {reason}"),
+    )
 }
 
 /// The id of something that was meant as a request. A response's id is not ours to answer.
@@ -91,25 +85,20 @@ pub(crate) fn is_notification(json: &[u8]) -> bool {
         && serde_json::from_slice(json).is_ok_and(|head: Head| head.jsonrpc == "2.0" && !head.id)
 }
 
-/// Ends the trail of a request that rmcp answered by itself, if `message` is that answer.
-pub(crate) fn end_by_reply(trail: &Trail, message: &[u8]) {
-    #[derive(Deserialize)]
-    struct Reply {
-        method: Option<IgnoredAny>,
-        error: Option<Error>,
+pub(super) fn notification<P: Serialize>(method: &str, params: Option<&P>) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Notification<'a, P> {
+        jsonrpc: &'a str,
+        method: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        params: Option<&'a P>,
     }
-    #[derive(Deserialize)]
-    struct Error {
-        code: i32,
-    }
-    if trail.is_open()
-        && let Ok(Reply {
-            method: None,
-            error,
-        }) = serde_json::from_slice(message)
-    {
-        trail.end(error.map_or(Outcome::Success, |it| Refusal::outcome_of(it.code)));
-    }
+    let notification = Notification {
+        jsonrpc: "2.0",
+        method,
+        params,
+    };
+    serde_json::to_vec(&notification).unwrap_or_default()
 }
 
 // Strings, integers and a `Value` always serialize into memory.
@@ -117,11 +106,11 @@ pub(crate) fn error_reply(id: Option<RequestId>, error: ErrorData) -> Vec<u8> {
     serde_json::to_vec(&JsonRpcError::new(id, error)).unwrap_or_default()
 }
 
-pub(super) fn result_reply(id: &RequestId, result: &str) -> Vec<u8> {
+pub(super) fn result_reply(id: Option<&RequestId>, result: &str) -> Vec<u8> {
     const FRAME_BYTES: usize = 80;
     let mut json = Vec::with_capacity(result.len() + FRAME_BYTES);
     json.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
-    let _ = serde_json::to_writer(&mut json, id);
+    let _ = serde_json::to_writer(&mut json, &id);
     json.extend_from_slice(br#","result":"#);
     json.extend_from_slice(result.as_bytes());
     json.push(b'}');
@@ -158,9 +147,9 @@ mod tests {
         ];
         for (bytes, code, id) in cases {
             let malformed = crate::service::incoming::decode(bytes).err().unwrap();
-            assert_eq!(malformed.error.code.0, code, "{malformed:?}");
+            assert_eq!(malformed.refusal.code, code, "{malformed:?}");
             assert_eq!(malformed.id, id.map(RequestId::Number), "{malformed:?}");
-            assert!(!malformed.error.message.contains("hunter2"));
+            assert!(!malformed.refusal.message.contains("hunter2"));
         }
     }
 }

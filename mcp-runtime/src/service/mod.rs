@@ -1,28 +1,40 @@
-//! The adapter between the protocol's messages and the pipeline.
+//! The one dispatcher, between a transport's bytes and whatever answers them.
 //!
-//! A message takes one of two routes. The lane, in [`calls`], serves what runs a handler. rmcp serves
-//! the rest: the handshake, subscriptions, HTTP sessions, and whatever is malformed.
+//! ```text
+//! bytes -> Incoming -> Message::Request -> ServiceRequest -> Service::answer -> Response
+//!          weighed     decoded             era and client    a server, a mock    framed, and
+//!                                          settled           or a guard          recorded
+//! ```
 
-mod calls;
-mod connection;
-mod endpoint;
+mod dispatcher;
 mod envelope;
 #[cfg(test)]
 mod fuzz;
+#[cfg_attr(not(feature = "http"), allow(dead_code))]
+mod inbox;
 mod incoming;
 mod initialize;
-mod legacy_questions;
+mod interface;
+mod link;
 pub(crate) mod message;
-mod rmcp;
-mod session;
-mod tolerance;
-mod wire;
-
-pub(crate) use self::rmcp::{Handler, verbatim};
+mod meta;
 #[cfg(feature = "testing")]
-pub(crate) use self::rmcp::{Relay, StandIn};
-pub(crate) use calls::{Lane, LaneRequest};
-pub(crate) use endpoint::{Endpoint, Link};
-pub(crate) use incoming::Incoming;
+pub(crate) mod relay;
+mod rmcp_server;
+mod server;
+mod session;
 #[cfg(feature = "http")]
-pub(crate) use incoming::{ForRmcp, target};
+pub(crate) mod session_id;
+mod tolerance;
+
+pub(crate) use dispatcher::{Dispatcher, Response};
+#[cfg(feature = "http")]
+pub(crate) use inbox::Cancellation;
+pub(crate) use incoming::{Message, ParsedRequest, Reply};
+#[cfg(feature = "testing")]
+pub(crate) use interface::{Answering, Peer};
+pub(crate) use interface::{Service, ServiceRequest, Sink};
+pub(crate) use link::Link;
+pub use rmcp_server::RmcpServer;
+pub(crate) use server::ServerService;
+pub(crate) use session::{Session, SessionKey};

@@ -1,27 +1,26 @@
-//! Spellings that clients send and rmcp refuses.
+//! Spellings that clients send and the protocol's types refuse.
 
 use serde_json::{Map, Value, json};
 
-pub(super) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+use crate::wire::keys;
 
-/// Drops the `null` fields of `params`, and reads `[]` as `{}` where an object belongs.
-pub(super) fn mend(message: &mut Map<String, Value>) {
-    let Some(params) = message.get_mut("params").and_then(as_object) else {
-        return;
-    };
-    params.retain(|key, value| key == "data" || !value.is_null());
+/// Drops the parameters that are `null`, and reads `[]` as `{}` where an object belongs.
+pub(super) fn mend_params(params: &mut Map<String, Value>) {
+    params.retain(|key, value| {
+        let is_empty_list = value.as_array().is_some_and(Vec::is_empty);
+        !(value.is_null() || (key == "arguments" && is_empty_list))
+    });
     for (key, value) in params {
         match key.as_str() {
-            "arguments" | "inputResponses" | "notifications" | "context" => drop(as_object(value)),
+            "inputResponses" | "notifications" | "context" => drop(as_object(value)),
             "capabilities" => mend_capabilities(value),
-            "_meta" => as_object(value).into_iter().for_each(mend_meta),
             _ => {}
         }
     }
 }
 
 pub(super) fn mend_meta(meta: &mut Map<String, Value>) {
-    let capabilities = meta.get_mut(CAPABILITIES_KEY);
+    let capabilities = meta.get_mut(keys::CAPABILITIES);
     capabilities.into_iter().for_each(mend_capabilities);
 }
 

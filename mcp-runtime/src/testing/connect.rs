@@ -20,6 +20,7 @@ use crate::{
     handler::context::{Answer, Era},
     pipeline::Exposure,
     server::{Server, Startable},
+    service::ServerService,
     toolkit::client::Options,
 };
 
@@ -41,7 +42,9 @@ impl Client {
         let place = Place::memory(move |values: Source| {
             let mut reader = Reader::new(values, server.masker().clone());
             let pipeline = server.build(&mut reader, Exposure::Local);
-            reader.finish().map(|_warnings| pipeline)
+            reader
+                .finish()
+                .map(|_warnings| ServerService::shared(pipeline))
         });
         Connect::new(place).era(Era::Modern)
     }

@@ -7,7 +7,7 @@ use std::{
     net::Ipv4Addr,
     path::{Path, PathBuf},
     process::{Command, ExitStatus, Stdio},
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -22,8 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::journal::{Journal, PATIENCE};
 use crate::{
     config::{Source, StartError},
-    pipeline::Sweeper,
-    service::Endpoint,
+    service::Service,
     toolkit::client::{ConnectError, Connection, Options, Process, Remote, Target},
     transport::serve_streams,
 };
@@ -47,18 +46,18 @@ pub(super) enum Place {
 }
 
 impl Place {
-    pub fn memory<E: Endpoint>(
-        build: impl FnOnce(Source) -> Result<E, StartError> + Send + 'static,
+    pub fn memory(
+        build: impl FnOnce(Source) -> Result<Arc<dyn Service>, StartError> + Send + 'static,
     ) -> Self {
         Self::Memory(Box::new(|values, stream| {
             Box::pin(async {
-                let endpoint = build(values)?;
-                if let Some(pipeline) = endpoint.pipeline() {
+                let service = build(values)?;
+                if let Some(pipeline) = service.pipeline() {
                     pipeline.start().await?;
-                    Sweeper::spawn(pipeline);
                 }
+                service.spawn_background();
                 let (input, output) = tokio::io::split(stream);
-                let serving = serve_streams(endpoint, input, output);
+                let serving = serve_streams(service, input, output);
                 Ok(Task::new(tokio::spawn(serving)))
             })
         }))

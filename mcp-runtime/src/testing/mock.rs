@@ -3,14 +3,17 @@
 use std::{collections::HashMap, error::Error, fmt, future::pending, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
+use rmcp::model::ServerConfig;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 
 use super::{CallResult, Client, Connect, launch::Place};
 use crate::{
-    handler::context::{ClientInfo, Era},
+    handler::context::Era,
     schema::Validator,
-    service::{Relay, StandIn},
+    service::{
+        Answering, Peer, Service, ServiceRequest,
+        relay::{self, Relayed},
+    },
     toolkit::definitions::tool_json::{self, error_result},
     toolkit::definitions::{
         file::{Contract, ToolList},
@@ -220,30 +223,27 @@ fn as_data(data: Value) -> Value {
     json!({"content": [{"type": "text", "text": data.to_string()}], "structuredContent": data})
 }
 
-impl StandIn for Mock {
-    fn info(&self) -> Value {
+impl Service for Mock {
+    fn describe(&self, _: bool) -> ServerConfig {
         let server = json!({"name": "mock", "version": env!("CARGO_PKG_VERSION")});
-        json!({"serverInfo": server, "capabilities": {"tools": {}}})
+        relay::describe(&json!({"serverInfo": server, "capabilities": {"tools": {}}}))
     }
 
-    fn input_schema(&self, tool: &str) -> Option<Value> {
-        Some(tool_json::find(&self.definitions, tool)?["inputSchema"].clone())
-    }
-
-    async fn answer(
-        &self,
-        method: &str,
-        mut params: Value,
-        _: &ClientInfo,
-        _: Option<&crate::handler::context::Caller>,
-        _: Option<mpsc::Sender<Value>>,
-    ) -> Result<Value, Refusal> {
-        let arguments = params["arguments"].take();
-        match Method::named(method) {
-            Some(Method::ListTools) => Ok(json!({"tools": self.definitions})),
-            Some(Method::CallTool) => self.respond(tool_json::name(&params), arguments).await,
-            _ => Err(Refusal::new(Refusal::METHOD_NOT_FOUND, method)),
-        }
+    fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a> {
+        let name = request.params.name.as_deref();
+        let tool = name.and_then(|name| tool_json::find(&self.definitions, name));
+        let input_schema = tool.map(|tool| tool["inputSchema"].clone());
+        let produce = move |Relayed {
+                                method, mut params, ..
+                            }: Relayed<'_>| async move {
+            let arguments = params["arguments"].take();
+            match method {
+                Method::ListTools => Ok(json!({"tools": self.definitions})),
+                Method::CallTool => self.respond(tool_json::name(&params), arguments).await,
+                _ => Err(Refusal::method_not_found(method)),
+            }
+        };
+        Box::pin(async move { relay::answer(self, &request, peer, input_schema, produce).await })
     }
 }
 
@@ -260,7 +260,7 @@ impl CallTool for Mock {
 impl Client {
     /// Serves a mock in this process, through the real protocol.
     pub fn mock(mock: Mock) -> Connect {
-        Connect::new(Place::memory(|_| Ok(Relay(Arc::new(mock))))).era(Era::Modern)
+        Connect::new(Place::memory(|_| Ok(Arc::new(mock)))).era(Era::Modern)
     }
 }
 

@@ -1,6 +1,6 @@
-//! Carries messages between clients and an [`Endpoint`], over stdio or HTTP.
+//! Carries messages between clients and a [`Service`], over stdio or HTTP.
 //!
-//! Both transports do their own reading, writing and counting, and give rmcp only messages that
+//! Both transports do their own reading, writing and counting, and start only requests that
 //! were admitted. That is what bounds memory, and what lets a shutdown know when it is done.
 
 mod admission;
@@ -12,11 +12,12 @@ mod shutdown;
 #[cfg(any(feature = "stdio", feature = "testing"))]
 mod stdio;
 
+use std::sync::Arc;
+
 use futures_util::future::OptionFuture;
 
 use crate::config::StartError;
-use crate::pipeline::Sweeper;
-use crate::service::Endpoint;
+use crate::service::Service;
 use settings::Binding;
 pub use settings::Transport;
 pub(crate) use settings::{TransportOptions, TransportSettings, open_settings};
@@ -24,9 +25,9 @@ pub use shutdown::Shutdown;
 #[cfg(feature = "testing")]
 pub(crate) use stdio::serve_streams;
 
-/// Serves the endpoint until its client leaves or it is told to stop, and then drains it.
-pub(crate) async fn serve<E: Endpoint>(
-    endpoint: E,
+/// Serves until the client leaves or the server is told to stop, and then drains the service.
+pub(crate) async fn serve(
+    service: Arc<dyn Service>,
     settings: TransportSettings,
 ) -> Result<(), StartError> {
     let TransportSettings {
@@ -47,36 +48,37 @@ pub(crate) async fn serve<E: Endpoint>(
         }
         std::future::pending().await
     };
-    let pipeline = endpoint.pipeline().cloned();
-    let (stopping, grace) = (shutdown.stopping(), capacity.grace);
+    let stopping = shutdown.stopping();
     let serving = async {
-        let _ends_tasks = stopping.drop_guard_ref();
-        serve_on(binding, endpoint, capacity, stopping.clone()).await
+        let _ends_background = stopping.drop_guard_ref();
+        serve_on(binding, Arc::clone(&service), capacity, stopping.clone()).await
     };
-    let tasks = pipeline.as_ref().map(async |pipeline| {
-        Sweeper::spawn(pipeline);
+    let background = async {
+        service.spawn_background();
         stopping.cancelled().await;
-        pipeline.tasks.stop(grace).await;
-    });
+        service.stop(capacity.grace).await;
+    };
     let served = tokio::select! {
-        (served, _) = async { tokio::join!(serving, OptionFuture::from(tasks)) } => served,
+        (served, ()) = async { tokio::join!(serving, background) } => served,
         never = obey => never,
     };
-    pipeline.iter().for_each(|it| it.close_audit());
+    if let Some(pipeline) = service.pipeline() {
+        pipeline.close_audit();
+    }
     served
 }
 
 #[cfg_attr(not(any(feature = "stdio", feature = "http")), allow(unused_variables))]
-async fn serve_on<E: Endpoint>(
+async fn serve_on(
     binding: Binding,
-    endpoint: E,
+    service: Arc<dyn Service>,
     capacity: settings::Capacity,
     stopping: tokio_util::sync::CancellationToken,
 ) -> Result<(), StartError> {
     match binding {
         #[cfg(feature = "stdio")]
-        Binding::Stdio => stdio::serve_process(endpoint, capacity, stopping).await,
+        Binding::Stdio => stdio::serve_process(service, capacity, stopping).await,
         #[cfg(feature = "http")]
-        Binding::Http(settings) => http::listen(endpoint, *settings, capacity, stopping).await,
+        Binding::Http(settings) => http::listen(service, *settings, capacity, stopping).await,
     }
 }

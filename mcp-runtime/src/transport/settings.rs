@@ -85,7 +85,7 @@ pub(crate) fn open_settings(options: &TransportOptions, masker: Masker) -> (Read
     }
 }
 
-/// Everything that [`serve`](super::serve) needs besides the endpoint.
+/// Everything that [`serve`](super::serve) needs besides the service.
 pub(crate) struct TransportSettings {
     pub(super) binding: Binding,
     pub(super) capacity: Capacity,

@@ -2,12 +2,18 @@
 
 mod block;
 mod era;
+mod finished;
+pub(crate) mod keys;
 mod method;
 mod outcome;
+mod params;
+pub(crate) mod questions;
 mod refusal;
 
 pub(crate) use block::NewerBlock;
 pub use era::Era;
+pub(crate) use finished::Finished;
 pub(crate) use method::{Class, Method};
-pub(crate) use outcome::{Finished, Outcome};
+pub(crate) use outcome::Outcome;
+pub(crate) use params::Params;
 pub(crate) use refusal::Refusal;

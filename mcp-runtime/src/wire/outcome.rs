@@ -1,13 +1,5 @@
 //! The ways in which a request ends.
 
-/// A result that is ready to send.
-#[derive(Debug)]
-pub(crate) struct Finished {
-    /// The `result` of the JSON-RPC response, shaped for the request's era.
-    pub json: String,
-    pub outcome: Outcome,
-}
-
 /// How a request ended, for its record, the log and the metrics. docs/policy.md explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outcome {

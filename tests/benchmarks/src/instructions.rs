@@ -22,9 +22,7 @@ const BURST: usize = 20;
 const LEAD_KEPT: f64 = 0.9;
 
 pub fn report(services: &Services) -> Result<()> {
-    let mut plain = Server::build_compared(Some(&[BASELINE.into(), FLOOR.into()]))?;
-    let lane_off = plain[0].clone().with("MCP_FAST_LANE", false);
-    plain.push(lane_off.named("mcp-runtime, lane off"));
+    let plain = Server::build_compared(Some(&[BASELINE.into(), FLOOR.into()]))?;
     print_table(&plain, &Workload::compared(), services)?;
     let real = Server::build_real(Some(&[BASELINE.into()]))?;
     print_table(&real, &Workload::real(&services.token), services)

@@ -122,24 +122,18 @@ pub fn report() -> Result<()> {
 }
 
 fn worst(server: &Server, message: &str, expected: &str) -> Result<(f64, f64)> {
-    let mut costs = Vec::new();
-    for lane in [true, false] {
-        let server = server.clone().with("MCP_FAST_LANE", lane);
-        let mut process = Process::spawn(&mut server.command())?;
-        let mut client = StdioClient::new(process.take_pipes()?);
-        client.open(Era::Legacy)?;
-        costs.push(cost(&process, &mut client, message, expected)?);
-        let (process, address) = listen(&server)?;
-        let client = HttpClient::new(
-            TcpStream::connect(address)?,
-            Era::Legacy,
-            &Workload::echo_of(""),
-        );
-        costs.push(cost(&process, &mut client?, message, expected)?);
-    }
-    Ok(costs
-        .iter()
-        .fold((0.0, 0.0), |a, b| (b.0.max(a.0), b.1.max(a.1))))
+    let mut process = Process::spawn(&mut server.command())?;
+    let mut client = StdioClient::new(process.take_pipes()?);
+    client.open(Era::Legacy)?;
+    let on_stdio = cost(&process, &mut client, message, expected)?;
+    let (process, address) = listen(server)?;
+    let mut client = HttpClient::new(
+        TcpStream::connect(address)?,
+        Era::Legacy,
+        &Workload::echo_of(""),
+    )?;
+    let on_http = cost(&process, &mut client, message, expected)?;
+    Ok((on_stdio.0.max(on_http.0), on_stdio.1.max(on_http.1)))
 }
 
 fn cost(

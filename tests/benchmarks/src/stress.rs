@@ -27,9 +27,7 @@ pub fn report() -> Result<()> {
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
     let server = Server::ours("bench-server")?;
-    table::start("Stress", &["Load", "Fast lane", "Right replies", "Peak MB"]);
-    for lane in [true, false] {
-        let server = server.clone().with("MCP_FAST_LANE", lane);
+    table::start("Stress", &["Load", "Right replies", "Peak MB"]);
         for (load, (replies, megabytes)) in [
             (
                 "Pipelined `rows` calls to a slow reader",
@@ -37,10 +35,8 @@ pub fn report() -> Result<()> {
             ),
             ("1,000 open connections", many_connections(&server)?),
         ] {
-            let lane = if lane { "on" } else { "off" };
-            table::row(&[load, lane, &replies.to_string(), &figure(megabytes)]);
+            table::row(&[load, &replies.to_string(), &figure(megabytes)]);
         }
-    }
     Ok(())
 }
 

@@ -218,28 +218,13 @@ async fn a_required_url_takes_the_form_that_the_client_has() {
 }
 
 #[tokio::test]
-async fn a_legacy_client_on_stateless_http_is_told_the_setting() {
-    let connect = || {
-        let connect = Client::http(env!("CARGO_BIN_EXE_conformance-fixture")).era(Era::Legacy);
-        connect.on_sampling(|_| "hi".to_owned())
-    };
-    let arguments = json!({"prompt": "Hello?"});
-    let refused = connect()
-        .call_once("test_sampling", arguments.clone())
-        .await;
-    assert!(
-        refused
-            .request_error()
-            .unwrap()
-            .message()
-            .contains("MCP_HTTP_SESSIONS=true")
-    );
-    let with_sessions = connect().env("MCP_HTTP_SESSIONS", "true");
-    assert_eq!(
-        with_sessions
-            .call_once("test_sampling", arguments)
-            .await
-            .text(),
-        "LLM response: hi"
-    );
+async fn a_legacy_client_on_http_is_asked_with_either_kind_of_session() {
+    for keeps_sessions in ["false", "true"] {
+        let connect = Client::http(env!("CARGO_BIN_EXE_conformance-fixture"))
+            .era(Era::Legacy)
+            .env("MCP_HTTP_SESSIONS", keeps_sessions)
+            .on_sampling(|_| "hi".to_owned());
+        let result = connect.call_once("test_sampling", json!({"prompt": "Hello?"}));
+        assert_eq!(result.await.text(), "LLM response: hi");
+    }
 }

@@ -2,7 +2,6 @@
 
 mod asking;
 mod events;
-mod lane_coverage;
 mod notifications;
 mod request_state;
 mod resources;
@@ -10,5 +9,6 @@ mod skill_folders;
 mod skills;
 mod tasks;
 mod views;
+mod with_rmcp;
 
 const ERAS: [mcp_runtime::Era; 2] = [mcp_runtime::Era::Legacy, mcp_runtime::Era::Modern];

@@ -70,41 +70,38 @@ async fn each_call_is_a_span_under_its_traceparent_and_a_duration() {
 
 #[tokio::test]
 async fn a_span_has_the_requests_id_and_links_to_the_span_of_its_http_request() {
-    for fast_lane in ["true", "false"] {
-        let (endpoint, received) = super::collector::start().await;
-        let server = Client::http(ECHO).env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint);
-        let client = server.env("MCP_FAST_LANE", fast_lane).connect().await;
-        // A write runs on a task of its own.
-        let write = json!({"name": "note_create", "arguments": {"name": "a", "body": ""}});
-        let meta = json!({"traceparent": traceparent(3, 4)});
-        let read = json!({"name": "echo", "arguments": {"text": "a"}, "_meta": meta});
-        for (id, params) in [(json!(7), write), (json!("x".repeat(999)), read)] {
-            let call =
-                json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
-            let request = client.raw_http().header("traceparent", &traceparent(1, 2));
-            request
-                .body(call.to_string())
-                .send()
-                .await
-                .expect_status(200);
-        }
-        client.stop().await;
-
-        let received = received.lock().unwrap();
-        let [write, read] = &received.spans[..] else {
-            panic!("{received:?}");
-        };
-        for (span, id, parent) in [(write, "7", 2), (read, &*"x".repeat(128), 4)] {
-            assert_eq!(attribute(span, "jsonrpc.request.id"), Some(id));
-            assert_eq!(attribute(span, "network.transport"), Some("tcp"));
-            assert_eq!(attribute(span, "network.protocol.name"), Some("http"));
-            assert_eq!(span.parent_span_id, [parent; 8]);
-            let links = span.links.iter().map(|it| (&*it.trace_id, &*it.span_id));
-            assert_eq!(links.collect::<Vec<_>>(), [(&[1; 16][..], &[2; 8][..])]);
-        }
-        let metrics = format!("{:?}", received.metrics);
-        assert!(metrics.contains("mcp.method.name") && !metrics.contains("jsonrpc.request.id"));
+    let (endpoint, received) = super::collector::start().await;
+    let server = Client::http(ECHO).env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint);
+    let client = server.connect().await;
+    // A write runs on a task of its own.
+    let write = json!({"name": "note_create", "arguments": {"name": "a", "body": ""}});
+    let meta = json!({"traceparent": traceparent(3, 4)});
+    let read = json!({"name": "echo", "arguments": {"text": "a"}, "_meta": meta});
+    for (id, params) in [(json!(7), write), (json!("x".repeat(999)), read)] {
+        let call = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+        let request = client.raw_http().header("traceparent", &traceparent(1, 2));
+        request
+            .body(call.to_string())
+            .send()
+            .await
+            .expect_status(200);
     }
+    client.stop().await;
+
+    let received = received.lock().unwrap();
+    let [write, read] = &received.spans[..] else {
+        panic!("{received:?}");
+    };
+    for (span, id, parent) in [(write, "7", 2), (read, &*"x".repeat(128), 4)] {
+        assert_eq!(attribute(span, "jsonrpc.request.id"), Some(id));
+        assert_eq!(attribute(span, "network.transport"), Some("tcp"));
+        assert_eq!(attribute(span, "network.protocol.name"), Some("http"));
+        assert_eq!(span.parent_span_id, [parent; 8]);
+        let links = span.links.iter().map(|it| (&*it.trace_id, &*it.span_id));
+        assert_eq!(links.collect::<Vec<_>>(), [(&[1; 16][..], &[2; 8][..])]);
+    }
+    let metrics = format!("{:?}", received.metrics);
+    assert!(metrics.contains("mcp.method.name") && !metrics.contains("jsonrpc.request.id"));
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::auth::holding;
 use super::process::{Fixture, Process};
-use super::wire::{call, cancel, held, initialize, ping, request, text};
+use super::wire::{call, cancel, held, ping, request, text};
 
 const FILE: &str = "audit.jsonl";
 
@@ -94,59 +94,42 @@ fn assert_recorded(server: &Process) -> Vec<Value> {
 
 #[tokio::test]
 async fn each_request_on_stdio_has_one_line() {
-    for lane in ["true", "false"] {
-        let mut server = audited(Fixture::stdio())
-            .env("MCP_FAST_LANE", lane)
-            .initialized()
-            .await;
-        for (message, ..) in requests() {
-            server.send(&message).await;
-            server.receive().await;
-        }
-        let before = assert_recorded(&server).len();
-
-        // A question makes the handler run twice, in one request.
-        server.send(&call(20, "ask", json!({}))).await;
-        let question = server.receive().await;
-        server
-            .send(&json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "decline"}}))
-            .await;
+    let mut server = audited(Fixture::stdio()).initialized().await;
+    for (message, ..) in requests() {
+        server.send(&message).await;
         server.receive().await;
-        server.send(&held("read", "reader")).await;
-        server.says("reader started").await;
-        server.send(&cancel("reader")).await;
-        server.says(r#"finished "reader" as cancelled"#).await;
-        server.write("not JSON\n").await;
-        server.receive().await;
-        let outcomes: Value = lines(&server, FILE)[before..]
-            .iter()
-            .map(|it| it["outcome"].clone())
-            .collect();
-        assert_eq!(outcomes, json!(["ok", "cancelled", "invalid_request"]));
     }
+    let before = assert_recorded(&server).len();
+
+    // A question makes the handler run twice, in one request.
+    server.send(&call(20, "ask", json!({}))).await;
+    let question = server.receive().await;
+    server
+        .send(&json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "decline"}}))
+        .await;
+    server.receive().await;
+    server.send(&held("read", "reader")).await;
+    server.says("reader started").await;
+    server.send(&cancel("reader")).await;
+    server.says(r#"finished "reader" as cancelled"#).await;
+    server.write("not JSON\n").await;
+    server.receive().await;
+    let outcomes: Value = lines(&server, FILE)[before..]
+        .iter()
+        .map(|it| it["outcome"].clone())
+        .collect();
+    assert_eq!(outcomes, json!(["ok", "cancelled", "invalid_request"]));
 }
 
 #[tokio::test]
 async fn each_request_on_http_has_one_line() {
-    for (key, value) in [
-        ("MCP_FAST_LANE", "true"),
-        ("MCP_FAST_LANE", "false"),
-        ("MCP_HTTP_SESSIONS", "true"),
-    ] {
-        let (server, http) = audited(Fixture::http()).env(key, value).listening().await;
-        let ada = holding(&http, json!({"id": "ada", "scope": "pay"}));
-        let ada = match ada
-            .message(&initialize())
-            .expect(200)
-            .await
-            .header("mcp-session-id")
-        {
-            "" => ada,
-            session => ada.with("mcp-session-id", session),
-        };
-        ada.message(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
-            .expect(202)
+    for keeps_sessions in ["false", "true"] {
+        let (server, http) = audited(Fixture::http())
+            .env("MCP_HTTP_SESSIONS", keeps_sessions)
+            .listening()
             .await;
+        let ada = holding(&http, json!({"id": "ada", "scope": "pay"}));
+        let ada = ada.in_session().await;
         http.to("GET /health").expect(200).await;
         for (message, ..) in requests() {
             ada.message(&message).open().await.response().await;

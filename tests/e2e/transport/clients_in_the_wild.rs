@@ -7,32 +7,30 @@ use super::wire::{call, held, initialize, modern, ping, request, text, with_prog
 
 #[tokio::test]
 async fn an_empty_list_is_an_empty_object_as_php_writes_it() {
-    for lane in ["true", "false"] {
-        let mut server = Fixture::stdio().env("MCP_FAST_LANE", lane).spawn();
-        let mut opening = initialize();
-        opening["params"]["capabilities"] = json!({"elicitation": {"form": []}, "sampling": []});
-        let mut nameless = modern(call(4, "limited", json!([])));
-        nameless["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!([]);
-        for message in [
-            opening,
-            request(1, "ping", json!([])),
-            request(2, "tools/list", json!([])),
-            request(
-                3,
-                "tools/call",
-                json!({"name": "limited", "arguments": [], "_meta": []}),
-            ),
-            nameless,
-        ] {
-            server
-                .write(format!("{message}\n").replace("/", "\\/"))
-                .await;
-            let reply = server.receive().await;
-            assert!(
-                reply["result"].is_object() && reply["result"]["isError"] != true,
-                "{reply}"
-            );
-        }
+    let mut server = Fixture::stdio().spawn();
+    let mut opening = initialize();
+    opening["params"]["capabilities"] = json!({"elicitation": {"form": []}, "sampling": []});
+    let mut nameless = modern(call(4, "limited", json!([])));
+    nameless["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!([]);
+    for message in [
+        opening,
+        request(1, "ping", json!([])),
+        request(2, "tools/list", json!([])),
+        request(
+            3,
+            "tools/call",
+            json!({"name": "limited", "arguments": [], "_meta": []}),
+        ),
+        nameless,
+    ] {
+        server
+            .write(format!("{message}\n").replace("/", "\\/"))
+            .await;
+        let reply = server.receive().await;
+        assert!(
+            reply["result"].is_object() && reply["result"]["isError"] != true,
+            "{reply}"
+        );
     }
     let (_server, http) = Fixture::http().listening().await;
     let reply = http
@@ -44,23 +42,20 @@ async fn an_empty_list_is_an_empty_object_as_php_writes_it() {
 
 #[tokio::test]
 async fn a_silent_call_becomes_a_stream_that_is_kept_alive() {
-    let on_route = async |lane| {
-        let (server, http) = Fixture::http().env("MCP_FAST_LANE", lane).listening().await;
-        let mut stream = http.message(&modern(held("read", "slow"))).open().await;
-        let only_json = http.with("accept", "application/json");
-        let whole = only_json.message(&held("read", "slow")).open().await;
-        stream.read_until("text/event-stream").await;
-        // The first comment comes with the head, and the second after the next silence.
-        stream.read_until(":\n\n\r\n3\r\n:\n\n").await;
-        server.release("slow");
-        assert_eq!(
-            text(&stream.response().await.having(200).json()),
-            "slow released"
-        );
-        let whole = whole.response().await;
-        assert_eq!(whole.header("content-type"), "application/json");
-    };
-    tokio::join!(on_route("true"), on_route("false"));
+    let (server, http) = Fixture::http().listening().await;
+    let mut stream = http.message(&modern(held("read", "slow"))).open().await;
+    let only_json = http.with("accept", "application/json");
+    let whole = only_json.message(&held("read", "slow")).open().await;
+    stream.read_until("text/event-stream").await;
+    // The first comment comes with the head, and the second after the next silence.
+    stream.read_until(":\n\n\r\n3\r\n:\n\n").await;
+    server.release("slow");
+    assert_eq!(
+        text(&stream.response().await.having(200).json()),
+        "slow released"
+    );
+    let whole = whole.response().await;
+    assert_eq!(whole.header("content-type"), "application/json");
 }
 
 #[tokio::test]

@@ -4,31 +4,19 @@ use serde_json::{Value, json};
 
 use super::auth::holding;
 use super::process::{Fixture, Process};
-use super::wire::{Http, call, initialize, modern, request, text};
+use super::wire::{Http, call, modern, request, text};
 
-/// Ada's requests: on the lane, through rmcp, and in a session.
+/// Ada's requests: in a session that its id carries, and in one that the server keeps.
 async fn routes() -> Vec<(Process, Http)> {
     let mut routes = Vec::new();
-    for (key, value) in [
-        ("MCP_FAST_LANE", "true"),
-        ("MCP_FAST_LANE", "false"),
-        ("MCP_HTTP_SESSIONS", "true"),
-    ] {
+    for keeps_sessions in ["false", "true"] {
         let (server, http) = Fixture::http()
             .setup("guarded")
-            .env(key, value)
+            .env("MCP_HTTP_SESSIONS", keeps_sessions)
             .listening()
             .await;
         let ada = holding(&http, json!({"id": "ada", "scope": "pay"}));
-        let ada = match ada
-            .message(&initialize())
-            .expect(200)
-            .await
-            .header("mcp-session-id")
-        {
-            "" => ada,
-            session => ada.with("mcp-session-id", session),
-        };
+        let ada = ada.in_session().await;
         routes.push((server, ada));
     }
     routes

@@ -81,11 +81,8 @@ async fn a_crowded_message_is_refused_over_the_limit_and_cheap_under_it() {
 }
 
 #[tokio::test]
-async fn arguments_are_never_a_tree_on_rmcps_route() {
-    let (server, http) = Fixture::http()
-        .env("MCP_FAST_LANE", "false")
-        .listening()
-        .await;
+async fn arguments_are_never_a_tree() {
+    let (server, http) = Fixture::http().listening().await;
     confine(&server);
     let crowd = vec!["{}"; 1_300_000].join(",");
     let message = call(1, "absent", json!({"rows": 0})).to_string();

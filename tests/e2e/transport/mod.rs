@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod added_tools;
+mod agreement;
 mod audit;
 mod auth;
 mod blocking;
@@ -12,13 +13,13 @@ mod hooks;
 mod http_life_cycle;
 mod introspection;
 mod jwt;
-mod lane;
 mod memory;
 mod mounting;
 mod operations;
 mod overload;
 pub mod process;
 mod providers;
+mod session_ids;
 mod sessions;
 mod settings;
 mod stdio_life_cycle;

@@ -247,6 +247,16 @@ async fn a_stdio_server_counts_its_calls() {
 }
 
 #[tokio::test]
+async fn the_methods_of_extensions_are_counted() {
+    let fixture = Fixture::of(env!("CARGO_BIN_EXE_conformance-fixture"));
+    let mut server = fixture.env("MCP_METRICS_PORT", "0").initialized().await;
+    server.send(&request(1, "skills/list", json!({}))).await;
+    server.receive().await;
+    let metrics = metrics_page(&server).await.expect(200).await;
+    metrics.saying(r#"mcp_requests_total{method="skills/list",name="",outcome="ok"} 1"#);
+}
+
+#[tokio::test]
 async fn the_metrics_port_serves_metrics_alone() {
     let fixture = Fixture::http().setup("shop").env("MCP_METRICS_PORT", "0");
     let (server, http) = fixture.listening().await;

@@ -45,9 +45,11 @@ impl Fixture {
 
     /// On a free loopback port, with [`KEY`].
     pub fn http() -> Self {
-        let fixture = Self::stdio()
-            .env("MCP_TRANSPORT", "http")
-            .env("MCP_API_KEY", KEY);
+        Self::stdio().on_http()
+    }
+
+    pub fn on_http(self) -> Self {
+        let fixture = self.env("MCP_TRANSPORT", "http").env("MCP_API_KEY", KEY);
         fixture.env("PORT", "0").env("MCP_HTTP_HOST", "127.0.0.1")
     }
 

@@ -1,4 +1,4 @@
-//! Legacy sessions over HTTP.
+//! The legacy sessions that a server keeps with `MCP_HTTP_SESSIONS`.
 
 use std::time::Duration;
 
@@ -7,31 +7,10 @@ use serde_json::json;
 
 use super::auth::holding;
 use super::process::{Fixture, soon};
-use super::wire::{Http, call, cancel, held, initialize, modern, text};
+use super::wire::{call, cancel, decline, held, initialize, modern, request, text, with_progress};
 
 fn fixture() -> Fixture {
     Fixture::http().env("MCP_HTTP_SESSIONS", "true")
-}
-
-pub async fn open_session(http: &Http) -> Http {
-    let opened = http.message(&initialize()).expect(200).await;
-    let session = http.with("mcp-session-id", opened.header("mcp-session-id"));
-    let initialized = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
-    session.message(&initialized).expect(202).await;
-    session
-}
-
-#[tokio::test]
-async fn there_are_none_by_default() {
-    let (_server, http) = Fixture::http().listening().await;
-    assert_eq!(
-        http.message(&initialize())
-            .expect(200)
-            .await
-            .header("mcp-session-id"),
-        ""
-    );
-    http.to("DELETE /mcp").expect(405).await;
 }
 
 #[tokio::test]
@@ -41,7 +20,7 @@ async fn legacy_requests_need_their_session_and_modern_ones_none() {
     http.message(&echo).expect(400).await;
     http.message(&modern(echo.clone())).expect(200).await;
 
-    let session = open_session(&http).await;
+    let session = http.in_session().await;
     let reply = session
         .message(&echo)
         .with("accept", "application/json")
@@ -56,7 +35,7 @@ async fn legacy_requests_need_their_session_and_modern_ones_none() {
 #[tokio::test]
 async fn a_session_belongs_to_its_caller() {
     let (_server, http) = fixture().setup("verifier").listening().await;
-    let session = open_session(&holding(&http, json!({ "id": "ada" }))).await;
+    let session = holding(&http, json!({ "id": "ada" })).in_session().await;
     let other = holding(&session, json!({ "id": "bob" }));
     for line in ["POST /mcp", "GET /mcp", "DELETE /mcp"] {
         other.to(line).expect(404).await;
@@ -77,8 +56,8 @@ async fn sessions_are_bounded_in_number() {
         .env("MCP_HTTP_MAX_SESSIONS", "2")
         .listening()
         .await;
-    let first = open_session(&http).await;
-    let second = open_session(&http).await;
+    let first = http.in_session().await;
+    let second = http.in_session().await;
     let refusal = http
         .message(&initialize())
         .expect(503)
@@ -86,7 +65,7 @@ async fn sessions_are_bounded_in_number() {
         .saying("MCP_HTTP_MAX_SESSIONS");
     assert_eq!(refusal.header("retry-after"), "1");
     first.to("DELETE /mcp").expect(202).await;
-    open_session(&http).await;
+    http.in_session().await;
     second.expect(200).await;
 }
 
@@ -112,7 +91,7 @@ async fn an_idle_session_gives_up_its_place() {
 #[tokio::test]
 async fn a_lost_connection_cancels_nothing_but_a_notification_does() {
     let (server, http) = fixture().listening().await;
-    let session = open_session(&http).await;
+    let session = http.in_session().await;
     let lost = session.message(&held("read", "lost")).open().await;
     server.says("lost started").await;
     drop(lost);
@@ -129,9 +108,62 @@ async fn a_lost_connection_cancels_nothing_but_a_notification_does() {
 #[tokio::test]
 async fn a_notification_stream_does_not_hold_up_shutdown() {
     let (server, http) = fixture().listening().await;
-    let mut stream = open_session(&http).await.to("GET /mcp").open().await;
+    let mut stream = http.in_session().await.to("GET /mcp").open().await;
     stream.read_until("200 OK").await;
     server.signal(Signal::TERM);
     stream.response().await;
     server.exits_cleanly().await;
+}
+
+#[tokio::test]
+async fn a_question_is_asked_on_the_stream_of_its_call() {
+    let (_server, http) = fixture().listening().await;
+    let session = http.in_session().await;
+    let mut asking = session.call("ask", json!({})).open().await;
+    let question = asking.event("elicitation/create").await;
+    session.message(&decline(&question)).expect(202).await;
+    assert!(asking.response().await.json()["result"]["content"].is_array());
+}
+
+#[tokio::test]
+async fn a_lost_stream_is_resumed_from_its_last_event() {
+    let (server, http) = fixture().listening().await;
+    let session = http.in_session().await;
+    let mut lost = session
+        .message(&with_progress(held("read", "slow")))
+        .open()
+        .await;
+    // The first request of a session has the stream 1, which opens with the event 0.
+    lost.read_until("id: 1/0\n").await;
+    server.says("slow started").await;
+    drop(lost);
+    server.release("slow");
+    let resumed = session.to("GET /mcp").with("last-event-id", "1/0");
+    assert_eq!(text(&resumed.expect(200).await.json()), "slow released");
+}
+
+#[tokio::test]
+async fn changes_and_log_messages_reach_the_client() {
+    let binary = env!("CARGO_BIN_EXE_conformance-fixture");
+    let fixture = Fixture::of(binary)
+        .on_http()
+        .env("MCP_HTTP_SESSIONS", "true");
+    let (_server, http) = fixture.listening().await;
+    let session = http.in_session().await;
+    let mut events = session.to("GET /mcp").open().await;
+    let change = session.call("test_trigger_prompt_change", json!({}));
+    change.expect(200).await;
+    events.event("notifications/prompts/list_changed").await;
+
+    let logging = session.call("test_logging_tool", json!({}));
+    assert!(
+        !logging
+            .expect(200)
+            .await
+            .body
+            .contains("notifications/message")
+    );
+    let set_level = request(2, "logging/setLevel", json!({ "level": "info" }));
+    session.message(&set_level).expect(200).await;
+    logging.expect(200).await.saying("notifications/message");
 }

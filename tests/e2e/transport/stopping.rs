@@ -20,14 +20,8 @@ const CUT_OFF: [(&str, &str); 2] = [
 
 #[tokio::test]
 async fn a_call_that_outlasts_the_grace_period_gets_an_error() {
-    for (lane, (tool, expected)) in ["true", "false"]
-        .into_iter()
-        .flat_map(|it| CUT_OFF.map(|case| (it, case)))
-    {
-        let hasty = |it: Fixture| {
-            it.env("MCP_SHUTDOWN_GRACE_MS", "100")
-                .env("MCP_FAST_LANE", lane)
-        };
+    for (tool, expected) in CUT_OFF {
+        let hasty = |fixture: Fixture| fixture.env("MCP_SHUTDOWN_GRACE_MS", "100");
         let mut server = hasty(Fixture::stdio()).initialized().await;
         server.send(&held(tool, "slow")).await;
         server.says("slow started").await;

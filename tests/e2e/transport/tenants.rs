@@ -6,7 +6,6 @@ use super::auth::holding;
 use super::jwt::{Issuer, Key};
 use super::process::Fixture;
 use super::providers::changed;
-use super::sessions::open_session;
 use super::wire::{Http, held, text};
 
 const CLAIM: &str = "MCP_OAUTH_TENANT_CLAIM";
@@ -72,8 +71,8 @@ async fn a_rate_goes_by_tenant_and_subject_however_they_could_be_joined() {
 async fn a_namesake_in_another_tenant_has_other_places_and_sessions() {
     let fixture = fixture().env("MCP_MAX_CALLS_PER_CALLER", "1");
     let (server, http) = fixture.env("MCP_HTTP_SESSIONS", "true").listening().await;
-    let ada = open_session(&member(&http, "acme", "ada")).await;
-    let namesake = open_session(&member(&http, "globex", "ada")).await;
+    let ada = member(&http, "acme", "ada").in_session().await;
+    let namesake = member(&http, "globex", "ada").in_session().await;
     member(&ada, "globex", "ada").expect(404).await;
 
     let running = ada.message(&held("read", "slow")).open().await;

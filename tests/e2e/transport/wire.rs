@@ -45,6 +45,11 @@ pub fn cancel(id: impl Into<Value>) -> Value {
     json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params })
 }
 
+/// A legacy client's answer to a question.
+pub fn decline(question: &Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": question["id"], "result": { "action": "decline" } })
+}
+
 pub fn listen() -> Value {
     let params = json!({ "notifications": { "toolsListChanged": true } });
     modern(request("listen", "subscriptions/listen", params))
@@ -171,6 +176,15 @@ impl Http {
         connection
     }
 
+    /// Completes a legacy handshake, and gives a request that names its session.
+    pub async fn in_session(&self) -> Self {
+        let opened = self.message(&initialize()).expect(200).await;
+        let session = self.with("mcp-session-id", opened.header("mcp-session-id"));
+        let initialized = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+        session.message(&initialized).expect(202).await;
+        session
+    }
+
     pub async fn expect(&self, status: u16) -> Response {
         self.open().await.response().await.having(status)
     }
@@ -200,6 +214,22 @@ impl Connection {
                 "no {text:?} in {}",
                 String::from_utf8_lossy(&self.received)
             );
+        }
+    }
+
+    /// Waits for the first event that holds `text`, and gives its message.
+    pub async fn event(&mut self, text: &str) -> Value {
+        loop {
+            let received = String::from_utf8_lossy(&self.received);
+            let events = received
+                .lines()
+                .filter_map(|line| line.strip_prefix("data:"));
+            let mut matching = events.filter(|event| event.contains(text));
+            if let Some(message) = matching.find_map(|event| serde_json::from_str(event).ok()) {
+                return message;
+            }
+            let length = soon(text, self.stream.read_buf(&mut self.received)).await;
+            assert!(length.unwrap() > 0, "the stream ended without {text:?}");
         }
     }
 

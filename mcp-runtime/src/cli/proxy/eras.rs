@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value, json};
 
-use super::forward::Relayed;
 use crate::{
-    handler::context::Capability, toolkit::definitions::tool_json, wire::Method, wire::Refusal,
+    handler::context::Capability, service::relay::Relayed, toolkit::definitions::tool_json,
+    wire::Class, wire::Method, wire::Refusal,
 };
 
 /// The only version that has the error -32042.
@@ -58,8 +58,8 @@ pub(super) fn translate(
             refusal.code = Refusal::INTERNAL;
             refusal.message = format!("The server answered its guard {code}: {}", refusal.message);
         }
-        // rmcp turns this back for a modern caller.
-        Refusal::INVALID_PARAMS if request.method == Method::ReadResource.name() && names_uri => {
+        // The dispatcher turns this back for a modern caller.
+        Refusal::INVALID_PARAMS if request.method == Method::ReadResource && names_uri => {
             refusal.code = Refusal::RESOURCE_NOT_FOUND;
         }
         _ => {}
@@ -80,7 +80,7 @@ fn require_urls(
         .collect();
     let can_ask = version(request) > URL_ERROR_VERSION
         && request.client.supports(Capability::Url)
-        && !request.method.ends_with("/list");
+        && request.method.class() == Class::Call;
     if !can_ask || has_visited || pages.is_empty() {
         let lines = pages
             .iter()
@@ -112,9 +112,9 @@ fn version<'a>(request: &Relayed<'a>) -> &'a str {
 }
 
 /// A tool's failure is a result, so that the model reads it.
-pub(super) fn failure(method: &str, message: String) -> Result<Value, Refusal> {
-    match Method::named(method) {
-        Some(Method::CallTool) => Ok(tool_json::error_result(message)),
+pub(super) fn failure(method: Method, message: String) -> Result<Value, Refusal> {
+    match method {
+        Method::CallTool => Ok(tool_json::error_result(message)),
         _ => Err(Refusal::new(Refusal::INTERNAL, message)),
     }
 }

@@ -6,28 +6,22 @@ use std::{
     sync::{Arc, Mutex, PoisonError, atomic::Ordering},
 };
 
+use rmcp::model::ServerConfig;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{eras, kept::Keeper};
 use crate::{
-    handler::context::{Caller, ClientInfo},
-    service::StandIn,
+    service::{
+        Answering, Peer, Service, ServiceRequest,
+        relay::{self, Relayed},
+    },
     toolkit::client::{Connection, RequestError, Tracker},
     toolkit::definitions::{header_arguments::HeaderArguments, tool_json},
     toolkit::guard::{GuardError, Policy},
     wire::Method,
     wire::Refusal,
 };
-
-/// A caller's request, on its way to the target.
-pub(super) struct Relayed<'a> {
-    pub method: &'a str,
-    pub client: &'a ClientInfo,
-    caller: Option<&'a Caller>,
-    params: Value,
-    progress: Option<mpsc::Sender<Value>>,
-}
 
 pub(super) struct Proxy {
     server: Arc<Connection>,
@@ -72,6 +66,20 @@ impl Proxy {
         tools
     }
 
+    async fn pass_on(&self, request: Relayed<'_>) -> Result<Value, Refusal> {
+        let method = request.method;
+        let capability = method.name().split('/').next().unwrap_or_default();
+        match method {
+            _ if !self.offers(capability) => Err(Refusal::method_not_found(method)),
+            Method::ListTools => self.list_tools().await,
+            Method::CallTool => self.call_tool(request).await,
+            _ => {
+                let forwarded = self.forward(method.name(), request).await;
+                forwarded.map_err(|error| Refusal::new(Refusal::INTERNAL, error.to_string()))?
+            }
+        }
+    }
+
     async fn list_tools(&self) -> Result<Value, Refusal> {
         let late = |_| Refusal::new(Refusal::INTERNAL, "TIMEOUT: the server listed no tools");
         let listed = tokio::time::timeout(self.policy.timeout, self.server.tools()).await;
@@ -114,7 +122,7 @@ impl Proxy {
             tracker.on_progress = Some(Arc::new(move |it: &Value| report(&policy, it, &sink)));
         }
         let sending =
-            (self.server).complete_tracked(request.method, request.params.take(), &tracker);
+            (self.server).complete_tracked(request.method.name(), request.params.take(), &tracker);
         match self.policy.limit(name, sending, pending()).await {
             Ok(Ok(result)) => self.fit(name, result, &request).await.map(Ok),
             Ok(Err(error)) if error.is_too_large() => Err(self.policy.too_large(name, None)),
@@ -139,9 +147,9 @@ impl Proxy {
             return Ok(result);
         };
         let bytes = result.to_string().len();
-        let outline = match Method::named(request.method) {
+        let outline = match request.method {
             _ if bytes <= cap => return Ok(result),
-            Some(Method::CallTool) => keeper.keep(name, result, request.caller, cap).await,
+            Method::CallTool => keeper.keep(name, result, request.caller, cap).await,
             _ => None,
         };
         outline.ok_or_else(|| self.policy.too_large(name, Some(bytes)))
@@ -173,48 +181,29 @@ fn report(policy: &Policy, progress: &Value, sink: &mpsc::Sender<Value>) {
     let _ = sink.try_send(json!({"progress": done, "total": total, "message": message}));
 }
 
-impl StandIn for Proxy {
+impl Service for Proxy {
     /// No change of the server's is passed on, so no capability says that it is.
-    fn info(&self) -> Value {
+    fn describe(&self, _: bool) -> ServerConfig {
         let mut info = self.server.server_info().clone();
         let offered = ["tools", "resources", "prompts"]
             .into_iter()
-            .filter(|it| self.offers(it));
+            .filter(|capability| self.offers(capability));
         info["capabilities"] = offered.map(|capability| (capability, json!({}))).collect();
-        info
+        relay::describe(&info)
     }
 
-    fn input_schema(&self, tool: &str) -> Option<Value> {
-        let known = self.input_schemas.lock();
-        known
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(tool)
-            .cloned()
-    }
-
-    async fn answer(
-        &self,
-        method: &str,
-        params: Value,
-        client: &ClientInfo,
-        caller: Option<&Caller>,
-        progress: Option<mpsc::Sender<Value>>,
-    ) -> Result<Value, Refusal> {
-        let request = Relayed {
-            method,
-            client,
-            caller,
-            params,
-            progress,
-        };
-        if !self.offers(method.split('/').next().unwrap_or_default()) {
-            return Err(Refusal::new(Refusal::METHOD_NOT_FOUND, method));
-        }
-        match Method::named(method) {
-            Some(Method::ListTools) => self.list_tools().await,
-            Some(Method::CallTool) => self.call_tool(request).await,
-            _ => (self.forward(method, request).await)
-                .unwrap_or_else(|error| Err(Refusal::new(Refusal::INTERNAL, error.to_string()))),
-        }
+    fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a> {
+        let known = self
+            .input_schemas
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let name = request.params.name.as_deref();
+        let input_schema = name.and_then(|name| known.get(name)).cloned();
+        Box::pin(async move {
+            relay::answer(self, &request, peer, input_schema, |relayed| {
+                self.pass_on(relayed)
+            })
+            .await
+        })
     }
 }

@@ -13,7 +13,6 @@ use super::{
     target::{self, Reached, Stderr},
 };
 use crate::{
-    service::Relay,
     toolkit::client::Options,
     toolkit::commands::{self, CommandError, Verdict},
     toolkit::definitions::tool_json,
@@ -83,7 +82,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
         }
         let mut target = target::reach(matches, Stderr::PassThrough, options).await?;
         let proxy = stand_in(&target, policy, keeper).await?;
-        let mut serving = Box::pin(transport::serve(Relay(Arc::new(proxy)), settings));
+        let mut serving = Box::pin(transport::serve(Arc::new(proxy), settings));
         tokio::select! {
             served = &mut serving => {
                 target.leave().await;

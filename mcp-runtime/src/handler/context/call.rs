@@ -182,13 +182,12 @@ impl CallContext {
         self.note_credential(key, status);
     }
 
-    /// The protocol library's own context. It changes with that library's major version. There is
-    /// none where no protocol is spoken, as in the `call` subcommand.
-    ///
-    /// With this feature on, no handler that takes a context uses the fast lane.
+    /// rmcp's own context, which changes with rmcp's major version. There is one only on a server
+    /// that [`into_rmcp`](crate::Server::into_rmcp) has given to rmcp.
     ///
     /// ```
-    /// use mcp_runtime::{prelude::*, serde_json::json, testing::Client};
+    /// use mcp_runtime::prelude::*;
+    /// use rmcp::{ServiceExt, model::CallToolRequestParams};
     ///
     /// #[mcp_server(name = "raw")]
     /// mod raw {
@@ -202,9 +201,13 @@ impl CallContext {
     /// }
     ///
     /// #[tokio::main]
-    /// async fn main() {
-    ///     let client = Client::in_memory(raw::server()).connect().await;
-    ///     assert!(client.call("request_id", json!({})).await.text().starts_with("id "));
+    /// async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    ///     let (server_end, client_end) = tokio::io::duplex(4096);
+    ///     let serving = raw::server().into_rmcp()?.serve(server_end);
+    ///     let (_server, client) = tokio::join!(serving, ().serve(client_end));
+    ///     let result = client?.call_tool(CallToolRequestParams::new("request_id")).await?;
+    ///     assert!(result.content[0].as_text().unwrap().text.starts_with("id "));
+    ///     Ok(())
     /// }
     /// ```
     #[cfg(feature = "unstable-rmcp")]

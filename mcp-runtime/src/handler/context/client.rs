@@ -53,7 +53,7 @@ pub struct ClientInfo {
 }
 
 impl ClientInfo {
-    /// The client's name. A legacy client on stateless HTTP gives none with its calls.
+    /// The client's name. A legacy client on HTTP gives none unless it sends its session id.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
@@ -82,6 +82,13 @@ impl ClientInfo {
             Capability::SamplingWithTools => self.capabilities["sampling"]["tools"].is_object(),
             Capability::Roots => self.capabilities["roots"].is_object(),
         }
+    }
+
+    /// Whether it can answer any kind of question.
+    pub(crate) fn answers_questions(&self) -> bool {
+        ["elicitation", "sampling", "roots"]
+            .iter()
+            .any(|kind| self.capabilities[kind].is_object())
     }
 
     /// Whether its handshake settled on a protocol version before this one. Without a handshake, as

@@ -22,8 +22,6 @@ pub(crate) struct Origin {
     pub trail: Trail,
     /// Where a policy leaves the scopes that HTTP must ask for.
     pub challenge: Option<Arc<OnceLock<Vec<String>>>>,
-    /// The arguments as they were sent, of a request that goes through rmcp.
-    pub arguments: Option<Arc<str>>,
     /// The HTTP request's own span. It is noted on arrival, because a call may run on another task.
     #[cfg(feature = "otel")]
     pub ambient_span: Option<opentelemetry::trace::SpanContext>,
@@ -89,13 +87,13 @@ pub(crate) struct Request {
     /// Where progress and log messages go, if the client wants either.
     pub outbox: Option<Arc<Outbox>>,
     pub resume: Option<Resume>,
-    /// A legacy client on stateless HTTP, which no question can reach.
+    /// A legacy client on HTTP without a session, which no question can reach.
     pub unreachable: bool,
     /// Set when this is a run of a task, and no client is waiting for it.
     pub task: Option<Arc<TaskRun>>,
     /// The HTTP request named another tool, or none, so its headers mirror other arguments.
     pub is_indirect: bool,
-    /// The protocol library's own context.
+    /// rmcp's own context, which only its adapter gives.
     #[cfg(feature = "unstable-rmcp")]
     pub raw: Option<Arc<dyn std::any::Any + Send + Sync>>,
 }

@@ -118,12 +118,6 @@ impl Trail {
         }
     }
 
-    pub fn is_open(&self) -> bool {
-        let mut is_open = false;
-        self.note(|_| is_open = true);
-        is_open
-    }
-
     pub fn end(&self, outcome: Outcome) {
         self.end_with(outcome, 0);
     }

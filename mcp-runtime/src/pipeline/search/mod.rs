@@ -69,8 +69,7 @@ pub(super) fn tools(pipeline: &Arc<Pipeline>) -> Vec<ToolSpec> {
             },
         });
         let mut tool = pipeline.own_tool(definition, annotations, refuse);
-        // The tool that it names may need rmcp's context.
-        (tool.added, tool.common.takes_context) = (Some(Added::Forwarder), true);
+        tool.added = Some(Added::Forwarder);
         tool
     };
     vec![

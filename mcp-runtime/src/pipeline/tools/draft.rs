@@ -10,11 +10,9 @@ use super::ToolCall;
 use crate::{
     handler::context::{CredentialStatus, Era},
     handler::result::{Content, Parts},
-    pipeline::{
-        SERVER_INFO_KEY,
-        masking::{self, ResultMask},
-    },
+    pipeline::masking::{self, ResultMask},
     schema::{OutputSchema, Wrapping},
+    wire::keys,
 };
 
 const CREDENTIALS_KEY: &str = "mcp-runtime/credentials";
@@ -190,7 +188,7 @@ impl ToolCall<'_> {
         let mut entries: BTreeMap<&str, &Value> = meta.iter().map(|(k, v)| (&**k, v)).collect();
         if self.call.context.era() == Era::Modern {
             out.raw(r#","resultType":"complete""#);
-            entries.insert(SERVER_INFO_KEY, &self.call.pipeline.server_info);
+            entries.insert(keys::SERVER_INFO, &self.call.pipeline.server_info);
         }
         if !entries.is_empty() {
             out.raw(r#","_meta":"#);

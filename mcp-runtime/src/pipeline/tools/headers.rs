@@ -10,7 +10,11 @@ use serde::{Deserializer, de};
 use serde_json::{Value, value::RawValue};
 
 use super::ToolCall;
-use crate::{handler::context::Era, pipeline::Refusal, pipeline::outcome::excerpt};
+use crate::{
+    handler::context::{Era, Request},
+    pipeline::Refusal,
+    pipeline::outcome::excerpt,
+};
 
 /// An argument with `x-mcp-header` in its schema.
 pub(super) struct HeaderArgument {
@@ -90,15 +94,40 @@ impl ToolCall<'_> {
         &self,
         check: impl Fn(&HeaderArgument, &HeaderMap) -> Result<(), String>,
     ) -> Result<(), Refusal> {
-        let request = self.call.context.request();
-        let headers = (request.origin.headers.as_ref()).filter(|_| !request.is_indirect);
-        let (Some(headers), Era::Modern) = (headers, request.era) else {
-            return Ok(());
-        };
-        let mut arguments = self.tool.header_arguments().iter();
-        let checked = arguments.try_for_each(|argument| check(argument, headers));
-        checked.map_err(|message| Refusal::new(Refusal::HEADER_MISMATCH, message))
+        check_each(
+            self.tool.header_arguments(),
+            self.call.context.request(),
+            check,
+        )
     }
+}
+
+/// Checks a call of a tool that is known only by its input schema, as to a mock or a guard.
+#[cfg(feature = "testing")]
+pub(crate) fn check_header_arguments(
+    schema: &Value,
+    sent: &str,
+    request: &Request,
+) -> Result<(), Refusal> {
+    let arguments = HeaderArgument::all_in(schema, &[]);
+    check_each(&arguments, request, |argument, headers| {
+        argument.check(headers, sent)
+    })
+}
+
+fn check_each(
+    arguments: &[HeaderArgument],
+    request: &Request,
+    check: impl Fn(&HeaderArgument, &HeaderMap) -> Result<(), String>,
+) -> Result<(), Refusal> {
+    let headers = (request.origin.headers.as_ref()).filter(|_| !request.is_indirect);
+    let (Some(headers), Era::Modern) = (headers, request.era) else {
+        return Ok(());
+    };
+    let checked = arguments
+        .iter()
+        .try_for_each(|argument| check(argument, headers));
+    checked.map_err(|message| Refusal::new(Refusal::HEADER_MISMATCH, message))
 }
 
 /// What a header of the protocol says. Text that a header cannot hold comes as `=?base64?..?=`.

@@ -21,6 +21,8 @@ use arguments::Arguments;
 #[cfg(feature = "testing")]
 pub(crate) use definition::SCOPES_KEY;
 pub(crate) use definition::ToolEntry;
+#[cfg(all(feature = "http", feature = "testing"))]
+pub(crate) use headers::check_header_arguments;
 #[cfg(feature = "http")]
 pub(crate) use headers::header_text;
 use paging::Place;

@@ -11,7 +11,7 @@ use crate::{
     pipeline::{Pipeline, TaskRequests},
     toolkit::commands::{progress, questions},
     toolkit::{rounds, tasks},
-    wire::{Method, Outcome},
+    wire::{Finished, Method},
 };
 
 /// Calls a tool as a modern client would whose user is at the terminal.
@@ -48,11 +48,7 @@ pub(super) async fn call_tool(
         pipeline.note_request(&trail, || Value::Null, Method::CallTool.name(), Some(name));
         async move {
             let outcome = pipeline.call_tool(name, arguments, request).await;
-            trail.end(
-                outcome
-                    .as_ref()
-                    .map_or_else(|it| it.outcome, |_| Outcome::InputRequired),
-            );
+            trail.end(Finished::outcome_of(&outcome));
             match outcome {
                 Ok(finished) => serde_json::from_str(&finished.json).map_err(|it| it.to_string()),
                 Err(refusal) => Err(pipeline.masker().mask(&refusal.message).into_owned()),

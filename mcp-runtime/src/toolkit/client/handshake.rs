@@ -9,13 +9,12 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Connection, RequestError, Tracker, connection::Wire, events::Bookmark};
 use crate::{
     handler::context::{Era, TASKS_EXTENSION},
-    pipeline::SERVER_INFO_KEY,
     wire::Method,
+    wire::keys,
 };
 
 pub(super) const MODERN_VERSION: &str = "2026-07-28";
 const LEGACY_VERSION: &str = "2025-11-25";
-pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 /// A legacy server may never answer a request that comes before `initialize`.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -44,12 +43,9 @@ impl Connection {
             capabilities["extensions"][TASKS_EXTENSION] = json!({});
         }
         [
-            (VERSION_KEY, MODERN_VERSION.into()),
-            (
-                "io.modelcontextprotocol/clientInfo",
-                client_info(self.answers.name.as_deref()),
-            ),
-            ("io.modelcontextprotocol/clientCapabilities", capabilities),
+            (keys::VERSION, MODERN_VERSION.into()),
+            (keys::CLIENT_INFO, client_info(self.answers.name.as_deref())),
+            (keys::CAPABILITIES, capabilities),
         ]
     }
 
@@ -65,7 +61,7 @@ impl Connection {
         self.agree_on(MODERN_VERSION);
         Ok(info(
             MODERN_VERSION,
-            &result["_meta"][SERVER_INFO_KEY],
+            &result["_meta"][keys::SERVER_INFO],
             &result,
         ))
     }

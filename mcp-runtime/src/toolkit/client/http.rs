@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::{
     ConnectError, Event, Remote, RequestError,
     events::{Bookmark, EventReader},
-    handshake::{MODERN_VERSION, VERSION_KEY},
+    handshake::MODERN_VERSION,
     inbox::{self, Inbox},
     mirrored_headers::MirroredHeaders,
 };
@@ -78,7 +78,7 @@ impl Http {
             true => Agreed::default(),
             false => self.agreed().clone(),
         };
-        if let Some(own) = message["params"]["_meta"][VERSION_KEY].as_str() {
+        if let Some(own) = message["params"]["_meta"][wire::keys::VERSION].as_str() {
             agreed.version = Some(own.to_owned());
         }
         let is_modern = agreed.version.as_deref() >= Some(MODERN_VERSION);

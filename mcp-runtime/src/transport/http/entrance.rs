@@ -1,7 +1,5 @@
 //! What comes before the gate: the readiness probe, and the wait for a server that is starting.
 
-use std::sync::Arc;
-
 use axum::http::header::ORIGIN;
 use axum::http::{HeaderValue, Method, Request, StatusCode};
 use bytes::Bytes;
@@ -11,22 +9,19 @@ use super::cors;
 use super::error::HttpError;
 use super::gate::Gate;
 use super::response::{self, Response};
-use crate::pipeline::Pipeline;
-use crate::service::Endpoint;
 
-pub(super) struct Entrance<E: Endpoint> {
-    pub(super) gate: Gate<E>,
-    /// A mock or a proxy has none, and is ready at once.
-    pub(super) pipeline: Option<Arc<Pipeline>>,
+pub(super) struct Entrance {
+    pub(super) gate: Gate,
     pub(super) ready_path: Option<String>,
 }
 
-impl<E: Endpoint> Entrance<E> {
+impl Entrance {
     pub(super) async fn handle(&self, request: Request<impl RequestBody>) -> Response {
         if self.is_probe(&request) {
             return Box::pin(self.probe(request.headers().get(ORIGIN).cloned())).await;
         }
-        if let Some(pipeline) = self.pipeline.as_ref().filter(|it| !it.has_started()) {
+        let pipeline = self.gate.endpoint.dispatcher.pipeline();
+        if let Some(pipeline) = pipeline.filter(|pipeline| !pipeline.has_started()) {
             let starting = pipeline.start();
             let is_health = self.gate.settings.health_path.as_deref() == Some(request.uri().path());
             if !is_health && starting.await.is_err() {
@@ -45,8 +40,9 @@ impl<E: Endpoint> Entrance<E> {
     }
 
     async fn probe(&self, origin: Option<HeaderValue>) -> Response {
-        let is_running = || !self.gate.dispatcher.is_stopping();
-        let is_ready = match &self.pipeline {
+        let is_running = || !self.gate.endpoint.is_stopping();
+        // A mock or a guard has no pipeline, and is ready at once.
+        let is_ready = match self.gate.endpoint.dispatcher.pipeline() {
             Some(pipeline) if is_running() => pipeline.is_ready().await,
             _ => true,
         };

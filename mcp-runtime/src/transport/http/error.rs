@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::{error::Error, fmt};
 
-use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use rmcp::model::{ErrorCode, ErrorData, RequestId};
 
@@ -68,9 +68,19 @@ impl HttpError {
     }
 
     pub(super) fn malformed(malformed: Malformed) -> Self {
-        let mut error = Self::new(StatusCode::BAD_REQUEST, malformed.error.message);
-        error.0.form = Form::JsonRpc(malformed.error.code, malformed.id);
+        let mut error = Self::new(StatusCode::BAD_REQUEST, malformed.refusal.message);
+        error.0.form = Form::JsonRpc(ErrorCode(malformed.refusal.code), malformed.id);
         error
+    }
+
+    pub(super) fn unknown_session() -> Self {
+        let message = "Session not found; send `initialize` to start a new one";
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    pub(super) fn method_not_allowed(allowed: &'static str) -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "Send messages by POST")
+            .with_header(ALLOW, HeaderValue::from_static(allowed))
     }
 
     pub(super) fn challenge(

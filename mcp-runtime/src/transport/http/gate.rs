@@ -1,43 +1,45 @@
 //! The guards that every request passes, in their order.
 
-use axum::http::header::{ALLOW, ORIGIN};
+use std::sync::Arc;
+
+use axum::http::header::ORIGIN;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, Request, StatusCode};
+use axum::http::{Method, Request, StatusCode};
 use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
 use super::body::{self, RequestBody};
-use super::dispatch::{Dispatcher, Late, Passed};
+use super::endpoint::{Endpoint, Late, Passed};
 use super::error::HttpError;
 use super::response::{self, Response};
 use super::{HttpSettings, cors};
 use crate::handler::hooks::Trail;
-use crate::service::Endpoint;
+use crate::service::Service;
 use crate::service::message::SHUTTING_DOWN;
 use crate::transport::settings::Capacity;
 
-pub(super) struct Gate<E: Endpoint> {
+pub(super) struct Gate {
     pub(super) settings: HttpSettings,
-    pub(super) dispatcher: Dispatcher<E>,
+    pub(super) endpoint: Endpoint,
     /// The endpoint's path with a final slash, or without the one that it has.
     pub(super) other_path: String,
     body_limit: usize,
 }
 
-impl<E: Endpoint> Gate<E> {
+impl Gate {
     pub(super) fn new(
-        endpoint: E,
+        service: Arc<dyn Service>,
         settings: HttpSettings,
         capacity: Capacity,
         stopping: CancellationToken,
         late: Late,
     ) -> Self {
-        let dispatcher = Dispatcher::new(endpoint, settings.sessions, capacity, stopping, late);
+        let endpoint = Endpoint::new(service, settings.sessions, capacity, stopping, late);
         let path = &settings.path;
         Self {
             other_path: (path.strip_suffix('/')).map_or_else(|| format!("{path}/"), str::to_owned),
             settings,
-            dispatcher,
+            endpoint,
             body_limit: capacity.message_bytes,
         }
     }
@@ -45,14 +47,14 @@ impl<E: Endpoint> Gate<E> {
     pub(super) async fn handle(&self, request: Request<impl RequestBody>) -> Response {
         let (request, body) = request.into_parts();
         if let Err(error) = self.settings.origins.check(&request.headers) {
-            self.dispatcher.trail().end(error.outcome());
+            self.endpoint.dispatcher.trail().end(error.outcome());
             return self.refuse(error);
         }
         let origin = request.headers.get(ORIGIN).cloned();
         let outcome = match self.answer_without_token(&request).await {
             Some(outcome) => outcome,
             None => {
-                let trail = self.dispatcher.trail();
+                let trail = self.endpoint.dispatcher.trail();
                 let outcome = self.guard(request, body, trail.clone()).await;
                 outcome.inspect_err(|error| trail.end(error.outcome()))
             }
@@ -71,7 +73,7 @@ impl<E: Endpoint> Gate<E> {
         let path = request.uri.path();
         let document = if self.settings.health_path.as_deref() != Some(path) {
             self.settings.auth.metadata_at(path).await?
-        } else if self.dispatcher.is_stopping() {
+        } else if self.endpoint.is_stopping() {
             return Some(Err(HttpError::unavailable(SHUTTING_DOWN)));
         } else {
             Bytes::from_static(br#"{"status":"healthy"}"#)
@@ -113,22 +115,17 @@ impl<E: Endpoint> Gate<E> {
         match request.head.method {
             Method::POST => {}
             Method::GET | Method::DELETE if sessions.is_some() => {
-                return Box::pin(self.dispatcher.manage_session(request)).await;
+                return self.endpoint.manage_session(&request);
             }
-            _ => {
-                let allowed = if sessions.is_some() {
-                    "GET, POST, DELETE"
-                } else {
-                    "POST"
-                };
-                let error = HttpError::new(StatusCode::METHOD_NOT_ALLOWED, "Send messages by POST");
-                return Err(error.with_header(ALLOW, HeaderValue::from_static(allowed)));
+            _ if sessions.is_some() => {
+                return Err(HttpError::method_not_allowed("GET, POST, DELETE"));
             }
+            _ => return Err(HttpError::method_not_allowed("POST")),
         }
         body::check_format(&request.head.headers)?;
-        let (patience, admission) = (self.settings.idle_timeout, &self.dispatcher.admission);
+        let (patience, admission) = (self.settings.idle_timeout, &self.endpoint.admission);
         let (body, reserved) = body::read(body, self.body_limit, patience, admission).await?;
-        self.dispatcher.post(request, body, reserved).await
+        self.endpoint.post(request, body, reserved).await
     }
 
     fn refuse(&self, error: HttpError) -> Response {

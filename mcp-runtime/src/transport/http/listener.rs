@@ -19,13 +19,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::HttpSettings;
-use super::dispatch::Late;
+use super::endpoint::Late;
 use super::entrance::Entrance;
 use super::gate::Gate;
 use super::response::{data, streamed};
 use super::socket::Socket;
 use crate::config::StartError;
-use crate::service::Endpoint;
+use crate::service::Service;
 use crate::transport::os;
 use crate::transport::settings::Capacity;
 
@@ -40,8 +40,8 @@ const LINGER: Duration = Duration::from_secs(2);
 const LAST_REQUEST: Duration = Duration::from_secs(1);
 pub(super) const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 
-pub(in crate::transport) async fn listen<E: Endpoint>(
-    endpoint: E,
+pub(in crate::transport) async fn listen(
+    service: Arc<dyn Service>,
     settings: HttpSettings,
     capacity: Capacity,
     stopping: CancellationToken,
@@ -57,12 +57,10 @@ pub(in crate::transport) async fn listen<E: Endpoint>(
     })?;
     tracing::info!("MCP server listening on http://{address}{path}");
 
-    let pipeline = endpoint.pipeline().cloned();
-    let mut starting = OptionFuture::from(pipeline.as_ref().map(|it| it.start()));
+    let mut starting = OptionFuture::from(service.pipeline().map(|pipeline| pipeline.start()));
     let entrance = Arc::new(Entrance {
-        pipeline,
         ready_path: settings.ready_path(Some("/ready".into())),
-        gate: Gate::new(endpoint, settings, capacity, stopping.clone(), Late::Served),
+        gate: Gate::new(service, settings, capacity, stopping.clone(), Late::Served),
     });
     // A token of its own, so that connections do not contend for one lock.
     let serve = |stream| converse(Arc::clone(&entrance), stream, stopping.child_token());
@@ -89,7 +87,7 @@ pub(in crate::transport) async fn listen<E: Endpoint>(
     for stream in close(listener) {
         connections.spawn(serve(stream));
     }
-    let admission = &entrance.gate.dispatcher.admission;
+    let admission = &entrance.gate.endpoint.admission;
     let drain = async {
         while connections.join_next().await.is_some() {}
         admission.idle().await;
@@ -129,11 +127,7 @@ fn close(listener: TcpListener) -> Vec<TcpStream> {
     waiting.map_while(Result::ok).filter_map(adopt).collect()
 }
 
-async fn converse<E: Endpoint>(
-    entrance: Arc<Entrance<E>>,
-    stream: TcpStream,
-    stopping: CancellationToken,
-) {
+async fn converse(entrance: Arc<Entrance>, stream: TcpStream, stopping: CancellationToken) {
     let _ = stream.set_nodelay(true);
     let (entrance, gate) = (&*entrance, &entrance.gate);
     let patience = gate.settings.idle_timeout;
@@ -155,7 +149,7 @@ async fn converse<E: Endpoint>(
         stopping.cancelled().await;
         streams.close();
         streams.wait().await;
-        tokio::time::sleep(LAST_REQUEST.min(gate.dispatcher.admission.grace / 2)).await;
+        tokio::time::sleep(LAST_REQUEST.min(gate.endpoint.admission.grace / 2)).await;
     };
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())

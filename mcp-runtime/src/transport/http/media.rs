@@ -1,18 +1,12 @@
 //! Which media types a request has and accepts, and turning a reply into one that it accepts.
 
-use std::ops::Range;
-
 use axum::http::HeaderMap;
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use bytes::Bytes;
-use http_body_util::BodyExt;
-use serde::de::IgnoredAny;
-
-use super::response::Body;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENTS: &str = "text/event-stream";
-pub(super) const BOTH: &str = "application/json, text/event-stream";
+const BOTH: &str = "application/json, text/event-stream";
 
 pub(super) fn has_type(headers: &HeaderMap, expected: &str) -> bool {
     headers.get(CONTENT_TYPE).is_some_and(|value| {
@@ -54,16 +48,6 @@ pub(super) fn as_event(json: &[u8]) -> Bytes {
     [b"event: message\ndata: ", json, b"\n\n"].concat().into()
 }
 
-/// Where an event has its JSON. rmcp writes each event as one frame, with that on one line.
-pub(super) fn event_data(event: &[u8]) -> Option<Range<usize>> {
-    let mut lines = event.split(|&byte| byte == b'\n');
-    let json = lines
-        .find_map(|line| line.strip_prefix(b"data:"))?
-        .trim_ascii();
-    let start = json.as_ptr().addr() - event.as_ptr().addr();
-    Some(start..start + json.len())
-}
-
 /// `ranges` go from the widest to the narrowest, and the narrowest that is listed decides.
 fn accepts(headers: &HeaderMap, ranges: [&str; 3]) -> bool {
     let values = headers
@@ -87,25 +71,6 @@ fn accepts(headers: &HeaderMap, ranges: [&str; 3]) -> bool {
             Some((narrowness, !is_refused))
         });
     verdicts.max().is_some_and(|(_, is_accepted)| is_accepted)
-}
-
-/// The reply that ends a stream of events, for a client that takes only JSON.
-pub(super) async fn final_reply(mut events: Body) -> Option<Bytes> {
-    #[derive(serde::Deserialize)]
-    struct Message {
-        method: Option<IgnoredAny>,
-    }
-    while let Some(Ok(frame)) = events.frame().await {
-        let Some(event) = frame.data_ref() else {
-            continue;
-        };
-        if let Some(json) = event_data(event).map(|range| event.slice(range))
-            && let Ok(Message { method: None }) = serde_json::from_slice(&json)
-        {
-            return Some(json);
-        }
-    }
-    None
 }
 
 #[cfg(test)]

@@ -95,8 +95,9 @@ impl HttpOptions {
         self
     }
 
-    /// Gives legacy clients sessions, so that they can be asked questions and told of changes
-    /// (`MCP_HTTP_SESSIONS`). A session lives in one process, so replicas need sticky routing.
+    /// Keeps the sessions of legacy clients, so that they can be told of changes and can resume a
+    /// stream (`MCP_HTTP_SESSIONS`). A kept session lives in one process, so replicas need sticky
+    /// routing. Questions and cancellation work without this.
     pub fn sessions(mut self, enabled: bool) -> Self {
         self.sessions = Some(enabled);
         self

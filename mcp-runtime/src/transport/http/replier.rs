@@ -7,23 +7,16 @@ use std::time::Duration;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderValue, StatusCode};
 use bytes::Bytes;
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, Stream, StreamExt};
-use futures_util::{FutureExt, future};
-use http_body_util::BodyExt;
-use rmcp::model::ErrorCode;
-use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
-use super::inspect::lacks_capability;
 use super::media::{self, Accepted};
 use super::response::{self, Response, data, streamed};
 use super::seats::Seat;
-use crate::handler::context::Origin;
-use crate::handler::hooks::Trail;
-use crate::service::{LaneRequest, message, verbatim};
+use crate::service::{self, Link, ParsedRequest};
 use crate::transport::admission::Reserved;
-use crate::wire::Outcome;
+use crate::wire::Refusal;
 
 /// Proxies give up on a response that is silent for much longer.
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(10);
@@ -40,67 +33,55 @@ pub(super) struct Replier {
     pub(super) accepted: Accepted,
     pub(super) unsent: Arc<AtomicUsize>,
     pub(super) share: Share,
-    pub(super) trail: Trail,
-    /// Whether rmcp's results carry a pipeline's.
-    pub(super) unwraps: bool,
+    pub(super) statuses: Statuses,
 }
 
-impl Replier {
-    pub(super) async fn on_lane(self, request: LaneRequest, origin: Origin) -> Response {
-        let cancel = CancellationToken::new();
-        if !(self.accepted.events && request.may_notify()) {
-            let response = request.answer(origin, cancel, |_| future::ready(())).await;
-            return self.whole(status_of(response.error), response.json.into());
-        }
-        // Each message goes with its status, if it is the last.
-        let (sender, mut receiver) = mpsc::channel(1);
-        let work = async move {
-            let notify = |json| sender.send((json, None)).map(drop);
-            let response = request.answer(origin, cancel, notify).await;
-            let _ = (sender.send((response.json, Some(status_of(response.error))))).await;
-        };
-        let work = Box::pin(work)
-            .into_stream()
-            .filter_map(|()| future::ready(None));
-        let mut messages =
-            stream::select(stream::poll_fn(move |task| receiver.poll_recv(task)), work);
-        match messages.next().await {
-            Some((json, Some(status))) => self.whole(status, json.into()),
-            first => {
-                let messages = stream::iter(first).chain(messages);
-                events(messages.map(move |(json, _)| self.counted(media::as_event(&json))))
-            }
+/// What decides the status of a JSON-RPC error, which is 200 but for a few codes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Statuses {
+    names_version: bool,
+    lacks_capabilities: bool,
+    /// A legacy client takes any other status for a failure of the transport.
+    is_in_session: bool,
+}
+
+impl Statuses {
+    pub(super) fn of(request: &ParsedRequest, link: &Link) -> Self {
+        let names_version = request.meta.version.is_some();
+        Self {
+            names_version,
+            lacks_capabilities: names_version && request.meta.client.is_none(),
+            is_in_session: link.key().is_some() && !names_version,
         }
     }
 
-    pub(super) async fn through_rmcp(self, response: Response) -> Response {
-        let is_stream = media::has_type(response.headers(), media::EVENTS);
-        if !is_stream && !media::has_type(response.headers(), media::JSON) {
-            if !response.status().is_success() {
-                self.trail.end(Outcome::InvalidRequest);
-            }
-            return response;
+    fn for_code(self, error_code: Option<i32>) -> StatusCode {
+        match error_code {
+            _ if self.is_in_session => StatusCode::OK,
+            Some(
+                Refusal::MISSING_CAPABILITY
+                | Refusal::HEADER_MISMATCH
+                | Refusal::UNSUPPORTED_VERSION,
+            ) => StatusCode::BAD_REQUEST,
+            Some(Refusal::INVALID_PARAMS) if self.lacks_capabilities => StatusCode::BAD_REQUEST,
+            Some(Refusal::METHOD_NOT_FOUND) if self.names_version => StatusCode::NOT_FOUND,
+            _ => StatusCode::OK,
         }
-        let (mut head, body) = response.into_parts();
-        if is_stream && self.accepted.events {
-            let events = data(body).map(move |event| self.unwrap_event(event));
-            return Response::from_parts(head, streamed(events));
+    }
+}
+
+impl Replier {
+    /// The response to a request that sent nothing before it. A cancelled request has none.
+    pub(super) fn last(self, response: Option<service::Response>) -> Response {
+        match response {
+            Some(response) => self.whole(response),
+            None if self.accepted.events => self.events(stream::empty()),
+            None => response::empty(StatusCode::NO_CONTENT),
         }
-        let json = match is_stream {
-            true => media::final_reply(body).await,
-            false => body.collect().await.ok().map(|whole| whole.to_bytes()),
-        };
-        // A session's stream ends without a reply when the request is cancelled.
-        let Some(json) = json else {
-            return response::empty(StatusCode::NO_CONTENT);
-        };
-        if is_stream && lacks_capability(&json) {
-            head.status = StatusCode::BAD_REQUEST;
-        }
-        let mut response = self.whole(head.status, self.unwrap(&json).map_or(json, Bytes::from));
-        head.headers.remove(CONTENT_TYPE);
-        response.headers_mut().extend(head.headers);
-        response
+    }
+
+    pub(super) fn events(self, events: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+        kept_alive(events.map(move |event| self.counted(event)))
     }
 
     /// The response, or after a long silence a stream that will bring it, if the client takes one.
@@ -120,11 +101,12 @@ impl Replier {
                 false => replier.counted(media::as_event(&frame)),
             })
         });
-        events(stream::iter([KEEP_ALIVE]).chain(late))
+        kept_alive(stream::iter([KEEP_ALIVE]).chain(late))
     }
 
-    pub(super) fn whole(&self, status: StatusCode, json: Bytes) -> Response {
-        message::end_by_reply(&self.trail, &json);
+    pub(super) fn whole(&self, response: service::Response) -> Response {
+        let status = self.statuses.for_code(response.error_code);
+        let json = Bytes::from(response.json);
         if self.accepted.json || status != StatusCode::OK {
             return response::json(status, self.counted(json));
         }
@@ -132,19 +114,6 @@ impl Replier {
         let events = HeaderValue::from_static(media::EVENTS);
         response.headers_mut().insert(CONTENT_TYPE, events);
         response
-    }
-
-    fn unwrap(&self, json: &[u8]) -> Option<Vec<u8>> {
-        self.unwraps.then(|| verbatim::unwrap(json))?
-    }
-
-    fn unwrap_event(&self, event: Bytes) -> Bytes {
-        let unwrapped = media::event_data(&event).and_then(|range| {
-            message::end_by_reply(&self.trail, &event[range.clone()]);
-            let json = self.unwrap(&event[range.clone()])?;
-            Some([&event[..range.start], &json, &event[range.end..]].concat())
-        });
-        self.counted(unwrapped.map_or(event, Bytes::from))
     }
 
     /// Large bytes count as unsent until the last of them has been written.
@@ -157,47 +126,19 @@ impl Replier {
     }
 }
 
-/// Waits until a session's stream says something. Its head comes before the request has been looked at.
-pub(super) async fn begun(response: Response) -> Response {
-    if !media::has_type(response.headers(), media::EVENTS) {
-        return response;
-    }
-    let (head, body) = response.into_parts();
-    let (mut frames, mut read) = (Box::pin(data(body).fuse()), Vec::new());
-    while let Some(frame) = frames.next().await {
-        // A stream may open with an event that has only an id.
-        let is_opening = media::event_data(&frame).is_some_and(|json| json.is_empty());
-        read.push(frame);
-        if !is_opening {
-            break;
-        }
-    }
-    Response::from_parts(head, streamed(stream::iter(read).chain(frames)))
-}
-
 /// A stream of events that is never silent for long.
-fn events(frames: impl Stream<Item = Bytes> + Send + 'static) -> Response {
-    let kept_alive = stream::unfold(Box::pin(frames), async |mut frames| {
+fn kept_alive(frames: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+    let frames = stream::unfold(Box::pin(frames), async |mut frames| {
         let next = tokio::time::timeout(LONGEST_SILENCE, frames.next()).await;
         Some((next.unwrap_or(Some(KEEP_ALIVE))?, frames))
     });
-    let mut response = Response::new(streamed(kept_alive));
+    let mut response = Response::new(streamed(frames));
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(media::EVENTS));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
     // nginx would otherwise hold the events back.
     headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
     response
-}
-
-/// These two errors are the protocol's exceptions to status 200.
-fn status_of(error: Option<ErrorCode>) -> StatusCode {
-    match error {
-        Some(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY | ErrorCode::HEADER_MISMATCH) => {
-            StatusCode::BAD_REQUEST
-        }
-        _ => StatusCode::OK,
-    }
 }
 
 struct Unsent(Bytes, Replier);

@@ -8,12 +8,11 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
 use super::HttpSettings;
-use super::dispatch::Late;
+use super::endpoint::Late;
 use super::entrance::Entrance;
 use super::gate::Gate;
 use crate::config::Reader;
-use crate::pipeline::Sweeper;
-use crate::service::Endpoint;
+use crate::service::Service;
 use crate::transport::settings::Capacity;
 use crate::transport::{Shutdown, TransportOptions};
 
@@ -37,7 +36,7 @@ impl Mount {
     }
 
     /// A router with the server's own paths, and no fallback or layer to touch any other.
-    pub(crate) fn into_router<E: Endpoint>(self, endpoint: E) -> Router {
+    pub(crate) fn into_router(self, service: Arc<dyn Service>) -> Router {
         let Self {
             settings,
             capacity,
@@ -50,14 +49,13 @@ impl Mount {
         // No two servers of one application share a health path, so none share this one.
         let folder = (settings.health_path.as_deref()).and_then(|it| it.strip_suffix("/health"));
         let ready_path = settings.ready_path(folder.map(|folder| format!("{folder}/ready")));
-        let pipeline = endpoint.pipeline().cloned();
-        if let (Some(pipeline), Ok(_)) = (&pipeline, tokio::runtime::Handle::try_current()) {
+        if let (Some(pipeline), Ok(_)) = (service.pipeline(), tokio::runtime::Handle::try_current())
+        {
             drop(pipeline.start());
         }
         let entrance = Arc::new(Entrance {
-            pipeline,
             ready_path: ready_path.clone(),
-            gate: Gate::new(endpoint, settings, capacity, stopping, Late::Refused),
+            gate: Gate::new(service, settings, capacity, stopping, Late::Refused),
         });
         let gate = &entrance.gate;
         let mut paths: Vec<String> = gate.settings.paths().map(str::to_owned).collect();
@@ -69,7 +67,7 @@ impl Mount {
         let watcher = Arc::new(Once::new());
         let handle = move |request: Request| async move {
             watcher.call_once(|| {
-                entrance.pipeline.iter().for_each(Sweeper::spawn);
+                entrance.gate.endpoint.dispatcher.service.spawn_background();
                 if let Some(shutdown) = &shutdown {
                     drain_on(shutdown, Arc::clone(&entrance));
                 }
@@ -105,16 +103,17 @@ fn yielding_route<F: Future<Output = Response> + Send + 'static>(
     router.nest(path, Router::new().fallback(fallback))
 }
 
-fn drain_on<E: Endpoint>(shutdown: &Shutdown, entrance: Arc<Entrance<E>>) {
+fn drain_on(shutdown: &Shutdown, entrance: Arc<Entrance>) {
     let (running, stopping) = (shutdown.track(), shutdown.stopping());
     tokio::spawn(async move {
         stopping.cancelled().await;
-        let admission = &entrance.gate.dispatcher.admission;
-        let tasks =
-            (entrance.pipeline.as_ref()).map(|pipeline| pipeline.tasks.stop(admission.grace));
+        let admission = &entrance.gate.endpoint.admission;
+        let service = &entrance.gate.endpoint.dispatcher.service;
         let calls = admission.within_grace(admission.idle(), &stopping);
-        tokio::join!(calls, futures_util::future::OptionFuture::from(tasks));
-        entrance.pipeline.iter().for_each(|it| it.close_audit());
+        tokio::join!(calls, service.stop(admission.grace));
+        if let Some(pipeline) = service.pipeline() {
+            pipeline.close_audit();
+        }
         drop(running);
     });
 }

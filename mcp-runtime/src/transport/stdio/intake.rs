@@ -5,25 +5,21 @@
 
 use std::collections::VecDeque;
 use std::pin::pin;
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
 
-use rmcp::model::{
-    CancelledNotification, CancelledNotificationParam, ClientNotification, ClientRequest,
-    ErrorData, GetExtensions, JsonRpcMessage, RequestId,
-};
+use rmcp::model::RequestId;
 use tokio::io::AsyncRead;
 use tokio_util::sync::CancellationToken;
 
 use super::exchange::Exchange;
 use super::give_way;
 use super::lines::{Line, Lines};
-use crate::handler::context::{Era, Origin, Permit};
+use crate::handler::context::Permit;
 use crate::handler::hooks::Trail;
 use crate::service::message::{self, Malformed, SHUTTING_DOWN};
-use crate::service::{Incoming, Lane, LaneRequest};
+use crate::service::{Link, Message, Reply, ServiceRequest, Session};
 use crate::transport::admission::{Admission, Reserved, SMALL_REQUEST_BYTES};
-use crate::wire::Outcome;
-use crate::wire::{Class, Method};
+use crate::wire::{Class, Outcome, Refusal};
 
 /// Reading pauses when the waiting requests weigh this much, unless they are very few.
 const READ_AHEAD_BYTES: usize = 1 << 20;
@@ -36,7 +32,7 @@ const LINES_IN_A_TURN: usize = 64;
 
 pub(super) struct Intake {
     exchange: Arc<Exchange>,
-    lane: Option<Lane>,
+    session: Arc<Session>,
     admission: Arc<Admission>,
     waiting: VecDeque<Pending>,
     waiting_bytes: usize,
@@ -44,52 +40,31 @@ pub(super) struct Intake {
     /// Cancelling it ends subscriptions and open questions.
     ending: CancellationToken,
     refuses_requests: bool,
-    /// Whether rmcp was given a request that settles the connection's era.
-    rmcp_has_opening: bool,
 }
 
 /// A line that is owed a reply.
 struct Pending {
     work: Work,
     weight: usize,
-    trail: Trail,
 }
 
 enum Work {
-    OnLane(Box<LaneRequest>),
-    /// With its arguments.
-    ForRmcp(RequestId, Box<ClientRequest>, Option<Arc<str>>),
+    Request(Box<ServiceRequest>),
     /// The reply is known, but like any other it needs room in the outbox.
     Refusal(Vec<u8>),
 }
 
 impl Pending {
-    fn refusal(id: Option<RequestId>, error: ErrorData, trail: Trail) -> Self {
-        trail.end(Outcome::InvalidRequest);
-        let reply = message::error_reply(id, error);
-        Self {
-            weight: reply.len(),
-            work: Work::Refusal(reply),
-            trail,
-        }
-    }
-
     fn id(&self) -> Option<&RequestId> {
         match &self.work {
-            Work::OnLane(request) => Some(request.id()),
-            Work::ForRmcp(id, ..) => Some(id),
+            Work::Request(request) => Some(&request.id),
             Work::Refusal(_) => None,
         }
     }
 
     fn class(&self) -> Class {
         match &self.work {
-            Work::OnLane(request) => {
-                Method::named(request.method()).map_or(Class::Query, Method::class)
-            }
-            Work::ForRmcp(_, request, _) => {
-                Method::named(request.method()).map_or(Class::Query, Method::class)
-            }
+            Work::Request(request) => request.method.class(),
             Work::Refusal(_) => Class::Query,
         }
     }
@@ -102,21 +77,19 @@ impl Pending {
 impl Intake {
     pub(super) fn new(
         exchange: Arc<Exchange>,
-        lane: Option<Lane>,
         admission: Arc<Admission>,
         stopping: CancellationToken,
         ending: CancellationToken,
     ) -> Self {
         Self {
             exchange,
-            lane,
+            session: Arc::default(),
             admission,
             waiting: VecDeque::new(),
             waiting_bytes: 0,
             stopping,
             ending,
             refuses_requests: false,
-            rmcp_has_opening: false,
         }
     }
 
@@ -130,7 +103,7 @@ impl Intake {
             let is_winding_down = (self.refuses_requests || !input_open) && self.waiting.is_empty();
             tokio::select! {
                 biased;
-                () = &mut hung_up => break self.abandon().await,
+                () = &mut hung_up => break self.abandon(),
                 () = &mut stopped, if !self.refuses_requests => self.refuses_requests = true,
                 () = self.room_for_next(), if !self.waiting.is_empty() => self.start_waiting().await,
                 line = lines.next(), if input_open && self.may_read() => match line {
@@ -151,35 +124,30 @@ impl Intake {
     }
 
     async fn take_turn(&mut self, first: Line, lines: &mut Lines<impl AsyncRead + Unpin>) {
-        self.take(first).await;
+        self.take(first);
         for _ in 1..LINES_IN_A_TURN {
             let Some(line) = self.may_read().then(|| lines.buffered()).flatten() else {
                 return;
             };
-            self.take(line).await;
+            self.take(line);
         }
         give_way().await;
     }
 
-    async fn take(&mut self, line: Line) {
-        let trail = self
-            .exchange
-            .pipeline
-            .as_ref()
-            .map(|it| it.trail())
-            .unwrap_or_default();
+    fn take(&mut self, line: Line) {
+        let trail = self.exchange.dispatcher.trail();
         let pending = match line {
-            Line::Text(text) => match self.read(&text, trail.clone()).await {
+            Line::Text(text) => match self.read(&text, &trail) {
                 Ok(Some(pending)) => pending,
                 Ok(None) => return,
                 Err(_) if message::is_notification(&text) => return,
-                Err(malformed) => Pending::refusal(malformed.id, *malformed.error, trail),
+                Err(malformed) => self.refusal(malformed.id, *malformed.refusal, &trail),
             },
             Line::TooLong { id, limit } => {
                 let reason = format!(
                     "The message is over the limit of {limit} bytes (MCP_MAX_BODY_BYTES); send less"
                 );
-                Pending::refusal(id, ErrorData::invalid_request(reason, None), trail)
+                self.refusal(id, Refusal::new(Refusal::INVALID_REQUEST, reason), &trail)
             }
         };
         // Calls start in the order they came, except that a small one passes large ones, which may be
@@ -188,7 +156,7 @@ impl Intake {
         let held = if pending.class() == Class::Call && self.waiting.iter().any(is_ahead) {
             Some(pending)
         } else {
-            self.try_start(pending).await
+            self.try_start(pending)
         };
         if let Some(pending) = held {
             self.waiting_bytes += pending.weight + OVERHEAD_BYTES;
@@ -197,56 +165,45 @@ impl Intake {
     }
 
     /// The work that a line asks for. What needs no reply takes effect at once.
-    async fn read(&mut self, line: &[u8], trail: Trail) -> Result<Option<Pending>, Malformed> {
-        let incoming = Incoming::read(line, self.exchange.pipeline.as_deref(), &trail)?;
-        let (weight, is_modern) = (incoming.weight, &self.exchange.opened_as_modern);
-        if let Some(request) = self
-            .lane
-            .as_ref()
-            .and_then(|it| it.recognize_line(&incoming))
-        {
-            if request.era() == Era::Modern && !self.rmcp_has_opening {
-                is_modern.store(true, Ordering::Release);
+    fn read(&mut self, line: &[u8], trail: &Trail) -> Result<Option<Pending>, Malformed> {
+        let dispatcher = &self.exchange.dispatcher;
+        let incoming = dispatcher.read(line, trail)?;
+        let weight = incoming.weight;
+        match dispatcher.decode(incoming, trail)? {
+            Message::Request(parsed) => {
+                let id = parsed.id.clone();
+                let link = Link::Lasting(Arc::clone(&self.session));
+                return Ok(Some(match dispatcher.accept(parsed, link) {
+                    Ok(mut request) => {
+                        request.context.origin.trail = trail.clone();
+                        let work = Work::Request(Box::new(request));
+                        Pending { work, weight }
+                    }
+                    Err(refusal) => self.refusal(Some(id), refusal, trail),
+                }));
             }
-            let work = Work::OnLane(Box::new(request));
-            return Ok(Some(Pending {
-                work,
-                weight,
-                trail,
-            }));
+            Message::Notification {
+                cancels: Some(id), ..
+            } => self.cancel(&id),
+            Message::Reply(Reply {
+                id: Some(id),
+                answer,
+            }) => {
+                // An answer that comes after its question was withdrawn is dropped.
+                let _ = dispatcher
+                    .inbox
+                    .deliver_here(&(self.session.key, id), answer);
+            }
+            Message::Notification { .. } | Message::Reply(_) => {}
         }
-        let parsed = Box::pin(incoming.for_rmcp(None, &trail)).await?;
-        match parsed.message {
-            JsonRpcMessage::Request(sent)
-                if sent.request.method() == "initialize" && is_modern.load(Ordering::Acquire) =>
-            {
-                let reason = "This connection already speaks 2026-07-28; to use an older version, start the server again";
-                let error = ErrorData::invalid_request(reason, None);
-                Ok(Some(Pending::refusal(Some(sent.id), error, trail)))
-            }
-            JsonRpcMessage::Request(sent) => {
-                self.rmcp_has_opening |=
-                    !matches!(sent.request.method(), "server/discover" | "ping");
-                let work = Work::ForRmcp(sent.id, Box::new(sent.request), parsed.arguments);
-                Ok(Some(Pending {
-                    work,
-                    weight,
-                    trail,
-                }))
-            }
-            other => {
-                if let JsonRpcMessage::Notification(sent) = &other
-                    && let ClientNotification::CancelledNotification(cancel) = &sent.notification
-                    && let Some(id) = &cancel.params.request_id
-                {
-                    self.cancel(id);
-                }
-                // Before its opening, rmcp would take anything else for a failed one.
-                if self.rmcp_has_opening {
-                    self.exchange.hand_to_rmcp(other).await;
-                }
-                Ok(None)
-            }
+        Ok(None)
+    }
+
+    fn refusal(&self, id: Option<RequestId>, refusal: Refusal, trail: &Trail) -> Pending {
+        let reply = self.exchange.dispatcher.refuse(id, refusal, trail).json;
+        Pending {
+            weight: reply.len(),
+            work: Work::Refusal(reply),
         }
     }
 
@@ -275,7 +232,7 @@ impl Intake {
                 return;
             };
             let weight = pending.weight;
-            if let Some(pending) = self.try_start(pending).await {
+            if let Some(pending) = self.try_start(pending) {
                 self.waiting.push_front(pending);
                 break;
             }
@@ -285,84 +242,67 @@ impl Intake {
     }
 
     /// Starts or refuses the work, or gives it back if it has to wait.
-    async fn try_start(&self, pending: Pending) -> Option<Pending> {
+    fn try_start(&self, pending: Pending) -> Option<Pending> {
         if !self.exchange.outbox.has_room() {
             return Some(pending);
         }
-        let reason = if self.refuses_requests {
-            SHUTTING_DOWN
-        } else if let Some(permit) = self.try_admit(&pending) {
-            self.start(pending, permit).await;
-            return None;
-        } else if pending.class() == Class::Subscription {
-            "Too many subscriptions are open; cancel one first"
-        } else {
-            return Some(pending);
+        let request = match pending.work {
+            Work::Request(request) => request,
+            Work::Refusal(reply) => {
+                self.exchange.outbox.push(reply);
+                return None;
+            }
         };
-        pending.trail.end(Outcome::Unavailable);
-        let id = pending.id().cloned();
-        self.exchange.outbox.push(match pending.work {
-            Work::Refusal(reply) => reply,
-            _ => message::error_reply(id, ErrorData::internal_error(reason, None)),
-        });
+        let class = request.method.class();
+        let unavailable =
+            |reason| Refusal::new(Refusal::INTERNAL, reason).ending_as(Outcome::Unavailable);
+        if self.refuses_requests {
+            self.refuse(*request, unavailable(SHUTTING_DOWN));
+        } else if let Some(permit) = self.try_admit(class, pending.weight) {
+            self.start(request, permit);
+        } else if class == Class::Subscription {
+            self.refuse(
+                *request,
+                unavailable("Too many subscriptions are open; cancel one first"),
+            );
+        } else {
+            return Some(Pending {
+                work: Work::Request(request),
+                weight: pending.weight,
+            });
+        }
         None
     }
 
-    fn try_admit(&self, pending: &Pending) -> Option<Permit> {
+    fn try_admit(&self, class: Class, weight: usize) -> Option<Permit> {
         let mut reserved = Reserved::default();
-        let has_room = self.admission.try_reserve(&mut reserved, pending.weight);
-        has_room.then(|| self.admission.try_admit(pending.class(), reserved))?
+        let has_room = self.admission.try_reserve(&mut reserved, weight);
+        has_room.then(|| self.admission.try_admit(class, reserved))?
     }
 
-    async fn start(&self, pending: Pending, permit: Permit) {
-        let cancel = matches!(pending.work, Work::OnLane(_)).then(CancellationToken::new);
-        if let Some(id) = pending.id()
-            && !(self.exchange).begin(
-                id.clone(),
-                permit.clone(),
-                pending.trail.clone(),
-                cancel.clone(),
-            )
-        {
+    fn start(&self, mut request: Box<ServiceRequest>, permit: Permit) {
+        if !self.exchange.begin(&request, permit.clone()) {
             let reason = "Invalid request: this id belongs to a request that is still running";
-            let error = ErrorData::invalid_request(reason, None);
-            let reply = message::error_reply(Some(id.clone()), error);
-            pending.trail.end(Outcome::InvalidRequest);
-            return self.exchange.outbox.push(reply);
+            return self.refuse(*request, Refusal::new(Refusal::INVALID_REQUEST, reason));
         }
-        let mut origin = Origin {
-            permit: Some(permit),
-            trail: pending.trail,
-            ..Origin::default()
-        };
-        match pending.work {
-            Work::OnLane(request) => {
-                let exchange = Arc::clone(&self.exchange);
-                // Boxed, because spawning copies a future several times, and this one is large.
-                let serve = exchange.serve(request, origin, cancel.unwrap_or_default());
-                tokio::spawn(Box::pin(serve));
-            }
-            Work::ForRmcp(id, mut request, arguments) => {
-                origin.arguments = arguments;
-                request.extensions_mut().insert(origin);
-                let message = JsonRpcMessage::request(*request, id);
-                self.exchange.hand_to_rmcp(message).await;
-            }
-            Work::Refusal(reply) => self.exchange.outbox.push(reply),
-        }
+        request.context.origin.permit = Some(permit);
+        // This is boxed, because spawning copies a future several times.
+        tokio::spawn(Box::pin(Arc::clone(&self.exchange).serve(request)));
+    }
+
+    fn refuse(&self, request: ServiceRequest, refusal: Refusal) {
+        let trail = &request.context.origin.trail;
+        let response = self
+            .exchange
+            .dispatcher
+            .refuse(Some(request.id), refusal, trail);
+        self.exchange.outbox.push(response.json);
     }
 
     /// Cancels everything, since no reply can be delivered.
-    async fn abandon(&mut self) {
+    fn abandon(&self) {
         tracing::debug!("The client closed stdout");
         self.ending.cancel();
-        for id in self.exchange.open_requests() {
-            self.exchange.cancel(&id);
-            let cancel =
-                CancelledNotification::new(CancelledNotificationParam::new(Some(id), None));
-            self.exchange
-                .hand_to_rmcp(JsonRpcMessage::notification(cancel.into()))
-                .await;
-        }
+        self.exchange.cancel_all();
     }
 }

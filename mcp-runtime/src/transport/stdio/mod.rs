@@ -1,8 +1,8 @@
 //! One client, one message a line.
 //!
-//! Three tasks share an [`Exchange`]: the [`Intake`] reads lines and admits requests, rmcp answers
-//! them, and the writer empties the outbox. A reader that is slow fills the outbox, which stops
-//! admission, which in turn stops reading. Nothing in between grows without a bound.
+//! The [`Intake`] reads lines and admits requests, each request runs in a task of its own, and the
+//! writer empties the outbox. They share an [`Exchange`]. A reader that is slow fills the outbox,
+//! which stops admission, which in turn stops reading. Nothing in between grows without a bound.
 
 mod exchange;
 mod intake;
@@ -19,15 +19,15 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::admission::Admission;
 use super::settings::Capacity;
-use crate::service::{Endpoint, Lane, Link};
-use exchange::{Exchange, RmcpSide};
+use crate::service::{Dispatcher, Service};
+use exchange::Exchange;
 use intake::Intake;
 use lines::Lines;
 
 /// Serves on the standard streams of this process.
 #[cfg(feature = "stdio")]
-pub(super) async fn serve_process<E: Endpoint>(
-    endpoint: E,
+pub(super) async fn serve_process(
+    service: Arc<dyn Service>,
     capacity: Capacity,
     stopping: CancellationToken,
 ) -> Result<(), crate::config::StartError> {
@@ -44,24 +44,24 @@ pub(super) async fn serve_process<E: Endpoint>(
         crate::config::StartError::new(format!("cannot use stdin and stdout: {error}"))
     })?;
     // Only now, so that what the author's code prints cannot reach the client.
-    if let Some(pipeline) = endpoint.pipeline() {
+    if let Some(pipeline) = service.pipeline() {
         let started = stopping.run_until_cancelled(pipeline.start()).await;
         started.transpose()?;
     }
     tracing::info!("Serving on stdio");
-    converse(endpoint, input, output, capacity, stopping).await;
+    converse(service, input, output, capacity, stopping).await;
     Ok(())
 }
 
 /// Serves on any pair of streams, until the input ends and every request is answered.
 #[cfg(feature = "testing")]
-pub(crate) async fn serve_streams<E: Endpoint>(
-    endpoint: E,
+pub(crate) async fn serve_streams(
+    service: Arc<dyn Service>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
 ) {
     converse(
-        endpoint,
+        service,
         input,
         output,
         Capacity::default(),
@@ -70,8 +70,8 @@ pub(crate) async fn serve_streams<E: Endpoint>(
     .await;
 }
 
-async fn converse<E: Endpoint>(
-    endpoint: E,
+async fn converse(
+    service: Arc<dyn Service>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
     capacity: Capacity,
@@ -79,12 +79,11 @@ async fn converse<E: Endpoint>(
 ) {
     // Subscriptions and open questions end when the client leaves, as they do when the server stops.
     let ending = stopping.child_token();
-    let link = Link::Lasting(Arc::default());
-    let (exchange, rmcp_side) = Exchange::new(endpoint.pipeline().cloned(), output);
+    let _ends_with_this_future = ending.drop_guard_ref();
+    let exchange = Exchange::new(Dispatcher::new(service, ending.clone()), output);
     let admission = Arc::new(Admission::new(capacity));
     let intake = Intake::new(
         Arc::clone(&exchange),
-        Lane::of(&endpoint, link.clone(), ending.clone()),
         Arc::clone(&admission),
         stopping.clone(),
         ending.clone(),
@@ -97,7 +96,6 @@ async fn converse<E: Endpoint>(
     };
 
     // Spawned, because the caller may be a main thread, where each wake-up costs a thread switch.
-    let _protocol = spawn(run_protocol(endpoint, link, rmcp_side, ending.clone()));
     let writer = spawn(Arc::clone(&exchange).keep_writing());
     let intake = spawn(intake.run(Lines::new(input, capacity.message_bytes)));
     let finish = async {
@@ -128,24 +126,4 @@ async fn give_way() {
         Poll::Pending
     })
     .await;
-}
-
-/// rmcp gives up on a client whose opening goes wrong. Starting over lets it try again.
-async fn run_protocol<E: Endpoint>(
-    endpoint: E,
-    link: Link,
-    side: RmcpSide,
-    ending: CancellationToken,
-) {
-    loop {
-        let handler = endpoint.connect(link.clone(), ending.clone());
-        match rmcp::serve_server(handler, side.clone()).await {
-            Ok(service) => {
-                side.opened(service.peer());
-                return drop(service.waiting().await);
-            }
-            Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => return,
-            Err(_) => tracing::warn!("The client's opening failed; waiting for another"),
-        }
-    }
 }

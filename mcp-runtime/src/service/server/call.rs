@@ -1,0 +1,130 @@
+//! Runs a request that has a handler, with its notifications and its rounds of questions.
+
+use std::{pin::pin, sync::Arc};
+
+use rmcp::model::{ArgumentInfo, CompletionContext, Reference};
+
+use super::{notifications::Forwarder, questions};
+use crate::{
+    handler::context::{Request, Resume},
+    handler::tool::Completion,
+    pipeline::{Completable, Pipeline},
+    service::{Link, ServiceRequest, interface::Peer},
+    wire::{self, Era, Finished, Method, Outcome, Params, Refusal},
+};
+
+pub(super) async fn run(
+    pipeline: &Arc<Pipeline>,
+    request: ServiceRequest,
+    peer: Peer<'_>,
+) -> Result<Finished, Refusal> {
+    let ServiceRequest {
+        method,
+        params,
+        link,
+        mut context,
+        ..
+    } = request;
+    let resume = resume(&params)?;
+    context.resume = resume.filter(|_| context.era == Era::Modern);
+    let forwarder = Forwarder::attach(&mut context, &link)?;
+    // The pipeline cancels this token when a call is cut short, which is not the client's doing.
+    context.cancel = context.cancel.child_token();
+    let rounds = pin!(rounds(pipeline, method, &params, context, &link, peer));
+    match forwarder {
+        None => rounds.await,
+        Some(forwarder) => Box::pin(forwarder.around(rounds, peer)).await,
+    }
+}
+
+/// Runs the handler once for a modern client. For a legacy one, this asks the questions and runs
+/// it again, as a modern client would, so that a handler behaves alike in both eras.
+async fn rounds(
+    pipeline: &Arc<Pipeline>,
+    method: Method,
+    params: &Params,
+    mut request: Request,
+    link: &Link,
+    peer: Peer<'_>,
+) -> Result<Finished, Refusal> {
+    loop {
+        let may_be_asked = request.era == Era::Legacy && request.client.answers_questions();
+        let next_round = may_be_asked.then(|| request.clone());
+        let mut finished = round(pipeline, method, params, request).await?;
+        if finished.outcome != Outcome::InputRequired {
+            return Ok(finished);
+        }
+        let asked = wire::questions::with_ids(&finished.json)?;
+        let Some(next_round) = next_round else {
+            finished.json = asked.to_string();
+            return Ok(finished);
+        };
+        request = next_round;
+        let answers = Box::pin(questions::ask_all(asked, link, peer, &request.cancel));
+        request.resume = Some(answers.await?);
+    }
+}
+
+async fn round(
+    pipeline: &Arc<Pipeline>,
+    method: Method,
+    params: &Params,
+    request: Request,
+) -> Result<Finished, Refusal> {
+    let name_and_arguments = || {
+        let expected = "`name` must be a string, and `arguments` an object";
+        params
+            .name_and_arguments()
+            .ok_or_else(|| Refusal::invalid_params(expected))
+    };
+    match method {
+        Method::CallTool => {
+            let (name, arguments) = name_and_arguments()?;
+            pipeline.call_tool(name, arguments, request).await
+        }
+        Method::GetPrompt => {
+            let (name, arguments) = name_and_arguments()?;
+            Box::pin(pipeline.get_prompt(name, arguments, request)).await
+        }
+        Method::ReadResource => {
+            Box::pin(pipeline.read_resource(params.require_str("uri")?, request)).await
+        }
+        _ => Box::pin(complete(pipeline, params, request)).await,
+    }
+}
+
+async fn complete(
+    pipeline: &Pipeline,
+    params: &Params,
+    request: Request,
+) -> Result<Finished, Refusal> {
+    let expected = "`ref` and `argument` are required";
+    let reference: Reference = params.decode("ref", expected)?;
+    let argument: ArgumentInfo = params.decode("argument", expected)?;
+    let context: Option<CompletionContext> = params.decode(
+        "context",
+        "`context.arguments` must be an object of strings",
+    )?;
+    let target = match &reference {
+        Reference::Prompt(prompt) => Some(Completable::Prompt(&prompt.name)),
+        Reference::Resource(resource) => Some(Completable::Resource(&resource.uri)),
+        _ => None,
+    };
+    let Some(target) = target.filter(|_| pipeline.offers_completion()) else {
+        return Err(Refusal::method_not_found(Method::Complete));
+    };
+    let others = context.and_then(|context| context.arguments);
+    let completion = Completion {
+        typed: argument.value,
+        others: others.into_iter().flatten().collect(),
+    };
+    pipeline
+        .complete(target, &argument.name, completion, request)
+        .await
+}
+
+fn resume(params: &Params) -> Result<Option<Resume>, Refusal> {
+    let state = params.decode("requestState", "`requestState` must be a string")?;
+    let responses = params.decode("inputResponses", "`inputResponses` must be an object")?;
+    Ok(Resume::of(state, responses))
+}

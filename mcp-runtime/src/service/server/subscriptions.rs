@@ -1,0 +1,171 @@
+//! Delivering change events to subscribers of both eras.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use rmcp::model::{
+    ConstString, PromptListChangedNotificationMethod, ResourceListChangedNotificationMethod,
+    ResourceUpdatedNotificationMethod, ServerConfig, SubscriptionFilter,
+    SubscriptionsAcknowledgedNotificationMethod, SubscriptionsListenResult,
+    ToolListChangedNotificationMethod,
+};
+use serde_json::{Value, json};
+use tokio::sync::broadcast::{Receiver, error::RecvError};
+
+use crate::{
+    handler::context::Origin,
+    handler::events::ChangeEvent,
+    pipeline::Pipeline,
+    service::{
+        ServiceRequest, Session, Sink, interface::Peer, message, session::MAX_SUBSCRIPTIONS,
+    },
+    wire::{Refusal, keys},
+};
+
+/// Tells a legacy client of changes for as long as the future runs. `None` if nothing can change.
+pub(in crate::service) fn watch_changes(
+    pipeline: &Pipeline,
+    session: Arc<Session>,
+    sink: Arc<dyn Sink>,
+) -> Option<impl Future<Output = ()> + use<>> {
+    let mut changes = pipeline.changes()?;
+    let has_prompts = pipeline.catalog.has_prompts();
+    let has_resources = pipeline.catalog.has_resources();
+    Some(async move {
+        while let Some(events) = next_events(&mut changes, || session.subscriptions()).await {
+            for event in events {
+                let is_wanted = match &event {
+                    ChangeEvent::Tools | ChangeEvent::Everything => true,
+                    ChangeEvent::Prompts => has_prompts,
+                    ChangeEvent::Resources => has_resources,
+                    ChangeEvent::Resource(uri) => session.is_subscribed(uri),
+                };
+                if is_wanted {
+                    let (method, params) = announcement(event);
+                    sink.send(message::notification(method, params.as_ref()))
+                        .await;
+                }
+            }
+        }
+    })
+}
+
+/// Serves one modern `subscriptions/listen` until either side ends it.
+pub(super) async fn listen(
+    pipeline: &Pipeline,
+    server: ServerConfig,
+    request: &ServiceRequest,
+    peer: Peer<'_>,
+) -> Result<String, Refusal> {
+    let filter = accepted_filter(pipeline, &server, request).await?;
+    let uris = filter.resource_subscriptions.as_deref().unwrap_or_default();
+    let meta = json!({keys::SUBSCRIPTION_ID: request.id});
+    // The receiver comes before the acknowledgement, so that no later event is missed.
+    let changes = pipeline.changes();
+    let forward = async {
+        let acknowledgement = json!({"_meta": meta, "notifications": filter});
+        peer.notify(
+            SubscriptionsAcknowledgedNotificationMethod::VALUE,
+            &acknowledgement,
+        )
+        .await;
+        let Some(mut changes) = changes else {
+            return std::future::pending().await;
+        };
+        while let Some(events) = next_events(&mut changes, || uris.to_vec()).await {
+            for event in events {
+                let is_wanted = match &event {
+                    ChangeEvent::Tools | ChangeEvent::Everything => {
+                        filter.tools_list_changed.is_some()
+                    }
+                    ChangeEvent::Prompts => filter.prompts_list_changed.is_some(),
+                    ChangeEvent::Resources => filter.resources_list_changed.is_some(),
+                    ChangeEvent::Resource(uri) => uris.contains(uri),
+                };
+                if is_wanted {
+                    let (method, params) = announcement(event);
+                    let mut params = params.unwrap_or_default();
+                    params["_meta"] = meta.clone();
+                    peer.notify(method, &params).await;
+                }
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        () = request.context.cancel.cancelled() => return Err(Refusal::cancelled()),
+        () = forward => {}
+        () = peer.stopping.cancelled() => {}
+    }
+    let mut result = SubscriptionsListenResult::complete(request.id.clone());
+    result.meta.set_server_info(server.server_info);
+    Ok(json!(result).to_string())
+}
+
+/// The part of the request that will be served: what the server offers, and the caller may read.
+async fn accepted_filter(
+    pipeline: &Pipeline,
+    server: &ServerConfig,
+    request: &ServiceRequest,
+) -> Result<SubscriptionFilter, Refusal> {
+    let requested: SubscriptionFilter = request
+        .params
+        .decode("notifications", "`notifications` must be an object")?;
+    if requested
+        .resource_subscriptions
+        .as_ref()
+        .is_some_and(|uris| uris.len() > MAX_SUBSCRIPTIONS)
+    {
+        let expected = format!("`resourceSubscriptions` may hold at most {MAX_SUBSCRIPTIONS} URIs");
+        return Err(Refusal::invalid_params(&expected));
+    }
+    let mut filter = requested.supported_by(&server.capabilities);
+    // A URI that needs more scopes is only left out, so the origin has no place for a challenge.
+    let origin = &Origin {
+        caller: request.context.origin.caller.clone(),
+        ..Origin::default()
+    };
+    let uris = filter.resource_subscriptions.take().unwrap_or_default();
+    let verdicts = uris.into_iter().map(|uri| async move {
+        let verdict = pipeline.authorize_subscription(&uri, origin).await;
+        verdict.is_ok().then_some(uri)
+    });
+    let allowed: Vec<_> = join_all(verdicts).await.into_iter().flatten().collect();
+    filter.resource_subscriptions = Some(allowed).filter(|uris| !uris.is_empty());
+    Ok(filter)
+}
+
+/// The next events. A subscriber that fell behind is told that everything changed.
+async fn next_events(
+    changes: &mut Receiver<ChangeEvent>,
+    uris: impl FnOnce() -> Vec<String>,
+) -> Option<Vec<ChangeEvent>> {
+    match changes.recv().await {
+        Ok(ChangeEvent::Everything) | Err(RecvError::Lagged(_)) => {
+            let mut events = vec![
+                ChangeEvent::Tools,
+                ChangeEvent::Prompts,
+                ChangeEvent::Resources,
+            ];
+            events.extend(uris().into_iter().map(ChangeEvent::Resource));
+            Some(events)
+        }
+        Ok(event) => Some(vec![event]),
+        Err(RecvError::Closed) => None,
+    }
+}
+
+/// The method and the parameters of an event's notification.
+fn announcement(event: ChangeEvent) -> (&'static str, Option<Value>) {
+    match event {
+        ChangeEvent::Tools | ChangeEvent::Everything => {
+            (ToolListChangedNotificationMethod::VALUE, None)
+        }
+        ChangeEvent::Prompts => (PromptListChangedNotificationMethod::VALUE, None),
+        ChangeEvent::Resources => (ResourceListChangedNotificationMethod::VALUE, None),
+        ChangeEvent::Resource(uri) => (
+            ResourceUpdatedNotificationMethod::VALUE,
+            Some(json!({"uri": uri})),
+        ),
+    }
+}

@@ -1,0 +1,13 @@
+//! The keys of `_meta` that the protocol defines.
+
+pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
+/// Every key below starts with this.
+#[cfg(feature = "testing")]
+pub(crate) const PREFIX: &str = "io.modelcontextprotocol/";
+pub(crate) const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+#[cfg(feature = "testing")]
+pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
