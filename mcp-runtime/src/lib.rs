@@ -57,10 +57,14 @@ extern crate self as mcp_runtime;
 pub mod __private;
 #[cfg(feature = "cli")]
 mod cli;
+mod client;
+mod commands;
 mod config;
+mod contract;
 mod extensions;
 #[cfg(test)]
 mod fuzzing;
+pub mod guard;
 mod handler;
 mod json_scan;
 mod mask;
@@ -76,7 +80,6 @@ mod service;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
-mod toolkit;
 mod transport;
 #[cfg(feature = "upstream")]
 pub mod upstream;
@@ -86,6 +89,7 @@ mod wire;
 #[doc(hidden)]
 pub use cli::run_command;
 pub use config::{Config, Env, Secret, StartError};
+pub use guard::guard;
 pub use handler::blocking::blocking;
 pub use handler::context::{
     Answer, CallContext, Caller, Capability, ClientInfo, CredentialStatus, Credentials, Era,
@@ -105,7 +109,6 @@ pub use schema::Patch;
 pub use serde_json;
 pub use server::{ChangeError, NeedsState, Ready, Server, ServerContext, ServerHandle, Startable};
 pub use service::RmcpServer;
-pub use toolkit::guard::{self, guard};
 pub use tracing;
 #[cfg(feature = "http")]
 pub use transport::http;

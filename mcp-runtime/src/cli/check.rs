@@ -5,9 +5,9 @@ use std::path::Path;
 use clap::{Arg, ArgMatches, Command};
 
 use super::target;
-use crate::toolkit::{
+use crate::{
     commands::{CommandError, Verdict, check},
-    definitions::file::ToolList,
+    contract::file::ToolList,
 };
 
 pub(super) fn command() -> Command {

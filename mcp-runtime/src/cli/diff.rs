@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::files;
 use crate::{
-    toolkit::commands::{CommandError, Verdict, json_flag, print, text_option},
-    toolkit::definitions::diff::changes,
+    commands::{CommandError, Verdict, json_flag, print, text_option},
+    contract::diff::changes,
 };
 
 pub(super) fn command() -> Command {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::target::Reached;
-use crate::toolkit::{
-    definitions::lint::Finding,
-    extensions::{bytes_of, skills, views},
+use crate::{
+    contract::extensions::{bytes_of, skills, views},
+    contract::lint::Finding,
+    wire::Method,
 };
-use crate::wire::Method;
 
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::toolkit::{
+use crate::{
     commands::terminal,
-    definitions::file::{Contract, ToolList},
+    contract::file::{Contract, ToolList},
 };
 
 pub(super) fn contract(file: &str) -> Result<Contract, String> {

@@ -6,8 +6,8 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::{files, serving};
 use crate::{
+    commands::{self, CommandError, Verdict, text_option},
     testing::Mock,
-    toolkit::commands::{self, CommandError, Verdict, text_option},
     transport::{self, Shutdown},
 };
 

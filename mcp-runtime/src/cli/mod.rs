@@ -16,13 +16,12 @@ use std::{process::ExitCode, sync::Arc};
 use clap::{ArgMatches, Command};
 use serde_json::Value;
 
-use crate::toolkit::{
+use crate::{
     client::{Options, Tracker},
     commands::{self, CommandError, Verdict, call, list, progress, questions},
+    wire::Method,
 };
 use target::{Reached, Stderr};
-
-use crate::wire::Method;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use clap::{Arg, ArgGroup, ArgMatches, Command};
 use serde_json::Value;
 
-use crate::toolkit::commands::{CommandError, Verdict, print, text_option};
+use crate::commands::{CommandError, Verdict, print, text_option};
 
 /// Cargo would leave a folder with a real `Cargo.toml` out of this package.
 const FILES: [(&str, &str); 6] = [

@@ -5,10 +5,10 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::{
+    commands::{self, call, check, list},
     config::StartError,
     openapi::OpenApi,
     server::{Server, serve_command},
-    toolkit::commands::{self, call, check, list},
 };
 
 const AFTER_HELP: &str = "\

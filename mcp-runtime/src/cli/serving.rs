@@ -3,10 +3,10 @@
 use tracing::level_filters::LevelFilter;
 
 use crate::{
+    commands::CommandError,
     config::Reader,
     mask::Masker,
     observe::logging::{self, LogGuard, LogSettings},
-    toolkit::commands::CommandError,
     transport::{self, Shutdown, TransportOptions, TransportSettings},
 };
 

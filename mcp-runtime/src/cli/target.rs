@@ -12,10 +12,10 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, value_parser};
 use serde_json::Value;
 
 use crate::{
+    client::{ConnectError, Connection, Event, Options, Process, Remote, Target},
+    commands::{CommandError, list::Others, terminal},
     handler::context::Era,
     handler::tool::SKILLS_EXTENSION,
-    toolkit::client::{ConnectError, Connection, Event, Options, Process, Remote, Target},
-    toolkit::commands::{CommandError, list::Others, terminal},
     wire::Method,
     wire::Refusal,
 };

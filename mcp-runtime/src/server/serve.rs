@@ -9,13 +9,13 @@ use futures_util::future::BoxFuture;
 use tracing::level_filters::LevelFilter;
 
 use super::{Server, ServerSpec, Startable};
+use crate::commands;
 use crate::config::{Config, Reader, StartError};
 use crate::observe::logging::{self, LogSettings};
 #[cfg(feature = "otel")]
 use crate::observe::telemetry::{ExportSettings, Exporters};
 use crate::pipeline::{Exposure, Pipeline};
 use crate::service::ServerService;
-use crate::toolkit::commands;
 use crate::transport::{self, Shutdown, Transport, TransportOptions, TransportSettings};
 
 impl<C: Config, S> Server<C, S> {

@@ -75,13 +75,13 @@ impl CallResult {
     }
 
     pub(super) fn data(&self) -> Value {
-        crate::toolkit::definitions::tool_json::data(self.raw())
+        crate::contract::tool_json::data(self.raw())
     }
 
     /// The text blocks, one to a line. Panics after a JSON-RPC error.
     #[track_caller]
     pub fn text(&self) -> String {
-        let texts: Vec<_> = crate::toolkit::definitions::tool_json::texts(self.raw()).collect();
+        let texts: Vec<_> = crate::contract::tool_json::texts(self.raw()).collect();
         texts.join("\n")
     }
 
@@ -122,7 +122,7 @@ impl CallResult {
     fn is_error_result(&self) -> bool {
         self.outcome
             .as_ref()
-            .is_ok_and(crate::toolkit::definitions::tool_json::is_error)
+            .is_ok_and(crate::contract::tool_json::is_error)
     }
 
     /// The message of an error result, or of an "invalid params" error.

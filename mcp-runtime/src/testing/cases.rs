@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::{Client, launch::random_hex};
 use crate::{
     config::{Reader, Source},
+    contract::tool_json,
     mask::Masker,
-    toolkit::definitions::tool_json,
 };
 
 const TARGET_KEY: &str = "MCP_IT_TARGET";

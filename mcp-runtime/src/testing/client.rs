@@ -19,10 +19,10 @@ use super::{
     launch::Running,
 };
 use crate::{
+    client::{Connection, Tracker},
+    contract::tool_json,
+    guard::CallTool,
     handler::context::Era,
-    toolkit::client::{Connection, Tracker},
-    toolkit::definitions::tool_json,
-    toolkit::guard::CallTool,
     wire::Method,
 };
 

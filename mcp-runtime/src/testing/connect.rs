@@ -16,12 +16,12 @@ use super::{
     launch::{Launch, Place},
 };
 use crate::{
+    client::Options,
     config::{Config, Reader, Source},
     handler::context::{Answer, Era},
     pipeline::Exposure,
     server::{Server, Startable},
     service::ServerService,
-    toolkit::client::Options,
 };
 
 /// How a [`Client`] will connect. Finish it with [`connect`](Self::connect).

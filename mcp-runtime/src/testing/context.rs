@@ -57,13 +57,13 @@ impl TestContext {
     /// The user's answer to the form or URL under this key.
     pub fn answer(mut self, key: impl Into<String>, answer: Answer<Value>) -> Self {
         self.capabilities["elicitation"] = json!({"form": {}, "url": {}});
-        self.respond(key.into(), crate::toolkit::client::elicited(answer))
+        self.respond(key.into(), crate::client::elicited(answer))
     }
 
     /// The model's text for the sampling request under this key.
     pub fn sampled(mut self, key: impl Into<String>, text: &str) -> Self {
         self.capabilities["sampling"] = json!({});
-        self.respond(key.into(), crate::toolkit::client::sampled(text))
+        self.respond(key.into(), crate::client::sampled(text))
     }
 
     /// The context.

@@ -6,15 +6,15 @@ use serde_json::Value;
 
 use crate::{
     config::{Config, Reader, Source},
-    pipeline::Exposure,
-    schema::{Problem, Validator},
-    server::Server,
-    toolkit::definitions::lint,
-    toolkit::definitions::tool_json,
-    toolkit::definitions::{
+    contract::lint,
+    contract::tool_json,
+    contract::{
         diff,
         file::{self, ToolList},
     },
+    pipeline::Exposure,
+    schema::{Problem, Validator},
+    server::Server,
 };
 
 const UPDATE_KEY: &str = "MCP_UPDATE_CONTRACT";

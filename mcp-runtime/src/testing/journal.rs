@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::toolkit::client::{Event, Observer};
+use crate::client::{Event, Observer};
 
 /// How long the kit waits for anything before it fails the test. It only bounds a hang.
 pub(super) const PATIENCE: Duration = Duration::from_secs(120);

@@ -21,9 +21,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::journal::{Journal, PATIENCE};
 use crate::{
+    client::{ConnectError, Connection, Options, Process, Remote, Target},
     config::{Source, StartError},
     service::Service,
-    toolkit::client::{ConnectError, Connection, Options, Process, Remote, Target},
     transport::serve_streams,
 };
 

@@ -8,18 +8,18 @@ use serde_json::{Value, json};
 
 use super::{CallResult, Client, Connect, launch::Place};
 use crate::{
+    contract::tool_json::{self, error_result},
+    contract::{
+        file::{Contract, ToolList},
+        sample,
+    },
+    guard::CallTool,
     handler::context::Era,
     schema::Validator,
     service::{
         Answering, Peer, Service, ServiceRequest,
         relay::{self, Relayed},
     },
-    toolkit::definitions::tool_json::{self, error_result},
-    toolkit::definitions::{
-        file::{Contract, ToolList},
-        sample,
-    },
-    toolkit::guard::CallTool,
     wire::Method,
     wire::Refusal,
 };

@@ -33,6 +33,6 @@ pub use raw_http::{RawRequest, RawResponse};
 pub use store::check_store;
 
 pub use crate::{
+    client::{ConnectError, RequestError},
     schema::Problem,
-    toolkit::client::{ConnectError, RequestError},
 };

@@ -7,7 +7,7 @@ use reqwest::{
 use serde_json::Value;
 
 use super::journal::PATIENCE;
-use crate::toolkit::client::Remote;
+use crate::client::Remote;
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    handler::context::Capability, service::relay::Relayed, toolkit::definitions::tool_json,
-    wire::Class, wire::Method, wire::Refusal,
+    contract::tool_json, handler::context::Capability, service::relay::Relayed, wire::Class,
+    wire::Method, wire::Refusal,
 };
 
 /// The only version that has the error -32042.

@@ -12,13 +12,13 @@ use tokio::sync::mpsc;
 
 use super::{eras, kept::Keeper};
 use crate::{
+    client::{Connection, RequestError, Tracker},
+    contract::{header_arguments::HeaderArguments, tool_json},
+    guard::{GuardError, Policy},
     service::{
         Answering, Peer, Service, ServiceRequest,
         relay::{self, Relayed},
     },
-    toolkit::client::{Connection, RequestError, Tracker},
-    toolkit::definitions::{header_arguments::HeaderArguments, tool_json},
-    toolkit::guard::{GuardError, Policy},
     wire::Method,
     wire::Refusal,
 };

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use crate::{
     config::Reader,
+    contract::tool_json,
     handler::context::Caller,
     handler::result::{Content, ToolError},
     pipeline::{Asked, DEFAULT_ITEMS, Keys, Shelf, Source, StoreChoice},
     store::Vault,
-    toolkit::definitions::tool_json,
 };
 
 /// Enough for all of a result but its blocks and its structured content.

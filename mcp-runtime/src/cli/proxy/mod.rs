@@ -13,10 +13,10 @@ use super::{
     target::{self, Reached, Stderr},
 };
 use crate::{
-    toolkit::client::Options,
-    toolkit::commands::{self, CommandError, Verdict},
-    toolkit::definitions::tool_json,
-    toolkit::guard::Policy,
+    client::Options,
+    commands::{self, CommandError, Verdict},
+    contract::tool_json,
+    guard::Policy,
     transport::{self, Shutdown},
 };
 use forward::Proxy;

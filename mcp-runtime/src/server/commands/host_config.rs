@@ -3,9 +3,9 @@
 use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser};
 use serde_json::{Map, Value, json};
 
+use crate::commands::{CommandError, Verdict, print, terminal, text_option};
 use crate::config::ConfigKey;
 use crate::pipeline::{Caps, HostLimit};
-use crate::toolkit::commands::{CommandError, Verdict, print, terminal, text_option};
 
 struct Host {
     name: &'static str,

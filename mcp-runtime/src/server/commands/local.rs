@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
+    client::{rounds, tasks},
+    commands::{progress, questions},
     handler::context::{
         Capability, ClientInfo, Notification, Origin, Outbox, Request, Resume, TASKS_EXTENSION,
     },
     pipeline::{Pipeline, TaskRequests},
-    toolkit::commands::{progress, questions},
-    toolkit::{rounds, tasks},
     wire::{Finished, Method},
 };
 

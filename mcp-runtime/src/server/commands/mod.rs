@@ -18,14 +18,14 @@ use tracing::level_filters::LevelFilter;
 
 use super::{Server, ServerSpec, Startable, build::DEGRADED};
 use crate::{
-    config::{Config, ConfigKey, DefaultEnvFile, Reader, Source},
-    observe::logging::{self, LogSettings},
-    pipeline::{Exposure, Pipeline, StoreChoice},
-    toolkit::commands::{
+    commands::{
         self, CommandError, Verdict, call,
         check::{self, Key, KeyStatus, Setup},
         list, terminal,
     },
+    config::{Config, ConfigKey, DefaultEnvFile, Reader, Source},
+    observe::logging::{self, LogSettings},
+    pipeline::{Exposure, Pipeline, StoreChoice},
     transport::TransportSettings,
 };
 

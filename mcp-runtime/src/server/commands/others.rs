@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use crate::{
-    handler::context::Era,
-    pipeline::{List, Pipeline},
-    toolkit::commands::{self, list::Others},
-    toolkit::definitions::{
+    commands::{self, list::Others},
+    contract::extensions::views,
+    contract::{
         lint::{Finding, Severity},
         tool_json,
     },
-    toolkit::extensions::views,
+    handler::context::Era,
+    pipeline::{List, Pipeline},
 };
 
 pub(super) fn list(pipeline: &Pipeline) -> Result<Others, String> {

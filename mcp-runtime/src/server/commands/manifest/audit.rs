@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    pipeline::Pipeline,
-    toolkit::{commands::terminal, definitions::tool_json},
-};
+use crate::{commands::terminal, contract::tool_json, pipeline::Pipeline};
 
 /// The registry's limit on the publisher's `_meta`.
 const MAX_BYTES: usize = 4096;

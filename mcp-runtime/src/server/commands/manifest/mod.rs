@@ -6,7 +6,7 @@ mod package;
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Value, json};
 
-use crate::toolkit::commands::{CommandError, Verdict, print, terminal, text_option};
+use crate::commands::{CommandError, Verdict, print, terminal, text_option};
 use crate::{
     config::ConfigKey,
     pipeline::{Identity, Pipeline},

@@ -4,8 +4,8 @@ use clap::ArgMatches;
 use serde_json::{Value, json};
 
 use crate::{
+    commands::{terminal::remark, text_option},
     server::Crate,
-    toolkit::commands::{terminal::remark, text_option},
 };
 
 /// The server, as the registry will know it.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::toolkit::definitions::tool_json;
+use crate::contract::tool_json;
 
 /// Deep enough to give each row of a page a line of its own.
 const SPREAD_LEVELS: usize = 2;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "testing")]
 pub(crate) mod diff;
+pub(crate) mod extensions;
 pub(crate) mod file;
 pub(crate) mod header_arguments;
 pub(crate) mod lint;

@@ -22,7 +22,7 @@ mod reading {
     use serde_json::{Map, Value};
 
     use super::{HAS_SCOPES_KEY, VERSION, VERSION_KEY};
-    use crate::toolkit::definitions::tool_json;
+    use crate::contract::tool_json;
 
     const MAX_BYTES: u64 = 64 * 1024 * 1024;
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{CommandError, Verdict, json_flag, print};
-use crate::toolkit::definitions::lint::{self, Finding, Severity};
+use crate::contract::lint::{self, Finding, Severity};
 
 /// How many more places of a repeated warning are named.
 const MAX_NAMED_PLACES: usize = 3;

@@ -10,7 +10,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 
 use super::terminal;
-use crate::toolkit::definitions::tool_json;
+use crate::contract::tool_json;
 
 pub(super) struct Folder<'a>(&'a Path);
 

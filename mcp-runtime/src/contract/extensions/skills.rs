@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::bytes_of;
 use crate::{
+    contract::lint::{Finding, Severity},
     pipeline::digest,
-    toolkit::definitions::lint::{Finding, Severity},
 };
 
 /// `read` gives the content at a URI.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::toolkit::definitions::lint::Severity;
+use crate::contract::lint::Severity;
 
 /// A list of origins: its name in the extension, and in `view(..)`.
 type OriginList = (&'static str, &'static str);

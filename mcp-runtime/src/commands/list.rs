@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::{CommandError, Verdict, json_flag, print};
 use crate::{
-    toolkit::definitions::tool_json,
-    toolkit::definitions::{self, shape::alternatives},
-    toolkit::extensions::views,
+    contract::extensions::views,
+    contract::tool_json,
+    contract::{self, shape::alternatives},
 };
 
 pub(crate) fn command() -> Command {
@@ -33,7 +33,7 @@ pub(crate) fn run(
     others: &Others,
 ) -> Result<Verdict, CommandError> {
     if matches.get_flag("json") {
-        print(definitions::file::render(tools))?;
+        print(contract::file::render(tools))?;
         return Ok(Verdict::Passed);
     }
     let mut entries: Vec<_> = tools.iter().map(tool).collect();

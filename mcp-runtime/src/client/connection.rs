@@ -22,8 +22,9 @@ use super::{
     lines::{self, LineWriter},
 };
 use crate::{
+    client::{rounds, tasks},
+    contract::tool_json,
     handler::context::Era,
-    toolkit::{definitions::tool_json, rounds, tasks},
     wire::Method,
 };
 

@@ -5,7 +5,7 @@ use std::{collections::HashSet, ptr};
 use serde_json::Value;
 
 use super::{Differences, Walk, changed, values};
-use crate::toolkit::definitions::shape::{Alternative, includes, local_target};
+use crate::contract::shape::{Alternative, includes, local_target};
 
 const MAX_SHOWN_VALUES: usize = 20;
 

@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 
 use super::{progress, terminal};
 use crate::{
+    contract::shape::{Alternative, alternatives},
     handler::context::Answer,
     schema::Validator,
-    toolkit::definitions::shape::{Alternative, alternatives},
 };
 
 /// A script could not answer, so it is told at once that the tool needs a client that can.

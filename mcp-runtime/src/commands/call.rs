@@ -9,7 +9,7 @@ use super::{
     CommandError, Verdict, arguments, json_flag, media, print, progress, readable, terminal,
     text_option,
 };
-use crate::{toolkit::definitions::tool_json, toolkit::guard::CallTool};
+use crate::{contract::tool_json, guard::CallTool};
 
 pub(crate) fn command() -> Command {
     Command::new("call")

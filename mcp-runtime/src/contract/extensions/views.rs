@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::loads::{self, Load};
 use crate::{
-    handler::tool::VIEW_MIME_TYPE,
-    toolkit::definitions::{
+    contract::{
         lint::{Finding, Severity},
         tool_json,
     },
+    handler::tool::VIEW_MIME_TYPE,
 };
 
 /// The URI of a tool's view, under the extension's key or its older one.

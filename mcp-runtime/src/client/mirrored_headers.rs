@@ -9,7 +9,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
-use crate::toolkit::definitions::{header_arguments::HeaderArguments, tool_json};
+use crate::contract::{header_arguments::HeaderArguments, tool_json};
 use crate::wire::Method;
 
 /// What each tool wanted in headers when it was last listed.

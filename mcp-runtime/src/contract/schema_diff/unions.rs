@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::{Differences, Walk};
 use crate::{
+    contract::shape::{Alternative, includes},
     schema::walk::tag_value,
-    toolkit::definitions::shape::{Alternative, includes},
 };
 
 /// An alternative, with the values of all its plain siblings of the same type.
