@@ -55,6 +55,8 @@ extern crate self as mcp_runtime;
 #[doc(hidden)]
 #[path = "macro_support/mod.rs"]
 pub mod __private;
+#[cfg(feature = "http")]
+mod auth;
 #[cfg(feature = "cli")]
 mod cli;
 mod client;

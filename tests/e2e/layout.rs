@@ -13,6 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["guard", "client"],
     &["contract"],
     &["transport"],
+    &["auth"],
     &["service"],
     &["extensions"],
     &["pipeline"],

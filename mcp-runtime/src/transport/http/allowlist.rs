@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 
 use super::error::HttpError;
-use crate::config::Reader;
+use crate::config::{Reader, address::is_loopback};
 
 pub(super) struct Origins {
     hosts: Vec<String>,
@@ -94,13 +94,6 @@ impl Hosts {
         let message = "This Host is not allowed; add its name to MCP_ALLOWED_HOSTS";
         Err(HttpError::new(StatusCode::FORBIDDEN, message))
     }
-}
-
-pub(super) fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
 fn contains(names: &[String], name: &str) -> bool {

@@ -12,7 +12,6 @@ use futures_util::{StreamExt, stream};
 use rmcp::model::RequestId;
 use tokio_util::sync::CancellationToken;
 
-use super::auth::Authenticator;
 use super::body::over_budget;
 use super::error::HttpError;
 use super::exchange::Exchange;
@@ -22,6 +21,7 @@ use super::replier::{Replier, Share, Statuses};
 use super::response::{self, Response};
 use super::seats::Seats;
 use super::sessions::{HttpSession, SessionLimits, Sessions};
+use crate::auth::Authenticator;
 use crate::handler::context::{Caller, ClientInfo, Origin, Permit};
 use crate::handler::hooks::Trail;
 use crate::service::message::SHUTTING_DOWN;

@@ -8,6 +8,7 @@ use axum::http::{HeaderName, HeaderValue, StatusCode};
 use rmcp::model::{ErrorCode, ErrorData, RequestId};
 
 use super::response::{self, Response};
+use crate::auth::Rejection;
 use crate::service::message::{self, Malformed};
 use crate::wire::Outcome;
 
@@ -83,17 +84,6 @@ impl HttpError {
             .with_header(ALLOW, HeaderValue::from_static(allowed))
     }
 
-    pub(super) fn challenge(
-        status: StatusCode,
-        code: &'static str,
-        message: impl Into<Cow<'static, str>>,
-        challenge: HeaderValue,
-    ) -> Self {
-        let mut error = Self::new(status, message).with_header(WWW_AUTHENTICATE, challenge);
-        error.0.form = Form::OAuth(code);
-        error
-    }
-
     pub(super) fn unavailable(message: &'static str) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
             .with_header(RETRY_AFTER, HeaderValue::from_static("1"))
@@ -138,6 +128,24 @@ impl HttpError {
         let mut response = response::json(status, body.into());
         response.headers_mut().extend(headers);
         response
+    }
+}
+
+impl From<Rejection> for HttpError {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Challenge {
+                status,
+                code,
+                message,
+                challenge,
+            } => {
+                let mut error = Self::new(status, message).with_header(WWW_AUTHENTICATE, challenge);
+                error.0.form = Form::OAuth(code);
+                error
+            }
+            Rejection::Fault(cause) => Self::fault("The caller could not be verified", cause),
+        }
     }
 }
 

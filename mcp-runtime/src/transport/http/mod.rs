@@ -1,7 +1,6 @@
 //! Options for serving over HTTP, and the types that authentication is written with.
 
 mod allowlist;
-mod auth;
 mod body;
 mod cors;
 mod endpoint;
@@ -22,7 +21,7 @@ mod sessions;
 mod settings;
 mod socket;
 
-pub use auth::{AuthError, VerifiedToken};
+pub use crate::auth::{AuthError, VerifiedToken};
 pub use error::HttpError;
 pub(super) use listener::listen;
 pub(crate) use metrics::serve_metrics;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use axum::http::request::Parts;
 
-use super::auth::{AuthError, AuthOptions, VerifiedToken};
 use super::error::HttpError;
+use crate::auth::{AuthError, AuthOptions, VerifiedToken};
 use crate::config::Secret;
 use crate::handler::context::Caller;
 

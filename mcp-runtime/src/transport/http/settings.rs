@@ -3,11 +3,12 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
-use super::allowlist::{self, Hosts, Origins};
-use super::auth::Authenticator;
+use super::allowlist::{Hosts, Origins};
 use super::options::{ErrorCallback, HttpOptions};
 use super::sessions::SessionLimits;
+use crate::auth::Authenticator;
 use crate::config::Reader;
+use crate::config::address::{self, is_plain_path};
 use crate::mask::Masker;
 
 const DEFAULT_PORT: u16 = 8080;
@@ -60,7 +61,7 @@ impl HttpSettings {
             .unwrap_or(default_host)
             .trim()
             .trim_matches(['[', ']']);
-        let is_loopback = allowlist::is_loopback(host);
+        let is_loopback = address::is_loopback(host);
         if is_open && !is_loopback {
             reader.warn(format!(
                 "Authentication is disabled on {host}: anyone who can reach it can call every tool"
@@ -153,12 +154,4 @@ fn read_sessions(options: &HttpOptions, reader: &mut Reader) -> Option<SessionLi
 
 fn milliseconds(count: NonZeroU64) -> Duration {
     Duration::from_millis(count.get())
-}
-
-/// Whether a router would take the path literally, and not as a pattern.
-pub(super) fn is_plain_path(path: &str) -> bool {
-    path.starts_with('/')
-        && path
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-._~/%".contains(c))
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::web_url::WebUrl;
 use super::{AuthError, VerifiedToken};
-use crate::transport::http::settings::is_plain_path;
+use crate::config::address::is_plain_path;
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 

@@ -9,6 +9,7 @@ mod log;
 #[cfg(feature = "oauth")]
 mod provider;
 mod ration;
+mod rejection;
 mod resource;
 mod scopes;
 mod setup;
@@ -24,16 +25,16 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
-use super::error::HttpError;
 use crate::config::Secret;
 use crate::handler::context::Caller;
 use crate::mask::Masker;
 use crate::panic::{self, Panic};
 use key::StaticKey;
 use log::RefusalLog;
+pub(crate) use rejection::Rejection;
 use resource::Resource;
 use scopes::{Implications, Prefix};
-pub(super) use setup::AuthOptions;
+pub(crate) use setup::AuthOptions;
 use token::AuthErrorKind;
 pub use token::{AuthError, VerifiedToken};
 
@@ -47,7 +48,7 @@ type Verifier =
     Box<dyn Fn(Secret) -> BoxFuture<'static, Result<VerifiedToken, AuthError>> + Send + Sync>;
 type Identify = Box<dyn Fn(&Parts) -> Result<Caller, AuthError> + Send + Sync>;
 
-pub(super) struct Authenticator {
+pub(crate) struct Authenticator {
     scheme: Scheme,
     required_scopes: Vec<String>,
     implications: Implications,
@@ -69,16 +70,16 @@ enum Scheme {
 }
 
 impl Authenticator {
-    pub(super) fn is_disabled(&self) -> bool {
+    pub(crate) fn is_disabled(&self) -> bool {
         matches!(self.scheme, Scheme::Disabled)
     }
 
     /// Where RFC 9728 puts this server's metadata, if it has any.
-    pub(super) fn metadata_path(&self) -> Option<&str> {
+    pub(crate) fn metadata_path(&self) -> Option<&str> {
         self.resource.metadata_path()
     }
 
-    pub(super) async fn metadata_at(&self, path: &str) -> Option<Bytes> {
+    pub(crate) async fn metadata_at(&self, path: &str) -> Option<Bytes> {
         let metadata = self.resource.metadata_at(path)?;
         let issuer = match &self.scheme {
             #[cfg(feature = "oauth")]
@@ -89,11 +90,11 @@ impl Authenticator {
     }
 
     /// The caller. The credentials are taken out of the request.
-    pub(super) async fn authenticate(
+    pub(crate) async fn authenticate(
         &self,
         request: &mut Parts,
         masker: &Masker,
-    ) -> Result<Option<Arc<Caller>>, HttpError> {
+    ) -> Result<Option<Arc<Caller>>, Rejection> {
         let header = only_value(&request.headers, &AUTHORIZATION).cloned();
         let token = header.as_ref().and_then(bearer_token);
         let caller = match (&self.scheme, token) {
@@ -129,7 +130,7 @@ impl Authenticator {
     }
 
     /// The challenge names all the scopes that the request takes, so that one new token will do.
-    pub(super) fn authorize(&self, caller: &Caller, scopes: &[String]) -> Result<(), HttpError> {
+    pub(crate) fn authorize(&self, caller: &Caller, scopes: &[String]) -> Result<(), Rejection> {
         let needed = || {
             self.required_scopes
                 .iter()
@@ -192,7 +193,7 @@ impl Authenticator {
         token: Option<&str>,
         headers: &HeaderMap,
         masker: &Masker,
-    ) -> HttpError {
+    ) -> Rejection {
         let mut text = error.to_string();
         if let Some(token) = token.filter(|token| token.len() >= SHORTEST_SOUGHT) {
             text = text.replace(token, "[SECRET]");
@@ -206,10 +207,15 @@ impl Authenticator {
                     self.log.write(&text);
                 }
                 let challenge = self.challenge(has_tried.then_some(INVALID_TOKEN), &[]);
-                HttpError::challenge(StatusCode::UNAUTHORIZED, INVALID_TOKEN, text, challenge)
+                Rejection::Challenge {
+                    status: StatusCode::UNAUTHORIZED,
+                    code: INVALID_TOKEN,
+                    message: text,
+                    challenge,
+                }
             }
             AuthErrorKind::Forbidden => self.forbidden(text, &[]),
-            AuthErrorKind::Fault => HttpError::fault("The caller could not be verified", text),
+            AuthErrorKind::Fault => Rejection::Fault(text),
         }
     }
 
@@ -223,15 +229,15 @@ impl Authenticator {
             || self.key_header.iter().any(|it| headers.contains_key(it))
     }
 
-    fn forbidden(&self, message: String, scopes: &[String]) -> HttpError {
+    fn forbidden(&self, message: String, scopes: &[String]) -> Rejection {
         self.log.write(&message);
         let challenge = self.challenge(Some(INSUFFICIENT_SCOPE), scopes);
-        HttpError::challenge(
-            StatusCode::FORBIDDEN,
-            INSUFFICIENT_SCOPE,
+        Rejection::Challenge {
+            status: StatusCode::FORBIDDEN,
+            code: INSUFFICIENT_SCOPE,
             message,
             challenge,
-        )
+        }
     }
 
     fn challenge(&self, error: Option<&str>, scopes: &[String]) -> HeaderValue {

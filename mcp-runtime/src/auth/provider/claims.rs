@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Map, Value};
 
 use super::{AuthError, VerifiedToken, invalid};
+use crate::auth::{claim, scopes};
 use crate::config::Reader;
 use crate::handler::context::Caller;
-use crate::transport::http::auth::{claim, scopes};
 
 pub(super) type Claims = Map<String, Value>;
 

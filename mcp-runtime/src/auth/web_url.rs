@@ -66,7 +66,7 @@ impl WebUrl {
     pub(super) fn is_loopback(&self) -> bool {
         let uri = self.origin.parse::<Uri>().unwrap_or_default();
         let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        crate::transport::http::allowlist::is_loopback(host)
+        crate::config::address::is_loopback(host)
     }
 
     pub(super) fn is_open_to_eavesdroppers(&self) -> bool {

@@ -14,7 +14,7 @@ const KEY: &str = "MCP_API_KEY";
 
 /// What the program chose. [`HttpOptions`](crate::http::HttpOptions) describes each field.
 #[derive(Default)]
-pub(in crate::transport::http) struct AuthOptions {
+pub(crate) struct AuthOptions {
     pub key: Option<Secret>,
     pub key_caller: Option<String>,
     pub key_header: Option<String>,
@@ -32,7 +32,7 @@ pub(in crate::transport::http) struct AuthOptions {
 
 impl Authenticator {
     /// `None` means that the reader has recorded a problem.
-    pub(in crate::transport::http) fn read(
+    pub(crate) fn read(
         mut options: AuthOptions,
         endpoint_path: &str,
         reader: &mut Reader,

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use crate::handler::context::Caller;
 
 #[derive(Default)]
-pub(in crate::transport::http) struct Implications(HashMap<String, Vec<String>>);
+pub(crate) struct Implications(HashMap<String, Vec<String>>);
 
 impl Implications {
-    pub(in crate::transport::http) fn add(&mut self, scope: String, implied: Vec<String>) {
+    pub(crate) fn add(&mut self, scope: String, implied: Vec<String>) {
         self.0.entry(scope).or_default().extend(implied);
     }
 

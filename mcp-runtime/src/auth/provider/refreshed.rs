@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::AuthError;
-use crate::transport::http::auth::ration::Ration;
+use crate::auth::ration::Ration;
 
 /// After this long it is fetched again, so that a withdrawn key stops working.
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
