@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -23,7 +25,6 @@ use super::endpoint::Late;
 use super::entrance::Entrance;
 use super::gate::Gate;
 use super::response::{data, streamed};
-use super::socket::Socket;
 use crate::config::StartError;
 use crate::service::Service;
 use crate::transport::os;
@@ -31,7 +32,7 @@ use crate::transport::settings::Capacity;
 
 const BACKLOG: u32 = 4096;
 pub(super) const MOST_HEADER_BYTES: usize = 64 * 1024;
-/// Of each connection. It is in no budget.
+/// Each connection may buffer this much, which does not count against the budget for requests.
 const MOST_BUFFER_BYTES: usize = 2 * MOST_HEADER_BYTES;
 /// How long a client may go on sending after its connection was closed on our side.
 const LINGER: Duration = Duration::from_secs(2);
@@ -130,8 +131,11 @@ fn close(listener: TcpListener) -> Vec<TcpStream> {
 async fn converse(entrance: Arc<Entrance>, stream: TcpStream, stopping: CancellationToken) {
     let _ = stream.set_nodelay(true);
     let (entrance, gate) = (&*entrance, &entrance.gate);
-    let patience = gate.settings.idle_timeout;
-    let mut socket = Socket::new(stream, patience);
+    let idle_timeout = gate.settings.idle_timeout;
+    // The timer runs only while a write is blocked, so it ends a client that has stopped reading.
+    let mut socket = TimeoutWriter::new(stream);
+    socket.set_timeout(Some(idle_timeout));
+    let mut socket = pin!(socket);
     let (stopping, streams) = (&stopping, &TaskTracker::new());
     let service = service_fn(|request| async move {
         let mut response = entrance.handle(request).await;
@@ -153,7 +157,7 @@ async fn converse(entrance: Arc<Entrance>, stream: TcpStream, stopping: Cancella
     };
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(patience)
+        .header_read_timeout(idle_timeout)
         .max_header_size(MOST_HEADER_BYTES)
         .max_buf_size(MOST_BUFFER_BYTES)
         .serve_connection(TokioIo::new(&mut socket), service);

@@ -19,7 +19,6 @@ mod router;
 mod seats;
 mod sessions;
 mod settings;
-mod socket;
 
 pub use crate::auth::{AuthError, VerifiedToken};
 pub use error::HttpError;
