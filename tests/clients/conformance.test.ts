@@ -5,9 +5,10 @@ import { test } from "node:test";
 
 import { run, serveHttp, temporaryFolder } from "./support/processes.ts";
 
-for (const [version, required] of [["2026-07-28", 37], ["2025-11-25", 30]] as const) {
+// The legacy scenarios include log messages and subscriptions, which need a session that the server keeps.
+for (const [version, required, keepsSessions] of [["2026-07-28", 37, false], ["2025-11-25", 30, true]] as const) {
   test(`all ${required} required scenarios of ${version} pass`, async (t) => {
-    const open = { MCP_API_KEY: "", MCP_AUTH_DISABLED: "true", MCP_HTTP_SESSIONS: "true" };
+    const open = { MCP_API_KEY: "", MCP_AUTH_DISABLED: "true", MCP_HTTP_SESSIONS: `${keepsSessions}` };
     const { url } = await serveHttp(t, "conformance-fixture", open);
     const options = ["--url", url, "--requirements", version, "--output-dir", temporaryFolder(t)];
     const { stdout } = await run(["conformance", "server", ...options]);

@@ -7,6 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as OldStdio } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport as OldHttp } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 import { API_KEY, type Env, binary, serveHttp } from "./processes.ts";
 
@@ -45,13 +46,21 @@ export function newClient(version: Version, fillIn?: (message: string) => Env): 
   return client;
 }
 
+function oldClient(fillIn?: (message: string) => Env): OldClient {
+  const client = new OldClient(INFO, { capabilities: fillIn ? { elicitation: { form: {} } } : {} });
+  if (fillIn) {
+    client.setRequestHandler(ElicitRequestSchema, ({ params }) => ({ action: "accept", content: fillIn(params.message) }));
+  }
+  return client;
+}
+
 export async function connect(
   t: TestContext,
   version: Version,
   at: Place,
   fillIn?: (message: string) => Env,
 ): Promise<Connected> {
-  const client = version === "1.32" ? new OldClient(INFO) : newClient(version, fillIn);
+  const client = version === "1.32" ? oldClient(fillIn) : newClient(version, fillIn);
   t.after(() => client.close());
   if (client instanceof OldClient) {
     await client.connect("url" in at ? new OldHttp(new URL(at.url), WITH_KEY) : new OldStdio(at));
