@@ -12,8 +12,10 @@ use crate::{
 };
 
 const AFTER_HELP: &str = "\
-The API's credential comes from OPENAPI_TOKEN. A pattern is an operation's id, tag, method or
-path, or a method and a path, with * for any text.
+The API's credential comes from OPENAPI_TOKEN, or from OPENAPI_TOKEN_<SCHEME> for one security
+scheme. OPENAPI_HEADER_<NAME> sets a header of every request. `check` says where each one goes.
+
+A pattern is an operation's id, tag, method or path, or a method and a path, with * for any text.
 
 Examples:
   mcp-runtime openapi github.json --include 'issues/*'
@@ -22,7 +24,7 @@ Examples:
 pub(super) fn command() -> Command {
     let option =
         |name: &'static str, help: &'static str| Arg::new(name).long(name).global(true).help(help);
-    // A global option would keep only the patterns on one side of a subcommand.
+    // A global option would keep only the values on one side of a subcommand.
     let patterns = |name, help| {
         let option = option(name, help).global(false);
         option.value_name("PATTERN").action(ArgAction::Append)
@@ -36,6 +38,12 @@ pub(super) fn command() -> Command {
             "exclude",
             "Leave out the operations that match; may be repeated",
         ),
+        Arg::new("overlay")
+            .long("overlay")
+            .value_name("FILE")
+            .value_parser(value_parser!(PathBuf))
+            .action(ArgAction::Append)
+            .help("Correct the description with an OpenAPI Overlay; may be repeated"),
     ];
     let serve = serve_command();
     Command::new("openapi")
@@ -51,7 +59,7 @@ pub(super) fn command() -> Command {
         .arg(
             option(
                 "base-url",
-                "Where the API is [default: from the description]",
+                "Where the API is; an origin alone keeps the description's base path",
             )
             .value_name("URL"),
         )
@@ -87,6 +95,8 @@ fn import(matches: &ArgMatches) -> Result<Server, StartError> {
         .into_iter()
         .flatten()
     {
+        let mut overlays = options.get_many::<PathBuf>("overlay").into_iter().flatten();
+        api = overlays.try_fold(api, OpenApi::overlay_file)?;
         let patterns = |name| options.get_many::<String>(name).into_iter().flatten();
         api = patterns("include").fold(api, OpenApi::include);
         api = patterns("exclude").fold(api, OpenApi::exclude);

@@ -14,7 +14,7 @@ impl StartError {
         Self::listing(vec![message.into()], Vec::new())
     }
 
-    pub(super) fn listing(problems: Vec<String>, warnings: Vec<String>) -> Self {
+    pub(crate) fn listing(problems: Vec<String>, warnings: Vec<String>) -> Self {
         Self { problems, warnings }
     }
 

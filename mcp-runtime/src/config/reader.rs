@@ -17,8 +17,8 @@ pub struct Reader {
     declared: Vec<&'static str>,
     /// What the file of each secret held. A pipe can be read only once.
     from_files: HashMap<String, Given<Secret>>,
-    /// What only `check` shows, each after the name of its rule.
-    notes: Vec<(&'static str, String)>,
+    /// What only `check` shows, each after the name of its rule. No other command keeps notes.
+    notes: Option<Vec<(&'static str, String)>>,
 }
 
 /// What the operator gave for a key.
@@ -38,7 +38,7 @@ impl Reader {
             masker,
             declared: Vec::new(),
             from_files: HashMap::new(),
-            notes: Vec::new(),
+            notes: None,
         }
     }
 
@@ -137,15 +137,27 @@ impl Reader {
         self.findings.warn(message.into());
     }
 
+    pub(crate) fn keep_notes(&mut self) {
+        self.notes = Some(Vec::new());
+    }
+
+    /// Whether it is worth the time to work out a note.
+    #[cfg(feature = "openapi")]
+    pub(crate) fn shows_notes(&self) -> bool {
+        self.notes.is_some()
+    }
+
     /// Records how a setting was understood, which `check` shows and start-up does not.
     #[cfg(feature = "openapi")]
     pub(crate) fn note(&mut self, rule: &'static str, message: String) {
-        self.notes.push((rule, message));
+        if let Some(notes) = &mut self.notes {
+            notes.push((rule, message));
+        }
     }
 
     /// The notes so far, masked, each after the name of its rule.
     pub(crate) fn notes(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let notes = self.notes.iter();
+        let notes = self.notes.iter().flatten();
         notes.map(|(rule, message)| (*rule, self.masker.mask(message).into_owned()))
     }
 

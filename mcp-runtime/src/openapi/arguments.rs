@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     description::{Body, BodyKind, Encoding, Files, Parameter, Place},
+    file_fields::{Content, FileFields},
     names::portable,
     prose::shorten,
     schema::{Merged, TEXT},
@@ -28,6 +29,7 @@ const SPANNING: [&str; 10] = [
     "dependentSchemas",
 ];
 const FILE_NOTE: &str = "A file: its text, or a URL like data:image/png;name=a.png;base64,...";
+const FILE_OR_TEXT_NOTE: &str = "For a file, send a URL like data:image/png;name=a.png;base64,...";
 
 static LIMIT: LazyLock<Value> = LazyLock::new(|| json!({"type": "integer", "minimum": 1}));
 static TEXTS: LazyLock<Value> =
@@ -70,8 +72,7 @@ pub(super) struct Arguments<'a> {
     pub inputs: Vec<Input<'a>>,
     /// The name of `select`, which gives way to an argument of the API's.
     pub select: Option<String>,
-    /// The fields of a multipart body that are files.
-    pub file_fields: HashSet<String>,
+    pub file_fields: FileFields,
 }
 
 impl<'a> Input<'a> {
@@ -142,24 +143,19 @@ impl<'a> Arguments<'a> {
     ) -> Self {
         let mut inputs: Vec<_> = parameters.iter().map(Input::of_parameter).collect();
         inputs.sort_by_key(|it| it.place() != Some(Place::Path));
-        let mut file_fields = HashSet::new();
+        let mut file_fields = FileFields::default();
         if let Some(body) = body {
             inputs.extend(body_inputs(files, body));
-        }
-        if let Some(body) = body.filter(|it| it.format.kind == BodyKind::Multipart) {
-            let declared = Merged::of(files, body.schema.as_slice()).properties();
-            let parameters = parameters.iter().filter(|it| it.place == Place::Field);
-            let fields = parameters
-                .map(|it| (&*it.name, vec![it.schema]))
-                .chain(declared);
-            let found = fields.filter(|(_, schemas)| Merged::of(files, schemas).is_file());
-            file_fields = found.map(|(name, _)| name.to_owned()).collect();
+            file_fields = FileFields::of(files, parameters, body);
         }
         for input in &mut inputs {
-            let is_file = input.is_field() && file_fields.contains(&input.name);
-            if is_file || (input.place() == Some(Place::Body) && !file_fields.is_empty()) {
-                input.note = FILE_NOTE.to_owned();
-            }
+            let note = match (input.place(), file_fields.get(&input.name)) {
+                (Some(Place::Field), Some(Content::File)) => FILE_NOTE,
+                (Some(Place::Field), Some(Content::FileOrText)) => FILE_OR_TEXT_NOTE,
+                (Some(Place::Body), _) if !file_fields.is_empty() => FILE_NOTE,
+                _ => continue,
+            };
+            input.note = note.to_owned();
         }
         let mut own = Vec::new();
         if extras.cursor {
@@ -181,6 +177,15 @@ impl<'a> Arguments<'a> {
             select,
             file_fields,
         }
+    }
+
+    /// The names of the arguments that make up the body.
+    pub fn in_body(&self) -> Vec<String> {
+        let inputs = self.inputs.iter();
+        inputs
+            .filter(|input| matches!(input.place(), Some(Place::Field | Place::Body)))
+            .map(|input| input.name.clone())
+            .collect()
     }
 
     /// Each argument that goes into a header, after that header's name.

@@ -2,7 +2,7 @@
 
 use std::{fmt, path::Path, sync::Arc};
 
-use super::{Paging, description::Files, import::import};
+use super::{Paging, description::Draft, import::import};
 use crate::{
     config::StartError,
     handler::tool::{Annotations, Tool},
@@ -35,7 +35,7 @@ use crate::{
 /// ```
 #[must_use = "nothing is imported until `.into_server()`"]
 pub struct OpenApi {
-    pub(super) files: Files,
+    pub(super) draft: Draft,
     /// What messages call the description.
     origin: String,
     pub(super) client: Client,
@@ -62,14 +62,14 @@ pub(super) enum Rule {
 }
 
 impl OpenApi {
-    /// Reads JSON or YAML, and the files in its folder that it refers to.
+    /// Reads JSON or YAML, which may refer to the files in its folder.
     ///
     /// # Errors
     ///
     /// If the file cannot be read, is no description, or is over a limit.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, StartError> {
         let path = path.as_ref();
-        Self::new(Files::read(path), path.display().to_string())
+        Self::new(Draft::read(path), path.display().to_string())
     }
 
     /// Reads JSON or YAML that refers to no other file, as from `include_str!`.
@@ -78,7 +78,32 @@ impl OpenApi {
     ///
     /// If the text is no description, or is over a limit.
     pub fn from_text(text: &str) -> Result<Self, StartError> {
-        Self::new(Files::parse(text), "the OpenAPI description".to_owned())
+        Self::new(Draft::parse(text), "the OpenAPI description".to_owned())
+    }
+
+    /// Changes the description as the [OpenAPI Overlay](https://spec.openapis.org/overlay/v1.1.0)
+    /// in this file says. Several overlays apply in the order given.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, is no overlay, or has an action that is not valid or matches
+    /// nothing.
+    pub fn overlay_file(mut self, path: impl AsRef<Path>) -> Result<Self, StartError> {
+        let path = path.as_ref();
+        let applied = self.draft.overlay_file(path);
+        applied.map_err(|why| error_in(&path.display().to_string(), &why))?;
+        Ok(self)
+    }
+
+    /// Like [`overlay_file`](Self::overlay_file), for JSON or YAML as from `include_str!`.
+    ///
+    /// # Errors
+    ///
+    /// If the text is no overlay, or has an action that is not valid or matches nothing.
+    pub fn overlay_text(mut self, text: &str) -> Result<Self, StartError> {
+        let applied = self.draft.overlay_text(text);
+        applied.map_err(|why| error_in("the overlay", &why))?;
+        Ok(self)
     }
 
     /// Where the API is, in place of the description's servers or an earlier
@@ -149,16 +174,16 @@ impl OpenApi {
     ///
     /// # Errors
     ///
-    /// If a pattern matches nothing, there is no valid base URL, or no operation is left.
+    /// If a pattern matches nothing, an `x-mcp` object has a mistake, there is no valid base URL, or
+    /// no operation is left.
     pub fn into_server(self) -> Result<Server, StartError> {
         let origin = self.origin.clone();
-        import(self).map_err(|why| StartError::new(format!("{origin}: {why}")))
+        import(self).map_err(|why| error_in(&origin, &why))
     }
 
-    fn new(files: Result<Files, String>, origin: String) -> Result<Self, StartError> {
-        let files = files.and_then(|files| files.check_version().map(|()| files));
+    fn new(draft: Result<Draft, String>, origin: String) -> Result<Self, StartError> {
         Ok(Self {
-            files: files.map_err(|why| StartError::new(format!("{origin}: {why}")))?,
+            draft: draft.map_err(|why| error_in(&origin, &why))?,
             origin,
             client: Client::Described,
             rules: Vec::new(),
@@ -170,6 +195,12 @@ impl OpenApi {
         self.rules.push((pattern.into(), rule));
         self
     }
+}
+
+/// `mistakes` has one on each line.
+fn error_in(origin: &str, mistakes: &str) -> StartError {
+    let problems = mistakes.lines().map(|why| format!("{origin}: {why}"));
+    StartError::listing(problems.collect(), Vec::new())
 }
 
 impl fmt::Debug for OpenApi {

@@ -1,15 +1,16 @@
 //! Chooses the operations, and makes a server of their tools.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use super::{
     builder::{Client, OpenApi, Rule},
     clients::{Clients, NO_BASE_URL},
     credentials,
-    description::{Route, Security, word},
+    description::{Files, Route, Security, members, word},
+    effect::is_disguised_write,
     names::{Pattern, tool_names},
     prose::shorten,
-    schema::References,
+    schema::{Survey, add_subtype_fields},
     tool::{Api, Chosen},
 };
 use crate::server::Server;
@@ -19,13 +20,26 @@ const LIST_BUDGET: usize = 2_000_000;
 
 pub(super) fn import(source: OpenApi) -> Result<Server, String> {
     let OpenApi {
-        files,
+        draft,
         client,
         rules,
         ..
     } = source;
+    let mut files = draft.finish();
+    add_subtype_fields(&mut files)?;
     let mut skipped = Vec::new();
-    let chosen = choose(files.routes(&mut skipped)?, &rules)?;
+    let chosen = choose(&files, files.routes(&mut skipped)?, &rules)?;
+    check_names(&chosen)?;
+    let mut notes = Vec::new();
+    for (chosen, rules) in &chosen {
+        notes.extend(note_of_effect(&files, chosen, rules).map(|note| ("effect", note)));
+    }
+    let webhooks = members(&files.root["webhooks"]).count();
+    if webhooks > 0 {
+        let note =
+            format!("the API sends its webhooks itself, so {webhooks} of them became no tool");
+        notes.push(("webhooks", note));
+    }
     let takes_token = !matches!(client, Client::Own(_));
     let is_url_given = matches!(client, Client::At(_));
     let mut clients = Clients::new(client)?;
@@ -38,10 +52,10 @@ pub(super) fn import(source: OpenApi) -> Result<Server, String> {
     });
     let mut tools = Vec::new();
     let mut connections = Vec::new();
-    let mut references = References::default();
+    let mut survey = Survey::default();
     for (chosen, rules) in chosen {
         let route = chosen.route.to_string();
-        match api.tool(chosen, &mut references, &mut clients) {
+        match api.tool(chosen, &mut survey, &mut clients) {
             Ok((tool, connection)) => {
                 tools.push(rules.iter().fold(tool, |tool, rule| match rule {
                     Rule::Adjust(change) => change(tool),
@@ -62,12 +76,47 @@ pub(super) fn import(source: OpenApi) -> Result<Server, String> {
     }
     let server = tools.into_iter().fold(identity(&api), Server::tool);
     let server = server.with_warnings(skipped);
-    if !takes_token {
-        return Ok(server);
-    }
+    let doubtful = survey.doubtful;
     Ok(server.with_configure(Box::new(move |reader, tools| {
-        credentials::configure(reader, tools, &connections, &api.security, is_url_given)
+        let mut keys = Vec::new();
+        if takes_token {
+            keys = credentials::configure(reader, tools, &connections, &api.security, is_url_given);
+        }
+        if reader.shows_notes() {
+            notes.extend(doubtful.notes().map(|note| ("unenforced", note)));
+            for (rule, note) in notes {
+                reader.note(rule, note);
+            }
+        }
+        keys
     })))
+}
+
+/// Names that are derived never clash, but one that somebody chose may.
+fn check_names(chosen: &[(Chosen, Vec<&Rule>)]) -> Result<(), String> {
+    let mut owners = HashMap::new();
+    for (Chosen { name, route, .. }, _) in chosen {
+        if let Some(other) = owners.insert(name, route) {
+            return Err(format!(
+                "{other} and {route} are both named {name:?}; give one of them another name"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn note_of_effect(files: &Files, chosen: &Chosen, rules: &[&Rule]) -> Option<String> {
+    let Chosen { name, route, .. } = chosen;
+    let is_stated = route.extension.effect.is_some()
+        || rules
+            .iter()
+            .any(|rule| matches!(rule, Rule::Annotations(_)));
+    (!is_stated && is_disguised_write(route, files.operation(route))).then(|| {
+        format!(
+            "{name} ({route}) counts as a write, because it says that it deletes or revokes \
+             something; if it only reads, give it `x-mcp: {{effect: read_only}}`"
+        )
+    })
 }
 
 /// The name is short and fixed, because hosts put it before each tool's.
@@ -82,10 +131,11 @@ fn identity(api: &Api) -> Server {
 }
 
 /// The operations that stay, each with the rules that match it.
-fn choose(
+fn choose<'a>(
+    files: &Files,
     routes: Vec<Route>,
-    rules: &[(String, Rule)],
-) -> Result<Vec<(Chosen, Vec<&Rule>)>, String> {
+    rules: &'a [(String, Rule)],
+) -> Result<Vec<(Chosen, Vec<&'a Rule>)>, String> {
     let names = tool_names(&routes);
     let routes: Vec<_> = routes.into_iter().zip(names).collect();
     let mut matched = vec![Vec::new(); routes.len()];
@@ -105,7 +155,7 @@ fn choose(
     let takes_all = !rules.iter().any(|(_, it)| matches!(it, Rule::Include));
     let mut kept = Vec::new();
     for ((route, name), rules) in routes.into_iter().zip(matched) {
-        let mut chosen = Chosen::new(route, name);
+        let mut chosen = Chosen::new(files, route, name);
         let (mut is_included, mut is_excluded) = (takes_all, false);
         for rule in &rules {
             match rule {

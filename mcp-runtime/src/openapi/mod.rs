@@ -16,6 +16,8 @@ mod call;
 mod clients;
 mod credentials;
 mod description;
+mod effect;
+mod file_fields;
 mod import;
 mod names;
 mod paging;

@@ -97,11 +97,12 @@ fn labels(route: &Route, name: &str) -> Vec<String> {
     let Route { method, path, .. } = route;
     let mut labels = vec![
         name.into(),
-        (*method).into(),
+        method.clone(),
         path.clone(),
         format!("{method} {path}"),
     ];
     labels.extend(route.id.iter().chain(&route.tags).cloned());
+    labels.extend(route.extension.name.clone());
     labels.extend(toolsets(route));
     labels
 }

@@ -10,11 +10,12 @@ use super::{
     call::Endpoint,
     clients::Clients,
     credentials::{Connection, TOKEN_KEY},
-    description::{Access, Files, Operation, Place, Route, Security},
+    description::{Access, BodyKind, Files, Operation, Place, Route, Security},
+    effect,
     names::toolsets,
     paging::Listing,
     prose::shorten,
-    schema::{Merged, Outliner, References, full, json_bytes},
+    schema::{Merged, Nulls, Outliner, Survey, full, json_bytes},
 };
 use crate::handler::tool::{self, Annotations, HandlerSpec, SchemaSource, Tool, ToolSpec};
 
@@ -46,21 +47,35 @@ pub(super) struct Plan<'a> {
     pub arguments: Arguments<'a>,
     pub listing: Option<Listing>,
     pub extras: Extras,
+    /// Whether an empty value in the body may mean "clear this".
+    pub is_update: bool,
 }
 
 impl Chosen {
-    pub fn new(route: Route, name: String) -> Self {
-        let effect = match route.method {
-            "GET" | "HEAD" | "OPTIONS" => Annotations::read_only(),
-            "PUT" | "DELETE" => Annotations::destructive().idempotent(),
-            _ => Annotations::destructive(),
+    /// The operation as its description offers it. `name` is for one whose `x-mcp` has none.
+    pub fn new(files: &Files, route: Route, name: String) -> Self {
+        let stated = route.extension.clone();
+        let effect = match stated.effect {
+            Some(effect) if matches!(&*route.method, "PUT" | "DELETE") => effect.idempotent(),
+            Some(effect) => effect,
+            None => effect::implied(&route, files.operation(&route)),
         };
         Self {
-            route,
-            name,
-            description: None,
+            name: stated.name.unwrap_or(name),
+            description: stated.description,
             effect,
             paging: None,
+            route,
+        }
+    }
+}
+
+impl Plan<'_> {
+    fn nulls(&self) -> Nulls {
+        match self.operation.body.as_ref().map(|body| &body.format) {
+            Some(format) if format.is_merge_patch() => Nulls::Everywhere,
+            Some(format) if format.kind == BodyKind::Json && self.is_update => Nulls::WhereDeclared,
+            _ => Nulls::Hidden,
         }
     }
 }
@@ -70,15 +85,13 @@ impl Api {
     pub fn tool<'a>(
         self: &'a Arc<Self>,
         chosen: Chosen,
-        references: &mut References<'a>,
+        survey: &mut Survey<'a>,
         clients: &mut Clients,
     ) -> Result<(Tool, Arc<Connection>), String> {
-        if chosen.route.method == "TRACE" {
-            return Err("TRACE only echoes the request, with its credential".to_owned());
-        }
+        check_method(&chosen.route.method)?;
         let plan = self.plan(&chosen)?;
         let schemas = plan.arguments.inputs.iter().flat_map(|it| &it.schemas);
-        references.check(&self.files, schemas.copied().collect())?;
+        survey.check(&self.files, &chosen.route, schemas.copied().collect())?;
         let access = match self.takes_token {
             true => self.security.access(&self.files, &plan.operation)?,
             false => Access::default(),
@@ -88,12 +101,14 @@ impl Api {
         let connection = Arc::new(Connection::new(client, access, plan.arguments.in_headers()));
         let description = self.description(&chosen, plan.operation.declared);
         let room = MAX_DEFINITION_BYTES.saturating_sub(json_bytes(&description.as_str().into()));
-        let (input, output) = self.schemas(&chosen, &plan, room)?;
+        let (input, output) = self.schemas(&plan, room)?;
 
         let (extras, is_list) = (plan.extras, plan.listing.is_some());
+        let literal_arguments = plan.is_update.then(|| plan.arguments.in_body());
         let endpoint = Endpoint::new(Arc::clone(self), &chosen, plan, Arc::clone(&connection))?;
         let input = SchemaSource::Supplied(input);
         let mut common = HandlerSpec::new(&chosen.name, &description, input, endpoint.handler());
+        common.literal_arguments = literal_arguments.unwrap_or_default();
         common.tags = toolsets(&chosen.route).collect();
         common
             .requires
@@ -102,7 +117,9 @@ impl Api {
         common.full_input = Some(Arc::new(move || {
             // It was planned once already, so this cannot fail.
             let plan = api.plan(&chosen);
-            plan.map_or(false.into(), |it| full(&api.files, &it.arguments.inputs))
+            plan.map_or(false.into(), |plan| {
+                full(&api.files, &plan.arguments.inputs, plan.nulls())
+            })
         }));
         let mut spec = ToolSpec::new(common, effect);
         spec.output = output.map(SchemaSource::Supplied);
@@ -145,6 +162,8 @@ impl Api {
         };
         let body = operation.body.as_ref();
         Ok(Plan {
+            is_update: effect::is_update(&chosen.route, operation.declared)
+                || body.is_some_and(|body| body.format.is_merge_patch()),
             arguments: Arguments::of(&self.files, &operation.parameters, body, extras),
             operation,
             listing,
@@ -173,19 +192,12 @@ impl Api {
     }
 
     /// The input and output schemas that are published, in at most `room` bytes.
-    fn schemas(
-        &self,
-        chosen: &Chosen,
-        plan: &Plan<'_>,
-        room: usize,
-    ) -> Result<(Value, Option<Value>), String> {
-        // In an update, `null` clears a field and so differs from leaving it out.
-        let shows_null = matches!(chosen.route.method, "PATCH" | "PUT");
+    fn schemas(&self, plan: &Plan<'_>, room: usize) -> Result<(Value, Option<Value>), String> {
         let inputs = &plan.arguments.inputs;
         let input = Outliner::of_inputs(
             &self.files,
             inputs,
-            shows_null,
+            plan.nulls(),
             [self.schema_budget.min(room), room],
         );
         let room = (room.checked_sub(json_bytes(&input)))
@@ -210,5 +222,14 @@ impl Api {
             properties["nextCursor"] = json!({"type": "string"});
         }
         Some(json!({"type": "object", "properties": properties, "required": ["items"]}))
+    }
+}
+
+fn check_method(method: &str) -> Result<(), &'static str> {
+    match method {
+        "TRACE" => Err("TRACE only echoes the request, with its credential"),
+        "CONNECT" => Err("CONNECT opens a tunnel, which a tool cannot use"),
+        _ if reqwest::Method::try_from(method).is_err() => Err("that is not an HTTP method"),
+        _ => Ok(()),
     }
 }

@@ -251,6 +251,7 @@ impl<'a> Call<'a> {
         let settings = &self.pipeline.settings;
         repair(Leniency {
             ignored: &settings.ignored_arguments,
+            literal: &self.entry.literal_arguments,
             read_only: self.entry.read_only,
             numbers_as_text: settings.numbers_as_text,
             decode: Some(&|json| self.try_decoding(json)),

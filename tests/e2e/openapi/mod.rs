@@ -1,13 +1,16 @@
 //! Servers that are made from OpenAPI descriptions, against real HTTP servers on loopback.
 
+mod bodies;
 mod command;
 mod credentials;
 mod large_ids;
 mod large_replies;
+mod overlays;
 mod paging;
 mod reading;
 mod requests;
 mod results;
+mod schemas;
 mod servers;
 mod tools;
 

@@ -233,3 +233,53 @@ async fn arguments_that_do_not_fit_the_definition_still_work() {
         .expect_success();
     assert_eq!(api.last().line, "PUT /?option_number_899=1");
 }
+
+#[tokio::test]
+async fn a_get_that_says_that_it_destroys_is_a_write_until_someone_says_otherwise() {
+    let get = |path: &str, operation: Value| description(json!({path: {"get": operation}}));
+    let named = |id: &str, summary: &str| get("/a", json!({"operationId": id, "summary": summary}));
+    let is_read_only = |import| definitions(import)[0]["annotations"]["readOnlyHint"] == true;
+    for whole in [
+        named("auth_revoke", ""),
+        named("deleteUserUsingGET", ""),
+        named("APIKeyDelete", ""),
+        named("delete_item_items__id__get", ""),
+        named("getToken", "Revokes the token"),
+        named("next", "Get and remove the next message"),
+        named("bye", "Log out"),
+        named("cache", "Clear the cache"),
+        get("/users/delete/{id}", json!({})),
+        get("/a/revoke", json!({"operationId": "get_a_revoke"})),
+        get("/a", json!({"description": "Uninstalls an app."})),
+    ] {
+        assert!(!is_read_only(import(&whole)), "{whole}");
+        assert!(is_read_only(
+            import(&whole).annotations("GET", Annotations::read_only())
+        ));
+    }
+    for whole in [
+        named(
+            "getIdsOfWorklogsDeletedSince",
+            "Get IDs of deleted worklogs",
+        ),
+        named("listDeleteMarkers", "List the delete markers"),
+        named("revokedTokens", "Password reset status"),
+        named("canDelete", ""),
+        get(
+            "/a/destroy_with_resources",
+            json!({"summary": "List what would be lost"}),
+        ),
+    ] {
+        assert!(is_read_only(import(&whole)), "{whole}");
+    }
+
+    let mut whole = named("auth_revoke", "");
+    whole["paths"]["/b"] = json!({"get": {"operationId": "auth_test"}});
+    let api = Api::agreeable().await;
+    let client = api.connect_with(&whole, &[("MCP_READ_ONLY", "true")]).await;
+    assert_eq!(names(&client.tools().await), ["auth_test"]);
+    let (_, printed) = check(&whole, &[], &["--base-url", NOWHERE]);
+    assert_says(&printed, "note: auth_revoke (GET /a) counts as a write");
+    whole["paths"]["/a"]["get"]["x-mcp"] = json!({"effect": "read_only"});
+    assert!(is_read_only(import(&whole)));
+}

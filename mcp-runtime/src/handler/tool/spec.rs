@@ -49,6 +49,8 @@ pub struct HandlerSpec {
     pub input: SchemaSource<Arc<DynSchemaFn>>,
     /// Enforced in place of a supplied `input`, which is then only published.
     pub full_input: Option<FullSchemaFn>,
+    /// Repair never takes `null` or `""` for an omitted value in these arguments, at any depth.
+    pub literal_arguments: Vec<String>,
     pub handler: Handler,
 }
 
@@ -151,6 +153,7 @@ impl HandlerSpec {
             takes_context: true,
             input,
             full_input: None,
+            literal_arguments: Vec::new(),
             handler,
         }
     }

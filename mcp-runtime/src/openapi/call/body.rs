@@ -1,24 +1,22 @@
 //! Writes a request's body.
 
-use std::sync::LazyLock;
-
-use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use percent_encoding::percent_decode_str;
-use regex::Regex;
 
-use super::{Endpoint, select::compact, style};
+use super::{
+    Endpoint,
+    file::{File, is_data_url},
+    select::compact,
+    style,
+};
 use crate::{
     json_scan::{Kind, Node, push_key},
-    openapi::description::{BodyFormat, BodyKind, Encoding, Place, Style, is_json},
+    openapi::{
+        description::{BodyFormat, BodyKind, Encoding, Place, Style, is_json},
+        file_fields::Content,
+    },
     schema::Problem,
     upstream::Request,
 };
-
-/// The start of a `data:` URL in base64. Other text is a file's content, even if it starts alike.
-static DATA_URL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^data:(?<type>[[:word:].+-]+/[[:word:].+-]+)?(?<parameters>(?:;[^;,]*)*?);base64,")
-        .expect("the pattern is a valid constant")
-});
 
 pub(super) struct Field<'a> {
     pub argument: &'a str,
@@ -27,12 +25,6 @@ pub(super) struct Field<'a> {
     pub value: Node<'a>,
     /// The name is a key inside the argument, and so the caller's own text.
     pub is_key: bool,
-}
-
-struct File {
-    name: Option<String>,
-    media_type: Option<String>,
-    content: Vec<u8>,
 }
 
 impl Endpoint {
@@ -44,6 +36,12 @@ impl Endpoint {
         whole: Option<Field<'a>>,
         mut fields: Vec<Field<'a>>,
     ) -> Result<Request, Problem> {
+        let has_file = fields
+            .iter()
+            .any(|field| self.is_file(field.name, field.value))
+            || (whole.iter().flat_map(|whole| whole.value.members()))
+                .any(|(key, value)| self.is_file(key.name(), value));
+        let format = (format.for_files.as_deref().filter(|_| has_file)).unwrap_or(format);
         let media_type = &format.media_type;
         match (whole, format.kind) {
             (None, _) if fields.is_empty() && !format.is_required => return Ok(request),
@@ -55,7 +53,7 @@ impl Endpoint {
                 return Ok(request.body(media_type, &*style::text(whole.value)));
             }
             (Some(whole), BodyKind::Bytes) => {
-                let file = File::read(whole.argument, whole.value)?;
+                let file = File::read(whole.argument, &style::text(whole.value))?;
                 let stated = file.media_type.as_ref().filter(|_| format.takes_any_type);
                 return Ok(request.body(stated.unwrap_or(media_type), file.content));
             }
@@ -81,6 +79,16 @@ impl Endpoint {
             }
             return Ok(request.body(media_type, json + "}"));
         }
+        let is_lost = |field: &&Field<'_>| self.is_update && is_lost_in_form(format, field);
+        if let Some(Field { argument, name, .. }) = fields.iter().find(is_lost) {
+            return Err(Problem::new(
+                *argument,
+                format!(
+                    "is sent in a form, which cannot carry null, [] or {{}}. Leave {name:?} out to \
+                     keep it, or send \"\" if the API clears it that way"
+                ),
+            ));
+        }
         fields.retain(|it| it.value.kind() != Kind::Null);
         // Many servers read a form's fields as they read the query.
         let is_reserved =
@@ -103,6 +111,16 @@ impl Endpoint {
         Ok(request.body(media_type, pairs.join("&")))
     }
 
+    /// Whether the value of this field is a file, or a list with one.
+    fn is_file(&self, name: &str, value: Node<'_>) -> bool {
+        let is_one = |item: Node<'_>| match self.file_fields.get(name) {
+            Some(Content::File) => item.kind() == Kind::String,
+            Some(Content::FileOrText) => item.as_str().is_some_and(|text| is_data_url(&text)),
+            None => false,
+        };
+        is_one(value) || value.elements().any(is_one)
+    }
+
     /// A list is one part for each item.
     fn with_parts(
         &self,
@@ -116,7 +134,8 @@ impl Endpoint {
             value,
             ..
         } = *field;
-        let (is_file, stated) = (self.file_fields.contains(name), format.part_types.get(name));
+        let is_file = self.is_file(name, value);
+        let stated = format.part_types.get(name);
         if !is_file && format.encodings.contains_key(name) {
             let pairs = form_pairs(format, field)?.into_iter();
             return Ok(pairs.fold(request, |request, (name, value)| {
@@ -134,8 +153,9 @@ impl Endpoint {
                 (Kind::Array | Kind::Object, ..) => {
                     request.typed_part(name, "application/json", compact(item))
                 }
-                _ if is_file => {
-                    let file = File::read(argument, item)?;
+                (Kind::Null, ..) => request,
+                _ if self.is_file(name, item) => {
+                    let file = File::read(argument, &style::text(item))?;
                     let media_type = file.media_type.as_ref().or(stated);
                     let media_type = media_type.map_or("application/octet-stream", String::as_str);
                     request.file_part(
@@ -167,32 +187,26 @@ fn form_pairs(format: &BodyFormat, field: &Field<'_>) -> Result<Vec<style::Pair>
             Style::Delimited(',')
         },
         explode: true,
+        allows_reserved: false,
     };
     let encoding = format.encodings.get(field.name).copied().unwrap_or(usual);
     style::pairs(field.name, field.value, encoding).map_err(|why| Problem::new(field.argument, why))
 }
 
-impl File {
-    fn read(argument: &str, value: Node<'_>) -> Result<Self, Problem> {
-        let text = style::text(value);
-        let Some(start) = DATA_URL.captures(&text) else {
-            return Ok(Self {
-                name: None,
-                media_type: None,
-                content: text.as_bytes().to_vec(),
-            });
-        };
-        let mut base64 = text[start[0].len()..].to_owned();
-        base64.retain(|it| !it.is_ascii_whitespace());
-        let content = BASE64_STANDARD_NO_PAD.decode(base64.trim_end_matches('='));
-        let name = start["parameters"]
-            .split(';')
-            .find_map(|it| it.strip_prefix("name="));
-        Ok(Self {
-            name: name.map(|it| percent_decode_str(it).decode_utf8_lossy().into()),
-            media_type: start.name("type").map(|it| it.as_str().to_owned()),
-            content: content
-                .map_err(|_| Problem::new(argument, "is not valid base64 after `;base64,`"))?,
-        })
+/// Whether it has a `null` or an empty list or object, for which a form has no spelling.
+fn has_blank(value: Node<'_>) -> bool {
+    match value.kind() {
+        Kind::Null => true,
+        Kind::Array => value.size() == 1 || value.elements().any(has_blank),
+        Kind::Object => value.size() == 1 || value.members().any(|(_, member)| has_blank(member)),
+        _ => false,
     }
+}
+
+/// Whether a form or a multipart body would leave out the field, or a part of it.
+fn is_lost_in_form(format: &BodyFormat, field: &Field<'_>) -> bool {
+    let goes_as_json = !format.encodings.contains_key(field.name)
+        && (field.value.kind() == Kind::Object
+            || (format.part_types.get(field.name)).is_some_and(|stated| is_json(stated)));
+    field.value.kind() == Kind::Null || (!goes_as_json && has_blank(field.value))
 }

@@ -3,21 +3,20 @@
 //! JSON is read in place and copied as text, so numbers keep their digits in both directions.
 
 mod body;
+mod file;
 mod reply;
 mod request;
 mod select;
 mod style;
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use self::select::Selection;
 use super::{
     arguments::Destination,
     credentials::Connection,
     description::{BodyFormat, Route, is_json},
+    file_fields::FileFields,
     paging::{Listing, Position},
     tool::{Api, Chosen, Plan},
 };
@@ -40,7 +39,10 @@ pub(super) struct Endpoint {
     /// By the argument's name.
     destinations: HashMap<String, Destination>,
     body: Option<BodyFormat>,
-    file_fields: HashSet<String>,
+    file_fields: FileFields,
+    /// Whether an empty value in the body may mean "clear this".
+    is_update: bool,
+    default_headers: Vec<(String, String)>,
     accept: Option<String>,
     listing: Option<Listing>,
     has_limit: bool,
@@ -56,6 +58,7 @@ impl Endpoint {
     ) -> Result<Self, String> {
         Upstream::check_path(chosen.route.template())?;
         let inputs = plan.arguments.inputs.into_iter();
+        let default_headers = request::default_headers(&api.files, &plan.operation.parameters);
         Ok(Self {
             api,
             connection,
@@ -67,6 +70,8 @@ impl Endpoint {
             accept: plan.operation.success.accept(),
             body: plan.operation.body.map(|it| it.format),
             file_fields: plan.arguments.file_fields,
+            is_update: plan.is_update,
+            default_headers,
             listing: plan.listing,
             has_limit: plan.extras.limit,
             select: plan.arguments.select,

@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 
 use super::{
-    Endpoint,
+    Endpoint, MAX_LEVELS,
     body::Field,
     style::{self, Pair},
 };
 use crate::{
-    json_scan::{Kind, Node},
-    openapi::{arguments::Destination, description::Place},
+    json_scan::{Document, Kind, Node},
+    openapi::{
+        arguments::Destination,
+        description::{Files, Parameter, Place, Slot},
+    },
     percent::encode,
     schema::Problem,
     upstream::{Request, Upstream},
@@ -27,6 +30,9 @@ impl Endpoint {
             .iter()
             .map(|it| ("accept", it.clone()))
             .collect();
+        // A header that the call gives comes later, and so replaces its default.
+        let defaults = self.default_headers.iter();
+        headers.extend(defaults.map(|(name, value)| (name.as_str(), value.clone())));
         // What the author or the operator sets, such as a vendor's media type, wins.
         headers.retain(|(name, _)| !upstream.sets_header(name));
         let (mut query, mut cookies) = (self.route.fixed_query(), Vec::new());
@@ -49,10 +55,10 @@ impl Endpoint {
             match to.place {
                 Place::Field => fields.push(field),
                 Place::Body => whole = Some(field),
-                Place::Path => drop(slots.insert(
-                    name,
-                    style::in_path(name, value, to.encoding).map_err(problem)?,
-                )),
+                Place::Path => {
+                    let written = style::in_path(name, value, to.encoding).map_err(problem)?;
+                    slots.insert(name, (argument, written));
+                }
                 _ if value.kind() == Kind::Null => {}
                 Place::Header => {
                     headers.push((name, style::in_header(value, to.encoding).map_err(problem)?))
@@ -68,7 +74,7 @@ impl Endpoint {
             ));
         }
         let request = upstream
-            .request(self.route.method, &filled(self.route.template(), &slots))
+            .request(&self.route.method, &filled(self.route.template(), &slots)?)
             .escaped_query(query.iter().map(style::written).collect())
             .idempotent(self.effect.is_idempotent());
         let request = (headers.into_iter()).fold(request, |request, (name, value)| {
@@ -106,12 +112,37 @@ impl Endpoint {
     }
 }
 
-fn filled(template: &str, slots: &HashMap<&str, String>) -> String {
+/// The name and the value of each header that has a default.
+pub(super) fn default_headers(
+    files: &Files,
+    parameters: &[Parameter<'_>],
+) -> Vec<(String, String)> {
+    let header = |parameter: &Parameter<'_>| {
+        let json = parameter.header_default(files)?.to_string();
+        let default = Document::parse(&json, MAX_LEVELS).ok()?;
+        let written = style::in_header(default.root(), parameter.encoding).ok()?;
+        Some((parameter.name.clone(), written))
+    };
+    parameters.iter().filter_map(header).collect()
+}
+
+/// `values` has the argument and the written value of each slot, by the slot's name.
+fn filled(template: &str, values: &HashMap<&str, (&str, String)>) -> Result<String, Problem> {
     let mut pieces = template.split('{');
     let mut path = pieces.next().unwrap_or_default().to_owned();
-    for (slot, rest) in pieces.filter_map(|it| it.split_once('}')) {
-        // Validation has seen to every slot. One that was left would stop the request.
-        path.extend([slots.get(slot).map_or("{}", String::as_str), rest]);
+    for (slot, rest) in pieces.filter_map(|piece| piece.split_once('}')) {
+        let slot = Slot::parse(slot);
+        let written = match values.get(slot.name) {
+            Some((_, written)) if slot.admits(written) => written,
+            Some((argument, _)) => {
+                let pattern = slot.pattern.unwrap_or_default();
+                let why = format!("must have the form {pattern}, with a name in place of each `*`");
+                return Err(Problem::new(*argument, why));
+            }
+            // Validation has seen to every slot. One that was left would stop the request.
+            None => "{}",
+        };
+        path.extend([written, rest]);
     }
-    path
+    Ok(path)
 }

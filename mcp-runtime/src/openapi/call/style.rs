@@ -3,6 +3,8 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::percent_decode_str;
+
 use crate::{
     json_scan::{Kind, Node},
     openapi::description::{Encoding, Style},
@@ -65,7 +67,7 @@ fn joined(
 }
 
 pub(super) fn in_path(name: &str, value: Node<'_>, encoding: Encoding) -> Result<String, String> {
-    let Encoding { style, explode } = encoding;
+    let Encoding { style, explode, .. } = encoding;
     let written = match style {
         Style::Label => format!(
             ".{}",
@@ -82,14 +84,19 @@ pub(super) fn in_path(name: &str, value: Node<'_>, encoding: Encoding) -> Result
                 .collect()
         }
         Style::Delimited(separator) => joined(value, separator, explode, encode)?,
-        Style::DeepObject | Style::Json => encode(&super::select::compact(value)),
+        Style::DeepObject | Style::Cookie | Style::Json => encode(&super::select::compact(value)),
     };
     // No escape hides these from a server, which would resolve them to another resource.
     let is_dots = |step: &str| matches!(step, "." | "..");
-    if written.is_empty() || written.replace("%5C", "%2F").split("%2F").any(is_dots) {
+    let is_empty = written.split("%2F").all(str::is_empty);
+    if is_empty || written.replace("%5C", "%2F").split("%2F").any(is_dots) {
         return Err("must not be empty, or have `.` or `..` as a step of a path".to_owned());
     }
-    Ok(written)
+    // Other signs stay escaped, because after a `:` or a `;` a server may read another action.
+    Ok(match encoding.allows_reserved {
+        true => written.replace("%2F", "/"),
+        false => written,
+    })
 }
 
 pub(super) fn in_header(value: Node<'_>, encoding: Encoding) -> Result<String, String> {
@@ -112,6 +119,28 @@ pub(super) fn written((name, value): &Pair) -> String {
 
 /// For a query, a cookie or a form.
 pub(super) fn pairs(name: &str, value: Node<'_>, encoding: Encoding) -> Result<Vec<Pair>, String> {
+    let mut pairs = escaped_pairs(name, value, encoding)?;
+    for (_, written) in &mut pairs {
+        if encoding.style == Style::Cookie {
+            *written = percent_decode_str(written).decode_utf8_lossy().into_owned();
+            if written.contains(|sign: char| sign == ';' || !sign.is_ascii_graphic()) {
+                return Err("must have only visible ASCII characters, and no `;`".to_owned());
+            }
+        } else if encoding.allows_reserved {
+            // Among the items of a list, a bare comma is the separator.
+            let has_items = !encoding.explode && matches!(value.kind(), Kind::Array | Kind::Object);
+            for sign in HARMLESS_SIGNS.matches(|sign| sign != ',' || !has_items) {
+                *written = written.replace(&encode(sign), sign);
+            }
+        }
+    }
+    Ok(pairs)
+}
+
+/// The reserved characters of RFC 3986 that can neither end a value in a query nor change it.
+const HARMLESS_SIGNS: &str = ":/?[]@!$'()*,";
+
+fn escaped_pairs(name: &str, value: Node<'_>, encoding: Encoding) -> Result<Vec<Pair>, String> {
     let separator = match encoding.style {
         Style::Json => {
             return Ok(vec![(
@@ -127,7 +156,7 @@ pub(super) fn pairs(name: &str, value: Node<'_>, encoding: Encoding) -> Result<V
             return Ok(pairs);
         }
         Style::Delimited(separator) => separator,
-        Style::Label | Style::Matrix => ',',
+        Style::Label | Style::Matrix | Style::Cookie => ',',
     };
     let parts = parts(value);
     if encoding.explode || parts.is_empty() {
@@ -170,7 +199,6 @@ fn add_nested(
 
 #[cfg(test)]
 mod tests {
-    use percent_encoding::percent_decode_str;
     use proptest::{prelude::*, test_runner::RngSeed};
     use serde_json::json;
 
@@ -247,7 +275,11 @@ mod tests {
             let write = |json| {
                 let (value, encoding) = (
                     Document::parse(json, 8).ok().unwrap(),
-                    Encoding { style, explode },
+                    Encoding {
+                        style,
+                        explode,
+                        allows_reserved: false,
+                    },
                 );
                 match is_path {
                     true => in_path("c", value.root(), encoding).unwrap(),
@@ -275,6 +307,21 @@ mod tests {
                 prop_assert!(!segment.contains(['/', '\\', '?', '#', ';', '{']), "{segment}");
                 let read = segment.split(',').map(|it| percent_decode_str(it).decode_utf8().unwrap());
                 prop_assert_eq!(read.collect::<Vec<_>>(), items);
+            }
+        }
+
+        #[test]
+        fn text_with_reserved_signs_stays_below_its_place_and_comes_back(text in r"(%2[eEfF]|[./\\?#&=%+,;:]|\PC){1,8}") {
+            let json = json!(text).to_string();
+            let value = Document::parse(&json, 8).ok().unwrap();
+            let encoding = Encoding { allows_reserved: true, ..Encoding::SIMPLE };
+            let mut url = url::Url::parse("https://api.test").unwrap();
+            url.set_query(Some(&written(&pairs("c", value.root(), encoding).unwrap()[0])));
+            prop_assert_eq!(url.query_pairs().collect::<Vec<_>>(), [("c".into(), (&text).into())]);
+            if let Ok(path) = in_path("c", value.root(), encoding) {
+                url.set_path(&format!("/files/{path}"));
+                let read = percent_decode_str(url.path()).decode_utf8().unwrap();
+                prop_assert_eq!(read, format!("/files/{text}"));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Encoding, Files, Parameter, Place, members};
+use super::{Encoding, Files, Parameter, Place, is_true, members};
 
 /// In the order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +27,8 @@ pub(in crate::openapi) struct BodyFormat {
     pub encodings: HashMap<String, Encoding>,
     /// For the parts that state a media type.
     pub part_types: HashMap<String, String>,
+    /// The same fields as multipart, if the API takes that too. Only that can carry a file.
+    pub for_files: Option<Box<BodyFormat>>,
 }
 
 pub(in crate::openapi) struct Body<'a> {
@@ -92,7 +94,30 @@ impl BodyFormat {
             is_required,
             encodings: HashMap::new(),
             part_types: HashMap::new(),
+            for_files: None,
         }
+    }
+
+    fn read(media_type: &str, content: &Value, is_required: bool) -> Result<Self, String> {
+        let kind = BodyKind::of(media_type, &content["schema"]);
+        let mut format = Self::new(kind, media_type, is_required);
+        for (name, stated) in members(&content["encoding"]) {
+            if stated.get("style").or(stated.get("explode")).is_some() {
+                let encoding = Encoding::of(stated, Place::Field)?;
+                format.encodings.insert(name.to_owned(), encoding);
+            }
+            let types = stated["contentType"].as_str().unwrap_or_default();
+            let mut types = types.split(',').map(str::trim);
+            if let Some(first) = types.find(|it| it.contains('/') && !it.contains('*')) {
+                format.part_types.insert(name.to_owned(), first.to_owned());
+            }
+        }
+        Ok(format)
+    }
+
+    /// In a merge patch, `null` removes a field, whatever the field's schema says (RFC 7396).
+    pub fn is_merge_patch(&self) -> bool {
+        essence(&self.media_type).ends_with("merge-patch+json")
     }
 }
 
@@ -110,21 +135,24 @@ impl<'a> Body<'a> {
     pub(super) fn read(files: &'a Files, declared: &'a Value) -> Result<Option<Self>, String> {
         let declared = files.resolve(declared)?;
         let offers = members(&declared["content"]);
-        let Some((media_type, content)) = offers.min_by_key(|(it, of)| rank(it, &of["schema"]))
-        else {
+        let offers: Vec<_> = offers
+            .map(|(media_type, content)| (media_type, files.resolve(content).unwrap_or(content)))
+            .collect();
+        let ranked = offers.iter();
+        let best = ranked.min_by_key(|(media_type, content)| rank(media_type, &content["schema"]));
+        let Some(&(media_type, content)) = best else {
             return Ok(None);
         };
-        let kind = BodyKind::of(media_type, &content["schema"]);
-        let mut format = BodyFormat::new(kind, media_type, declared["required"] == true);
-        for (name, stated) in members(&content["encoding"]) {
-            if stated.get("style").or(stated.get("explode")).is_some() {
-                let encoding = Encoding::of(stated, Place::Field)?;
-                format.encodings.insert(name.to_owned(), encoding);
-            }
-            let types = stated["contentType"].as_str().unwrap_or_default();
-            let mut types = types.split(',').map(str::trim);
-            if let Some(first) = types.find(|it| it.contains('/') && !it.contains('*')) {
-                format.part_types.insert(name.to_owned(), first.to_owned());
+        let content = files.resolve(content)?;
+        let is_required = is_true(&declared["required"]);
+        let mut format = BodyFormat::read(media_type, content, is_required)?;
+        for (other_type, other) in offers {
+            if format.kind < BodyKind::Multipart
+                && BodyKind::of(other_type, &other["schema"]) == BodyKind::Multipart
+                && other["schema"] == content["schema"]
+            {
+                let multipart = BodyFormat::read(other_type, other, is_required);
+                format.for_files = multipart.ok().map(Box::new);
             }
         }
         Ok(Some(Self {
@@ -152,8 +180,11 @@ impl<'a> Body<'a> {
         let fields = || parameters.iter().filter(|it| it.place == Place::Field);
         fields().next()?;
         let takes = |kind| (consumes.iter()).any(|it| BodyKind::of(it, &Value::Null) == kind);
-        let is_multipart = fields().any(|it| it.schema["type"] == "file")
-            || (takes(BodyKind::Multipart) && !takes(BodyKind::Form));
+        let is_file = |field: &Parameter<'_>| {
+            field.schema["type"] == "file" || field.schema["items"]["type"] == "file"
+        };
+        let is_multipart =
+            fields().any(is_file) || (takes(BodyKind::Multipart) && !takes(BodyKind::Form));
         let mut format = match is_multipart {
             true => BodyFormat::new(BodyKind::Multipart, "multipart/form-data", false),
             false => BodyFormat::new(BodyKind::Form, "application/x-www-form-urlencoded", false),

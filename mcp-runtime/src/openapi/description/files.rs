@@ -1,24 +1,19 @@
-//! Reads a description and the files that it refers to, and follows its references.
+//! A description with the files that it refers to, and where its references lead.
 
-use std::{
-    collections::HashMap,
-    fs::{self, File},
-    io::Read,
-    path::Path,
-};
+use std::{borrow::Cow, collections::HashMap, sync::OnceLock};
 
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-/// For all the files of one description together.
-const MAX_BYTES: usize = 64 * 1024 * 1024;
+use super::{entries, members, pointer_step, word};
+
 const MAX_FILES: usize = 10_000;
-/// serde_json has the same limit.
-const MAX_DEPTH: usize = 128;
-/// How many values the aliases of a YAML file may stand for.
-const MAX_ALIASED_VALUES: usize = 500_000;
 /// How many references may lead straight to another.
 const MAX_HOPS: usize = 32;
+/// The name of the file that holds our own copies of schemas. No name with a colon is ever read.
+const COPIES: &str = ":copies";
+/// What still counts beside a `$ref` before OpenAPI 3.1. These only describe or loosen its target.
+const KEPT_BESIDE_REFERENCE: [&str; 3] = ["$ref", "description", "nullable"];
 
 /// A description as JSON. Each `$ref` in it is rewritten to name its file from the main file's
 /// folder, so it means the same wherever it stands.
@@ -26,46 +21,34 @@ pub(in crate::openapi) struct Files {
     pub root: Value,
     /// A file that cannot be read costs only the operations that need it.
     others: HashMap<String, Result<Value, String>>,
+    /// The JSON pointer of each `$anchor`, by the reference that names it.
+    anchors: OnceLock<HashMap<String, String>>,
+}
+
+/// Rewrites the references of one file after another.
+struct Linker<'a> {
+    /// The main file's own name. Elsewhere it goes by the empty name.
+    main: &'a str,
+    ignores_siblings: bool,
+    wanted: Vec<String>,
 }
 
 impl Files {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        if path.starts_with("http:") || path.starts_with("https:") {
-            return Err("a URL is never fetched; save the description as a file".to_owned());
-        }
-        let mut room = MAX_BYTES;
-        let root = read_file(path, &mut room)?;
-        let main = path.file_name().unwrap_or_default().to_string_lossy();
-        let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
-        let folder = fs::canonicalize(folder.unwrap_or(Path::new(".")));
-        let folder = folder.map_err(|error| error.to_string())?;
-        Ok(Self::gather(root, &main, |name| {
-            // Links are resolved first, so that none leads out of the folder.
-            let path = fs::canonicalize(folder.join(name)).map_err(|error| error.to_string())?;
-            if !path.starts_with(&folder) {
-                return Err(OUTSIDE.to_owned());
-            }
-            if !path.is_file() {
-                return Err("it is not a file".to_owned());
-            }
-            read_file(&path, &mut room)
-        }))
-    }
-
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let root = parse(text.as_bytes(), &mut { MAX_BYTES })?;
-        let refuse = |_: &str| Err("a description that is given as text has no folder".to_owned());
-        Ok(Self::gather(root, "", refuse))
-    }
-
-    fn gather(
+    pub(super) fn gather(
         mut root: Value,
         main: &str,
         mut read: impl FnMut(&str) -> Result<Value, String>,
     ) -> Self {
-        let (mut others, mut wanted) = (HashMap::new(), Vec::new());
-        rewrite_references(&mut root, "", main, &mut wanted);
-        while let Some(name) = wanted.pop() {
+        let version = word(&root["openapi"]);
+        let mut linker = Linker {
+            main,
+            ignores_siblings: version
+                .is_none_or(|version| matches!(version.split('.').nth(1), None | Some("0"))),
+            wanted: Vec::new(),
+        };
+        let mut others = HashMap::new();
+        linker.link(&mut root, "", "");
+        while let Some(name) = linker.wanted.pop() {
             if others.contains_key(&name) {
                 continue;
             }
@@ -79,23 +62,85 @@ impl Files {
                 read(&name)
             };
             if let Ok(value) = &mut file {
-                rewrite_references(value, &name, main, &mut wanted);
+                linker.link(value, "", &name);
             }
             others.insert(name, file);
         }
-        Self { root, others }
+        Self {
+            root,
+            others,
+            anchors: OnceLock::new(),
+        }
     }
 
     /// What one reference points to.
     pub fn target(&self, reference: &str) -> Result<&Value, String> {
-        let (name, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let (name, pointer) = self.split(reference);
         let file = match self.others.get(name) {
             None => &self.root,
             Some(Ok(file)) => file,
             Some(Err(why)) => return Err(format!("the $ref {reference:?} is not read: {why}")),
         };
-        file.pointer(&percent_decode_str(pointer).decode_utf8_lossy())
+        file.pointer(&pointer)
             .ok_or_else(|| format!("the $ref {reference:?} points to nothing"))
+    }
+
+    pub fn target_mut(&mut self, reference: &str) -> Option<&mut Value> {
+        let (name, pointer) = self.split(reference);
+        let file = match self.others.get_mut(name) {
+            None => &mut self.root,
+            Some(file) => file.as_mut().ok()?,
+        };
+        file.pointer_mut(&pointer)
+    }
+
+    /// What a reference leads to in the end, after the one spelling of a reference to that.
+    pub fn locate<'a>(&'a self, mut reference: &'a str) -> Option<(String, &'a Value)> {
+        for _ in 0..MAX_HOPS {
+            let target = self.target(reference).ok()?;
+            let Some(next) = target["$ref"].as_str() else {
+                let (name, pointer) = self.split(reference);
+                return Some((format!("{name}#{}", pointer.replace('%', "%25")), target));
+            };
+            reference = next;
+        }
+        None
+    }
+
+    pub fn other_names(&self) -> impl Iterator<Item = &String> {
+        self.others.keys()
+    }
+
+    /// Keeps schemas that the description does not have, for [`Self::reference_to_copy`].
+    pub fn keep_copies(&mut self, copies: Vec<Value>) {
+        self.others.insert(COPIES.to_owned(), Ok(copies.into()));
+    }
+
+    pub fn reference_to_copy(index: usize) -> String {
+        format!("{COPIES}#/{index}")
+    }
+
+    /// The name of a reference's file, and the JSON pointer in that file.
+    fn split<'a>(&self, reference: &'a str) -> (&'a str, Cow<'a, str>) {
+        let (name, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let is_anchor = !fragment.is_empty() && !fragment.starts_with('/');
+        if is_anchor && let Some(pointer) = self.anchors().get(reference) {
+            return (name, pointer.clone().into());
+        }
+        (name, percent_decode_str(fragment).decode_utf8_lossy())
+    }
+
+    fn anchors(&self) -> &HashMap<String, String> {
+        self.anchors.get_or_init(|| {
+            let mut anchors = HashMap::new();
+            find_anchors(&self.root, "", &mut String::new(), &mut anchors);
+            for (name, file) in &self.others {
+                if let Ok(file) = file {
+                    find_anchors(file, name, &mut String::new(), &mut anchors);
+                }
+            }
+            anchors
+        })
     }
 
     /// `value`, or what it refers to in the end.
@@ -110,78 +155,89 @@ impl Files {
     }
 }
 
-const OUTSIDE: &str = "it is outside the description's folder";
+pub(super) const OUTSIDE: &str = "it is outside the description's folder";
 
-fn read_file(path: &Path, room: &mut usize) -> Result<Value, String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(*room as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
-    parse(&bytes, room)
-}
-
-/// Takes the size of `bytes` from `room`.
-fn parse(bytes: &[u8], room: &mut usize) -> Result<Value, String> {
-    *room = (room.checked_sub(bytes.len()))
-        .ok_or_else(|| format!("a description may have {} MiB in all", MAX_BYTES >> 20))?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if is_malformed || text.contains('\0') {
-        return Err("it is not UTF-8 text; save it as UTF-8".to_owned());
-    }
-    if text.trim_start().starts_with(['{', '[']) {
-        return serde_json::from_str(&text)
-            .map_err(|error| format!("it is not valid JSON: {error}"));
-    }
-    let options = serde_saphyr::options! {
-        budget: serde_saphyr::budget! {
-            max_depth: MAX_DEPTH,
-            max_events: MAX_BYTES,
-            max_nodes: MAX_BYTES,
-            // Aliases count too, so this keeps many small files from growing past the limit.
-            max_total_scalar_bytes: MAX_BYTES.min(bytes.len().saturating_mul(100)),
-            enforce_alias_anchor_ratio: false,
-        },
-        alias_limits: serde_saphyr::alias_limits! {
-            max_total_replayed_events: MAX_ALIASED_VALUES.min(bytes.len().saturating_mul(10)),
-        },
-        // OpenAPI asks for YAML 1.2, where `no` and `on` are words.
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        non_finite_float_policy: serde_saphyr::options::NonFiniteFloatPolicy::AsString,
-        // As in JSON.
-        duplicate_keys: serde_saphyr::options::DuplicateKeyPolicy::LastWins,
-        with_snippet: false,
-    };
-    serde_saphyr::from_str_with_options(&text, options)
-        .map_err(|error| format!("it cannot be read as YAML: {error}"))
-}
-
-/// `own` is the file that holds `value`. The main file goes by the empty name.
-fn rewrite_references(value: &mut Value, own: &str, main: &str, wanted: &mut Vec<String>) {
-    match value {
-        Value::Array(items) => {
-            for item in items {
-                rewrite_references(item, own, main, wanted);
-            }
-        }
-        Value::Object(members) => {
-            for (key, member) in members {
-                match member {
-                    Value::String(reference) if key == "$ref" => {
-                        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-                        let name = match file {
-                            "" => own.to_owned(),
-                            file => beside(own, file),
-                        };
-                        let name = if name == main { "" } else { &name };
-                        wanted.extend((!name.is_empty()).then(|| name.to_owned()));
-                        *reference = format!("{name}#{pointer}");
-                    }
-                    _ => rewrite_references(member, own, main, wanted),
+impl Linker<'_> {
+    /// `value` stands under `key` in the file `own`.
+    fn link(&mut self, value: &mut Value, key: &str, own: &str) {
+        match value {
+            Value::Array(items) => {
+                for item in items {
+                    self.link(item, "", own);
                 }
             }
+            Value::String(reference) if key == "$ref" => self.rewrite(reference, own),
+            Value::Object(members) => {
+                // A path, unlike any other object, may have fields beside its `$ref`.
+                if self.ignores_siblings && !key.starts_with('/') {
+                    remove_siblings(members);
+                }
+                if key == "discriminator"
+                    && let Some(Value::Object(mapping)) = members.get_mut("mapping")
+                {
+                    self.link_mapping(mapping, own);
+                }
+                for (key, member) in members {
+                    self.link(member, key, own);
+                }
+            }
+            _ => {}
         }
-        _ => {}
+    }
+
+    /// A discriminator maps each value to a reference, or else to the bare name of a schema.
+    fn link_mapping(&mut self, mapping: &mut Map<String, Value>, own: &str) {
+        let signs = ["#", "/", ".json", ".yaml", ".yml"];
+        for target in mapping.values_mut() {
+            if let Value::String(target) = target
+                && signs.iter().any(|sign| target.contains(sign))
+            {
+                self.rewrite(target, own);
+            }
+        }
+    }
+
+    fn rewrite(&mut self, reference: &mut String, own: &str) {
+        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let name = match file {
+            "" => own.to_owned(),
+            file => beside(own, file),
+        };
+        let name = if name == self.main { "" } else { &name };
+        if !name.is_empty() {
+            self.wanted.push(name.to_owned());
+        }
+        *reference = format!("{name}#{pointer}");
+    }
+}
+
+fn remove_siblings(object: &mut Map<String, Value>) {
+    if object.len() > 1 && object.get("$ref").is_some_and(Value::is_string) {
+        object.retain(|key, _| key.starts_with("x-") || KEPT_BESIDE_REFERENCE.contains(&&**key));
+    }
+}
+
+/// `value` is at `pointer` in `file`.
+fn find_anchors(
+    value: &Value,
+    file: &str,
+    pointer: &mut String,
+    anchors: &mut HashMap<String, String>,
+) {
+    for keyword in ["$anchor", "$dynamicAnchor"] {
+        // Each anchor holds its whole pointer, so long names above many anchors would fill memory.
+        if let Some(anchor) = value[keyword].as_str().filter(|_| pointer.len() <= 1_024) {
+            let entry = anchors.entry(format!("{file}#{anchor}"));
+            entry.or_insert_with(|| pointer.clone());
+        }
+    }
+    let members = members(value).map(|(name, member)| (pointer_step(name), member));
+    let items = entries(value).iter().enumerate();
+    for (step, inner) in members.chain(items.map(|(index, item)| (index.to_string(), item))) {
+        let length = pointer.len();
+        pointer.extend(["/", &step]);
+        find_anchors(inner, file, pointer, anchors);
+        pointer.truncate(length);
     }
 }
 

@@ -1,28 +1,14 @@
-//! Finds the operations of a description, and reads one.
-
-use std::fmt;
+//! Reads one operation.
 
 use serde_json::Value;
 
 use super::{
-    Body, Encoding, Files, Parameter, Place, ServerUrl, entries, is_json, is_text, members, word,
+    Body, Encoding, Files, Parameter, Place, Route, ServerUrl, Slot, entries, is_json, is_text,
+    members,
 };
 use crate::openapi::schema::{Merged, TEXT};
 
-const METHODS: [&str; 8] = [
-    "GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE",
-];
-const MAX_OPERATIONS: usize = 20_000;
 const MAX_PARAMETERS: usize = 1_000;
-
-/// What an operation is known by.
-#[derive(Clone)]
-pub(in crate::openapi) struct Route {
-    pub method: &'static str,
-    pub path: String,
-    pub id: Option<String>,
-    pub tags: Vec<String>,
-}
 
 pub(in crate::openapi) struct Operation<'a> {
     pub declared: &'a Value,
@@ -45,74 +31,16 @@ pub(in crate::openapi) struct Success<'a> {
     pub is_empty: bool,
 }
 
-impl Route {
-    /// The path alone. Some descriptions add a query or a fragment, to tell two operations apart.
-    pub fn template(&self) -> &str {
-        self.path.split(['?', '#']).next().unwrap_or_default()
-    }
-
-    /// The parameters of such a query.
-    pub fn fixed_query(&self) -> Vec<(String, String)> {
-        let path = self.path.split('#').next().unwrap_or_default();
-        let query = path.split_once('?').unwrap_or_default().1;
-        let pairs = url::form_urlencoded::parse(query.as_bytes()).into_owned();
-        pairs.filter(|(_, value)| !value.contains('{')).collect()
-    }
-}
-
-impl fmt::Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.method, self.path.escape_debug())
-    }
-}
-
-impl Files {
-    /// Every operation. Why a path cannot be read is added to `skipped`.
-    pub fn routes(&self, skipped: &mut Vec<String>) -> Result<Vec<Route>, String> {
-        let mut routes = Vec::new();
-        let paths = members(self.resolve(&self.root["paths"])?);
-        for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
-            let item = self.resolve(item).unwrap_or_else(|why| {
-                skipped.push(format!("{} is skipped: {why}", path.escape_debug()));
-                &Value::Null
-            });
-            for method in METHODS {
-                let Some(operation) = under_method(item, method) else {
-                    continue;
-                };
-                let operation = self.resolve(operation).unwrap_or(operation);
-                routes.push(Route {
-                    method,
-                    path: path.to_owned(),
-                    id: word(&operation["operationId"]),
-                    tags: entries(&operation["tags"])
-                        .iter()
-                        .filter_map(word)
-                        .collect(),
-                });
-            }
-            if routes.len() > MAX_OPERATIONS {
-                return Err(format!(
-                    "a description may have {MAX_OPERATIONS} operations"
-                ));
-            }
-        }
-        Ok(routes)
-    }
-}
-
-fn under_method<'a>(item: &'a Value, method: &str) -> Option<&'a Value> {
-    members(item).find_map(|(key, it)| key.eq_ignore_ascii_case(method).then_some(it))
-}
-
 impl<'a> Operation<'a> {
     pub fn read(files: &'a Files, route: &Route) -> Result<Self, String> {
-        let item = files.resolve(&files.resolve(&files.root["paths"])?[&route.path])?;
-        let declared = files.resolve(under_method(item, route.method).unwrap_or(&Value::Null))?;
+        let item = files.path_item(&route.path)?;
+        let written = item.operation(&route.method).unwrap_or(&Value::Null);
+        let declared = files.resolve(written)?;
         if !declared.is_object() {
             return Err("it is not an object".to_owned());
         }
-        let mut parameters = parameters(files, route, [item, declared])?;
+        let lists = [item.get("parameters"), &declared["parameters"]];
+        let mut parameters = parameters(files, route, lists)?;
         let inherited = |key| -> Vec<&str> {
             let types = entries(declared.get(key).unwrap_or(&files.root[key]));
             types.iter().filter_map(Value::as_str).collect()
@@ -129,8 +57,8 @@ impl<'a> Operation<'a> {
             parameters,
             body,
             success: Success::read(files, &declared["responses"], inherited("produces")),
-            server: ServerUrl::of([declared, item, &files.root]),
-            stated_paging: declared["x-mcp"].get("paging"),
+            server: ServerUrl::of(declared, item.get("servers"), &files.root),
+            stated_paging: files.owner_of_extension(written)["x-mcp"].get("paging"),
         })
     }
 }
@@ -139,34 +67,43 @@ impl<'a> Operation<'a> {
 fn parameters<'a>(
     files: &'a Files,
     route: &Route,
-    owners: [&'a Value; 2],
+    lists: [&'a Value; 2],
 ) -> Result<Vec<Parameter<'a>>, String> {
     let mut all: Vec<Parameter<'_>> = Vec::new();
-    for declared in owners.iter().flat_map(|it| entries(&it["parameters"])) {
-        let parameter = Parameter::read(files, declared)?;
-        all.retain(|it| !it.is(parameter.place, &parameter.name));
-        all.push(parameter);
-        if all.len() > MAX_PARAMETERS {
-            return Err(format!("it has more than {MAX_PARAMETERS} parameters"));
+    for declared in lists.into_iter().flat_map(entries) {
+        for parameter in Parameter::read(files, declared)? {
+            all.retain(|known| !known.is(parameter.place, &parameter.name));
+            all.push(parameter);
+            if all.len() > MAX_PARAMETERS {
+                return Err(format!("it has more than {MAX_PARAMETERS} parameters"));
+            }
         }
     }
     let mut slots = Vec::new();
     for after_brace in route.template().split('{').skip(1).take(MAX_PARAMETERS) {
         let slot = after_brace.split_once('}');
-        slots.push(slot.ok_or("its path has a `{` without a `}`")?.0);
+        let (text, _) = slot.ok_or("its path has a `{` without a `}`")?;
+        slots.push(Slot::parse(text));
     }
     // Descriptions forget to declare a slot, and keep the parameter of one that is gone.
-    all.retain(|it| it.place != Place::Path || slots.contains(&&*it.name));
+    let has_slot = |name: &str| slots.iter().any(|slot| slot.name == name);
+    all.retain(|parameter| parameter.place != Place::Path || has_slot(&parameter.name));
     for slot in slots {
-        if !all.iter().any(|it| it.is(Place::Path, slot)) {
+        if !all.iter().any(|it| it.is(Place::Path, slot.name)) {
             all.push(Parameter {
-                name: slot.to_owned(),
+                name: slot.name.to_owned(),
                 place: Place::Path,
                 encoding: Encoding::SIMPLE,
                 is_required: true,
                 description: None,
                 schema: &TEXT,
             });
+        }
+        for parameter in all
+            .iter_mut()
+            .filter(|known| known.is(Place::Path, slot.name))
+        {
+            parameter.encoding.allows_reserved |= slot.pattern.is_some();
         }
     }
     Ok(all)
@@ -186,7 +123,10 @@ impl<'a> Success<'a> {
         let media_types = content().map(|(it, _)| it).chain(produces);
         Self {
             media_types: media_types.take(16).collect(),
-            schema: json.map_or(response, |(_, it)| it).get("schema"),
+            schema: json
+                .map_or(Ok(response), |(_, content)| files.resolve(content))
+                .ok()
+                .and_then(|content| content.get("schema")),
             has_link_header: members(&response["headers"])
                 .any(|(name, _)| name.eq_ignore_ascii_case("link")),
             is_empty: status == "204",

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Files, is_json, members, word};
+use super::{Files, Slot, essence, is_json, is_true, members, word};
+use crate::openapi::schema::Merged;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::openapi) enum Place {
@@ -23,6 +24,8 @@ pub(in crate::openapi) enum Style {
     Label,
     Matrix,
     DeepObject,
+    /// Like `form`, but nothing is escaped.
+    Cookie,
     Json,
 }
 
@@ -30,6 +33,8 @@ pub(in crate::openapi) enum Style {
 pub(in crate::openapi) struct Encoding {
     pub style: Style,
     pub explode: bool,
+    /// Slashes stay as they are, and in a query so do other signs that cannot end a value.
+    pub allows_reserved: bool,
 }
 
 pub(in crate::openapi) struct Parameter<'a> {
@@ -58,6 +63,7 @@ impl Encoding {
     pub const SIMPLE: Self = Self {
         style: Style::Delimited(','),
         explode: false,
+        allows_reserved: false,
     };
 
     /// From the `style` and `explode` of a parameter or of a form's field.
@@ -69,6 +75,7 @@ impl Encoding {
         let name = declared["style"].as_str().unwrap_or(usual);
         let style = match (name, place) {
             ("simple" | "form", _) => Style::Delimited(','),
+            ("cookie", Place::Cookie) => Style::Cookie,
             ("label", Place::Path) => Style::Label,
             ("matrix", Place::Path) => Style::Matrix,
             ("spaceDelimited", _) => Style::Delimited(' '),
@@ -76,8 +83,14 @@ impl Encoding {
             ("deepObject", Place::Query | Place::Field) => Style::DeepObject,
             _ => return Err(format!("a {} has no style {name:?}", place.word())),
         };
-        let explode = declared["explode"].as_bool().unwrap_or(name == "form");
-        Ok(Self { style, explode })
+        let explode = declared["explode"]
+            .as_bool()
+            .unwrap_or(matches!(name, "form" | "cookie"));
+        Ok(Self {
+            style,
+            explode,
+            allows_reserved: is_true(&declared["allowReserved"]),
+        })
     }
 
     fn of_swagger(declared: &Value) -> Self {
@@ -91,18 +104,21 @@ impl Encoding {
         Self {
             style: Style::Delimited(separator),
             explode: format == Some("multi"),
+            allows_reserved: false,
         }
     }
 }
 
 impl<'a> Parameter<'a> {
-    pub(super) fn read(files: &'a Files, declared: &'a Value) -> Result<Self, String> {
+    /// One parameter, or all those of a `querystring`.
+    pub(super) fn read(files: &'a Files, declared: &'a Value) -> Result<Vec<Self>, String> {
         let declared = files.resolve(declared)?;
-        let name = word(&declared["name"]).ok_or("a parameter has no `name`")?;
+        let mut name = word(&declared["name"]).ok_or("a parameter has no `name`")?;
         let place = declared["in"].as_str().unwrap_or_default();
         let place = match &*place.to_ascii_lowercase() {
             "path" => Place::Path,
             "query" => Place::Query,
+            "querystring" => return Self::of_query_string(files, name, declared),
             "header" => Place::Header,
             "cookie" => Place::Cookie,
             "formdata" => Place::Field,
@@ -117,19 +133,82 @@ impl<'a> Parameter<'a> {
         // In Swagger 2.0, a parameter has the keywords of a schema itself.
         let mut schema = declared.get("schema").unwrap_or(declared);
         if let Some((media_type, content)) = members(&declared["content"]).next() {
-            schema = &content["schema"];
+            schema = &files.resolve(content)?["schema"];
             if is_json(media_type) {
                 encoding.style = Style::Json;
             }
         }
-        Ok(Self {
+        if place == Place::Path {
+            name = Slot::parse(&name).name.to_owned();
+            // Azure has a flag for a value with slashes, and gRPC gateways show them in a pattern.
+            let pattern = Merged::of(files, &[schema]).text("pattern");
+            encoding.allows_reserved |= is_true(&declared["x-ms-skip-url-encoding"])
+                || pattern.is_some_and(|pattern| pattern.contains("/[^/]+"));
+        }
+        let mut parameter = Self {
             name,
             place,
             encoding,
-            is_required: place == Place::Path || declared["required"] == true,
+            is_required: place == Place::Path || is_true(&declared["required"]),
             description: declared["description"].as_str(),
             schema,
-        })
+        };
+        parameter.is_required &= parameter.header_default(files).is_none();
+        Ok(vec![parameter])
+    }
+
+    /// OpenAPI 3.2 can describe the whole query as a form, whose fields are then the parameters.
+    fn of_query_string(
+        files: &'a Files,
+        name: String,
+        declared: &'a Value,
+    ) -> Result<Vec<Self>, String> {
+        let is_form = |(media_type, _): &(&str, _)| {
+            essence(media_type) == "application/x-www-form-urlencoded"
+        };
+        let Some((_, content)) = members(&declared["content"]).find(is_form) else {
+            return Err(format!("the querystring {name:?} is not a form"));
+        };
+        let content = files.resolve(content)?;
+        let form = Merged::of(files, &[&content["schema"]]);
+        let mut parameters = Vec::new();
+        for (field, schemas) in form.properties() {
+            let stated = &content["encoding"][field];
+            let schema = Merged::of(files, &schemas);
+            let mut encoding = Encoding::of(stated, Place::Query)?;
+            if stated.get("style").or(stated.get("explode")).is_none() && schema.is("object") {
+                encoding.style = Style::Json;
+            }
+            parameters.push(Self {
+                name: field.to_owned(),
+                place: Place::Query,
+                encoding,
+                is_required: form.required().any(|required| required == field),
+                description: None,
+                schema: schemas[0],
+            });
+        }
+        if parameters.is_empty() {
+            parameters.push(Self {
+                name,
+                place: Place::Query,
+                encoding: Encoding::of(&Value::Null, Place::Query)?,
+                is_required: is_true(&declared["required"]),
+                description: declared["description"].as_str(),
+                schema: &content["schema"],
+            });
+        }
+        Ok(parameters)
+    }
+
+    /// What is sent in a header that a call leaves out. APIs put their version there, and without
+    /// the header they refuse the request or answer in another version.
+    pub fn header_default(&self, files: &'a Files) -> Option<&'a Value> {
+        if self.place != Place::Header {
+            return None;
+        }
+        let default = Merged::of(files, &[self.schema]).get("default");
+        default.filter(|value| !value.is_null() && *value != "")
     }
 
     pub fn is(&self, place: Place, name: &str) -> bool {

@@ -11,10 +11,10 @@ const MAX_VARIABLES: usize = 16;
 pub(in crate::openapi) struct ServerUrl(String);
 
 impl ServerUrl {
-    /// The best server of the first of `owners` that lists any. The last owner is the description.
-    pub(super) fn of(owners: [&Value; 3]) -> Self {
-        let [operation, _, root] = owners;
-        let mut lists = owners.iter().map(|owner| entries(&owner["servers"]));
+    /// The best of the operation's own servers, or else of its path's, or else of the description's.
+    pub(super) fn of(operation: &Value, of_path: &Value, root: &Value) -> Self {
+        let lists = [&operation["servers"], of_path, &root["servers"]];
+        let mut lists = lists.into_iter().map(entries);
         let Some(servers) = lists.find(|servers| !servers.is_empty()) else {
             return Self::of_swagger(root, operation);
         };

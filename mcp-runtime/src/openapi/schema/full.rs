@@ -1,49 +1,31 @@
 //! The schema that arguments must meet, as JSON Schema 2020-12.
 //!
 //! Real descriptions have slips, such as an empty `enum` or a pattern of another language. Such a
-//! keyword is dropped, which leaves that one check to the API.
+//! keyword is dropped, which leaves that one check to the API, and `check` says so.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::merged::{Merged, type_names};
+use super::{
+    Nulls,
+    merged::{Merged, type_names},
+};
 use crate::{
     openapi::{arguments::Input, description::Files},
     schema::{Keywords, is_pattern, walk},
 };
 
-/// Finds the references that lead nowhere, before a call would.
-#[derive(Default)]
-pub(in crate::openapi) struct References<'a> {
-    /// These, and all that they refer to, can be followed.
-    sound: HashSet<&'a str>,
-}
+/// Past this many definitions, a reference is converted once, whatever is read-only around it.
+const MAX_VARIED_DEFINITIONS: usize = 5_000;
 
-impl<'a> References<'a> {
-    pub fn check(&mut self, files: &'a Files, mut schemas: Vec<&'a Value>) -> Result<(), String> {
-        let mut seen = HashSet::new();
-        while let Some(schema) = schemas.pop() {
-            let Some(keywords) = schema.as_object() else {
-                continue;
-            };
-            walk::subschemas(keywords, |_, _, inner| schemas.push(inner));
-            if let Some(reference) = walk::text(keywords, "$ref")
-                && !self.sound.contains(reference)
-                && seen.insert(reference)
-            {
-                files.resolve(schema)?;
-                schemas.push(files.target(reference)?);
-            }
-        }
-        self.sound.extend(seen);
-        Ok(())
-    }
-}
+/// The names of the properties that a request leaves out.
+type ReadOnly = BTreeSet<String>;
 
-pub(in crate::openapi) fn full(files: &Files, inputs: &[Input<'_>]) -> Value {
+pub(in crate::openapi) fn full(files: &Files, inputs: &[Input<'_>], nulls: Nulls) -> Value {
     let mut converter = Converter {
         files,
+        is_merge_patch: nulls == Nulls::Everywhere,
         numbers: HashMap::new(),
         pending: Vec::new(),
     };
@@ -53,15 +35,20 @@ pub(in crate::openapi) fn full(files: &Files, inputs: &[Input<'_>]) -> Value {
     };
     let (mut properties, mut definitions) = (Keywords::new(), Keywords::new());
     for input in inputs {
-        let schema = match input.schemas[..] {
+        let mut schema = match input.schemas[..] {
             [only] => only.clone(),
             _ => json!({"allOf": input.schemas}),
         };
-        properties.insert(input.name.clone(), converter.converted(schema));
+        converter.convert(&mut schema, &ReadOnly::new());
+        if converter.is_merge_patch && input.is_field() {
+            admit_null(&mut schema);
+        }
+        properties.insert(input.name.clone(), schema);
     }
-    while let Some((number, reference)) = converter.pending.pop() {
-        let target = files.target(&reference).cloned().unwrap_or_default();
-        definitions.insert(number.to_string(), converter.converted(target));
+    while let Some((number, (reference, read_only))) = converter.pending.pop() {
+        let mut target = files.target(&reference).cloned().unwrap_or_default();
+        converter.convert(&mut target, &read_only);
+        definitions.insert(number.to_string(), target);
     }
     let mut root = json!({
         "type": "object",
@@ -83,25 +70,16 @@ pub(in crate::openapi) fn full(files: &Files, inputs: &[Input<'_>]) -> Value {
 
 struct Converter<'a> {
     files: &'a Files,
-    /// The name under `$defs` of each reference.
-    numbers: HashMap<String, usize>,
-    pending: Vec<(usize, String)>,
+    is_merge_patch: bool,
+    /// The name under `$defs` of each reference, with what the schemas around it make read-only.
+    numbers: HashMap<(String, ReadOnly), usize>,
+    pending: Vec<(usize, (String, ReadOnly))>,
 }
 
 impl Converter<'_> {
-    fn converted(&mut self, mut schema: Value) -> Value {
-        self.convert(&mut schema, &HashSet::new());
-        schema
-    }
-
     /// `read_only` names the properties that the schemas around it, for the same value, leave out.
-    fn convert(&mut self, schema: &mut Value, read_only: &HashSet<String>) {
-        let mut read_only = read_only.clone();
-        for (name, schemas) in Merged::of(self.files, &[schema]).properties() {
-            if Merged::of(self.files, &schemas).is_set("readOnly") {
-                read_only.insert(name.to_owned());
-            }
-        }
+    fn convert(&mut self, schema: &mut Value, read_only: &ReadOnly) {
+        let read_only = read_only | &self.read_only_in(schema);
         let Value::Object(keywords) = schema else {
             *schema = Value::Bool(*schema != false);
             return;
@@ -118,11 +96,19 @@ impl Converter<'_> {
             required.retain(|it| it.as_str().is_some_and(|it| excused.insert(it.to_owned())));
         }
         if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
-            *reference = format!("#/$defs/{}", self.number(reference));
+            *reference = format!("#/$defs/{}", self.number(reference, &read_only));
         }
         walk::subschemas_mut(keywords, |keyword, inner| match keyword {
-            "allOf" | "anyOf" | "oneOf" => self.convert(inner, &read_only),
-            _ => self.convert(inner, &HashSet::new()),
+            "allOf" | "anyOf" | "oneOf" | "then" | "else" | "dependentSchemas" => {
+                self.convert(inner, &read_only);
+            }
+            "properties" | "patternProperties" | "additionalProperties" if self.is_merge_patch => {
+                self.convert(inner, &ReadOnly::new());
+                if inner.is_object() {
+                    admit_null(inner);
+                }
+            }
+            _ => self.convert(inner, &ReadOnly::new()),
         });
         // The variants of a real `oneOf` often overlap, which would refuse valid values.
         if let Some(variants) = keywords.shift_remove("oneOf")
@@ -135,10 +121,31 @@ impl Converter<'_> {
         }
     }
 
-    fn number(&mut self, reference: &str) -> usize {
+    /// The properties that are read-only in the schema, or in every variant of it.
+    fn read_only_in(&self, schema: &Value) -> ReadOnly {
+        let of_form = |form: &Merged<'_>| -> ReadOnly {
+            let properties = form.properties().into_iter();
+            properties
+                .filter(|(_, schemas)| Merged::of(self.files, schemas).is_set("readOnly"))
+                .map(|(name, _)| name.to_owned())
+                .collect()
+        };
+        let whole = Merged::of(self.files, &[schema]);
+        let variants = whole.get("required").and_then(|_| whole.variants(16));
+        let of_variants = variants.iter().flatten().map(of_form);
+        (of_variants.reduce(|common, next| &common & &next)).unwrap_or_else(|| of_form(&whole))
+    }
+
+    fn number(&mut self, reference: &str, read_only: &ReadOnly) -> usize {
         let next = self.numbers.len();
-        *self.numbers.entry(reference.to_owned()).or_insert_with(|| {
-            self.pending.push((next, reference.to_owned()));
+        let mut added = ReadOnly::new();
+        if !read_only.is_empty() && next < MAX_VARIED_DEFINITIONS {
+            let target = self.files.target(reference).unwrap_or(&Value::Null);
+            added = read_only - &self.read_only_in(target);
+        }
+        let entry = self.numbers.entry((reference.to_owned(), added));
+        *entry.or_insert_with_key(|key| {
+            self.pending.push((next, key.clone()));
             next
         })
     }
@@ -146,6 +153,11 @@ impl Converter<'_> {
 
 /// Respells the keywords of older drafts, and those that YAML misreads.
 fn modernize(schema: &mut Keywords) {
+    for (keyword, value) in &mut *schema {
+        if let Some(bound) = as_bound(keyword, value) {
+            *value = bound;
+        }
+    }
     if let Some(stated) = schema.get_mut("type") {
         let names: Vec<_> = type_names(stated).collect();
         *stated = match names[..] {
@@ -178,6 +190,25 @@ fn modernize(schema: &mut Keywords) {
     }
 }
 
+/// The number that a bound stands for, also if it is in quotes. `None` if it is no valid bound.
+pub(super) fn as_bound(keyword: &str, value: &Value) -> Option<Value> {
+    let number = || match value {
+        Value::String(text) => text.trim().trim_start_matches('+').parse().ok(),
+        _ => value.as_number().cloned(),
+    };
+    match keyword {
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => Some(number()?.into()),
+        "multipleOf" => (number()?.as_f64()? > 0.0).then_some(number()?.into()),
+        "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties"
+        | "minContains" | "maxContains" => {
+            let count = number()?.as_f64()?;
+            let exact = number()?.as_u64().unwrap_or(count as u64);
+            (count >= 0.0 && count.fract() == 0.0).then_some(exact.into())
+        }
+        _ => None,
+    }
+}
+
 /// A choice of a string, which YAML reads as a number or a boolean if it has no quotes.
 pub(super) fn as_text(choice: &Value) -> Value {
     match choice {
@@ -194,10 +225,6 @@ pub(super) fn is_enforced(keyword: &str, value: &Value) -> bool {
         "type" => value.is_string() || is_filled_list,
         "const" => true,
         "enum" | "required" | "allOf" | "anyOf" | "oneOf" | "prefixItems" => is_filled_list,
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
-        "multipleOf" => value.as_f64().is_some_and(|it| it > 0.0),
-        "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties"
-        | "minContains" | "maxContains" => value.is_u64(),
         "uniqueItems" => value.is_boolean(),
         "pattern" => value.as_str().is_some_and(is_pattern),
         "properties" | "patternProperties" | "dependentSchemas" => value.is_object(),
@@ -214,7 +241,7 @@ pub(super) fn is_enforced(keyword: &str, value: &Value) -> bool {
         | "if"
         | "then"
         | "else" => value.is_object() || value.is_boolean(),
-        _ => false,
+        _ => as_bound(keyword, value).is_some(),
     }
 }
 

@@ -89,18 +89,6 @@ impl<'a> Merged<'a> {
             || (self.get("type")).is_some_and(|it| type_names(it).any(|name| name == "null"))
     }
 
-    /// Whether it stands for a file, or a list of files.
-    pub fn is_file(&self) -> bool {
-        let is_one = |it: &Self| {
-            it.text("type") == Some("file")
-                || it.text("format") == Some("binary")
-                || (it.get("contentMediaType").is_some() && it.get("contentEncoding").is_none())
-        };
-        let is_any = |it: &Self| is_one(it) || is_one(&it.inner("items"));
-        let variants = self.variants(MAX_PARTS).unwrap_or_default();
-        is_any(self) || (!variants.is_empty() && variants.iter().all(is_any))
-    }
-
     /// Each property, with the schemas that the parts give it.
     pub fn properties(&self) -> Vec<(&'a str, Vec<&'a Value>)> {
         let (mut all, mut places) = (Vec::new(), HashMap::new());

@@ -8,12 +8,16 @@ use std::{collections::VecDeque, ptr};
 use serde_json::{Value, json};
 
 use super::{
-    Merged,
+    Merged, Nulls,
     forms::{Form, gather_forms},
-    full::is_enforced,
+    full::{as_bound, is_enforced},
 };
 use crate::{
-    openapi::{arguments::Input, description::Files, prose::shorten},
+    openapi::{
+        arguments::Input,
+        description::{Files, pointer_step},
+        prose::shorten,
+    },
     schema::{Keywords, published},
 };
 
@@ -28,8 +32,8 @@ pub(in crate::openapi) struct Outliner<'a> {
     files: &'a Files,
     /// The bytes that the schema should stay under. Its arguments are listed even so.
     budget: usize,
-    /// Otherwise `null` is shown only where the value cannot be left out.
-    shows_null: bool,
+    /// A declared `null` is always shown where the value cannot be left out.
+    nulls: Nulls,
     is_output: bool,
     open: Vec<OpenObject<'a>>,
 }
@@ -47,7 +51,7 @@ struct OpenObject<'a> {
 struct Spot<'s, 'a> {
     pointer: &'s str,
     outer: &'s [&'a Value],
-    shows_null: bool,
+    nulls: Nulls,
 }
 
 pub(in crate::openapi) fn json_bytes(value: &Value) -> usize {
@@ -59,13 +63,13 @@ impl<'a> Outliner<'a> {
     pub fn of_inputs(
         files: &'a Files,
         inputs: &[Input<'a>],
-        shows_null: bool,
+        nulls: Nulls,
         [budget, ceiling]: [usize; 2],
     ) -> Value {
         let mut outliner = Self {
             files,
             budget,
-            shows_null,
+            nulls,
             is_output: false,
             open: Vec::new(),
         };
@@ -78,7 +82,10 @@ impl<'a> Outliner<'a> {
             let spot = Spot {
                 pointer: &format!("/properties/{}", input.name),
                 outer: &[],
-                shows_null: input.is_required_field() || (shows_null && input.is_field()),
+                nulls: match input.is_field() {
+                    true => outliner.nulls_of_field(input.is_required_field()),
+                    false => Nulls::Hidden,
+                },
             };
             let schema = Merged::of(files, &input.schemas);
             let sketch = outliner.sketch(&schema, spot, &mut { MAX_SKETCHED });
@@ -115,14 +122,14 @@ impl<'a> Outliner<'a> {
         let mut outliner = Self {
             files,
             budget,
-            shows_null: true,
+            nulls: Nulls::WhereDeclared,
             is_output: true,
             open: Vec::new(),
         };
         let spot = Spot {
             pointer: "",
             outer: &[],
-            shows_null: false,
+            nulls: Nulls::Hidden,
         };
         let root = outliner.sketch(schema, spot, &mut { MAX_SKETCHED });
         let used = json_bytes(&root);
@@ -173,11 +180,11 @@ impl<'a> Outliner<'a> {
                 continue;
             }
             let is_required = !self.is_output && object.schema.required().any(|it| it == name);
-            let step = name.replace('~', "~0").replace('/', "~1");
+            let step = pointer_step(name);
             let spot = Spot {
                 pointer: &format!("{}/properties/{step}", object.pointer),
                 outer: &outer,
-                shows_null: is_required || self.shows_null,
+                nulls: self.nulls_of_field(is_required),
             };
             let mut sketch = self.sketch(&schema, spot, &mut { MAX_SKETCHED });
             if let Some(text) = schema.text("description").filter(|_| description_bytes > 0) {
@@ -198,6 +205,13 @@ impl<'a> Outliner<'a> {
         Some((keywords, bytes))
     }
 
+    fn nulls_of_field(&self, is_required: bool) -> Nulls {
+        match self.nulls {
+            Nulls::Hidden if is_required => Nulls::WhereDeclared,
+            nulls => nulls,
+        }
+    }
+
     /// `fuel` is how many more values it may describe. What is past that admits anything.
     fn sketch(&mut self, schema: &Merged<'a>, spot: Spot<'_, 'a>, fuel: &mut usize) -> Value {
         let mut forms = Vec::new();
@@ -205,7 +219,11 @@ impl<'a> Outliner<'a> {
         if gather_forms(schema, &mut forms, &mut is_nullable, fuel).is_none() {
             return json!({});
         }
-        let shows_null = is_nullable && (spot.shows_null || forms.is_empty());
+        let shows_null = match spot.nulls {
+            Nulls::Hidden => is_nullable && forms.is_empty(),
+            Nulls::WhereDeclared => is_nullable,
+            Nulls::Everywhere => true,
+        };
         let is_union = forms.len() + usize::from(shows_null) > 1;
         let mut sketches = Vec::new();
         for (index, form) in forms.iter().enumerate() {
@@ -248,7 +266,7 @@ impl<'a> Outliner<'a> {
             if let Some(limit) = schema.get(keyword).filter(is_brief)
                 && is_enforced(keyword, limit)
             {
-                sketch[keyword] = limit.clone();
+                sketch[keyword] = as_bound(keyword, limit).unwrap_or_else(|| limit.clone());
             }
         }
         add_exclusive_bounds(schema, &mut sketch);
@@ -269,7 +287,11 @@ impl<'a> Outliner<'a> {
         if let Some(keyword) = inner.filter(|it| schema.get(it).is_some_and(Value::is_object)) {
             let spot = Spot {
                 pointer: &format!("{}/{keyword}", spot.pointer),
-                shows_null: self.shows_null,
+                nulls: match self.nulls {
+                    // A merge patch replaces a list whole, so `null` removes nothing there.
+                    Nulls::Everywhere if keyword == "items" => Nulls::WhereDeclared,
+                    nulls => nulls,
+                },
                 ..spot
             };
             sketch[keyword] = self.sketch(&schema.inner(keyword), spot, fuel);
@@ -286,7 +308,7 @@ fn add_exclusive_bounds(schema: &Merged<'_>, sketch: &mut Value) {
     ] {
         let limit = match schema.get(exclusive) {
             Some(Value::Bool(true)) => sketch.as_object_mut().and_then(|it| it.shift_remove(bound)),
-            stated => stated.filter(|it| it.is_number()).cloned(),
+            stated => stated.and_then(|limit| as_bound(exclusive, limit)),
         };
         if let Some(limit) = limit {
             sketch[exclusive] = limit;

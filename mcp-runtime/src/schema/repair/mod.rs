@@ -27,6 +27,8 @@ pub(super) type Decode<'a> = &'a dyn Fn(&str) -> Result<(), Problem>;
 pub(crate) struct Leniency<'a> {
     /// Unknown arguments with these names are dropped.
     pub ignored: &'a [String],
+    /// In these arguments an empty value may mean "clear this", so it is refused and not dropped.
+    pub literal: &'a [String],
     /// If so, and there are no arguments to take, all unknown ones are dropped.
     pub read_only: bool,
     pub numbers_as_text: bool,

@@ -60,6 +60,15 @@ impl Place<'_> {
         }
     }
 
+    /// The name of the argument that it is, or is inside.
+    fn argument(&self) -> Option<&str> {
+        match self {
+            Self::Root => None,
+            Self::Member(Self::Root, name) => Some(name),
+            Self::Member(parent, _) | Self::Element(parent, ..) => parent.argument(),
+        }
+    }
+
     pub fn path(&self) -> String {
         match self {
             Self::Root => String::new(),
@@ -255,7 +264,8 @@ impl<'a> Rewriter<'a> {
             true => self.presence(member, &declared)?,
             false => Presence::Present,
         };
-        if matches!(presence, Presence::Absent) {
+        let is_literal = |name: &String| place.argument() == Some(name);
+        if matches!(presence, Presence::Absent) && !self.leniency.literal.iter().any(is_literal) {
             return Ok(());
         }
         let start = self.out.text.len();

@@ -173,6 +173,7 @@ impl ServerSpec {
     fn check(mut self, options: &ArgMatches) -> Result<Verdict, CommandError> {
         let transport = std::mem::take(&mut self.transport);
         let (mut reader, kind) = self.open_settings(&transport);
+        reader.keep_notes();
         LogSettings::read(&mut reader, LevelFilter::INFO);
         TransportSettings::read(kind, transport, &mut reader);
         let pipeline = self.build(&mut reader, kind.exposure());
