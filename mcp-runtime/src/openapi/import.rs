@@ -9,6 +9,7 @@ use super::{
     description::{Files, Route, Security, members, word},
     effect::is_disguised_write,
     names::{Pattern, tool_names},
+    paging,
     prose::shorten,
     schema::{Survey, add_subtype_fields},
     tool::{Api, Chosen},
@@ -53,9 +54,12 @@ pub(super) fn import(source: OpenApi) -> Result<Server, String> {
     let mut tools = Vec::new();
     let mut connections = Vec::new();
     let mut survey = Survey::default();
-    for (chosen, rules) in chosen {
+    for (mut chosen, rules) in chosen {
+        if chosen.paging.is_none() {
+            chosen.paging = paging::stated_in_description(&api.files, &chosen)?;
+        }
         let route = chosen.route.to_string();
-        match api.tool(chosen, &mut survey, &mut clients) {
+        match api.tool(chosen, &mut survey, &mut clients, &mut notes) {
             Ok((tool, connection)) => {
                 tools.push(rules.iter().fold(tool, |tool, rule| match rule {
                     Rule::Adjust(change) => change(tool),

@@ -87,6 +87,7 @@ impl Api {
         chosen: Chosen,
         survey: &mut Survey<'a>,
         clients: &mut Clients,
+        notes: &mut Vec<(&'static str, String)>,
     ) -> Result<(Tool, Arc<Connection>), String> {
         check_method(&chosen.route.method)?;
         let plan = self.plan(&chosen)?;
@@ -105,7 +106,12 @@ impl Api {
 
         let (extras, is_list) = (plan.extras, plan.listing.is_some());
         let literal_arguments = plan.is_update.then(|| plan.arguments.in_body());
+        let paged = plan
+            .listing
+            .as_ref()
+            .map(|listing| listing.note(&chosen.name));
         let endpoint = Endpoint::new(Arc::clone(self), &chosen, plan, Arc::clone(&connection))?;
+        notes.extend(paged.map(|note| ("paging", note)));
         let input = SchemaSource::Supplied(input);
         let mut common = HandlerSpec::new(&chosen.name, &description, input, endpoint.handler());
         common.literal_arguments = literal_arguments.unwrap_or_default();
@@ -210,7 +216,7 @@ impl Api {
     fn output_schema(&self, plan: &Plan<'_>, budget: usize) -> Option<Value> {
         let reply = Merged::of(&self.files, &[plan.operation.success.schema?]);
         let list = match &plan.listing {
-            Some(listing) => listing.schema(&self.files, reply)?,
+            Some(listing) => listing.schema(&self.files, plan.operation.success.schema?)?,
             None if reply.is("array") => reply,
             None => {
                 let outline = Outliner::of_output(&self.files, &reply, budget);

@@ -1,27 +1,20 @@
 //! Walks a listing that an API serves in pages.
 
-use std::{collections::HashSet, fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use url::Url;
 
 use super::{
-    position::{self, Position},
     request::Request,
     response::{Response, UpstreamError},
     target::Effect,
-    template::set_query,
+    walk::{self, Doubt, Halt, Items, Links, Next, Position, Scheme, Walker, words},
 };
 use crate::handler::context::CallContext;
 
 const MAX_ITEMS: usize = 100_000;
-
-/// Some APIs filter after paging, so an empty page is not the end; but a walk must have one.
-const MAX_EMPTY_PAGES: usize = 100;
-
-type FindToken = dyn Fn(&Value, &Response) -> Option<String> + Send + Sync;
 
 /// A listing of `T`s that an API serves in pages. [`Request::paginate`] makes it.
 ///
@@ -31,7 +24,7 @@ pub struct Pages<T> {
     request: Request,
     items_at: String,
     parameters: Option<Vec<String>>,
-    token: Option<(String, Box<FindToken>)>,
+    scheme: Scheme,
     max_items: Option<usize>,
     item: PhantomData<fn() -> T>,
 }
@@ -43,7 +36,10 @@ impl Request {
             request: self,
             items_at: String::new(),
             parameters: None,
-            token: None,
+            scheme: Scheme {
+                items: Items::Exactly(Vec::new()),
+                ..Scheme::default()
+            },
             max_items: None,
             item: PhantomData,
         }
@@ -54,6 +50,7 @@ impl<T: DeserializeOwned> Pages<T> {
     /// Where in each body the items are, as a JSON pointer such as `/data`.
     pub fn items_at(mut self, pointer: &str) -> Self {
         self.items_at = pointer.into();
+        self.scheme.items = Items::Exactly(walk::steps(pointer));
         self
     }
 
@@ -66,7 +63,11 @@ impl<T: DeserializeOwned> Pages<T> {
         parameter: &str,
         find: impl Fn(&Value, &Response) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.token = Some((parameter.into(), Box::new(find)));
+        self.scheme.token = Some(parameter.into());
+        self.scheme.find_token = Some(Box::new(move |_, response| {
+            let body = response.json().unwrap_or_default();
+            Some(find(&body, response).unwrap_or_default())
+        }));
         self.position_parameters(&[parameter])
     }
 
@@ -92,40 +93,36 @@ impl<T: DeserializeOwned> Pages<T> {
     /// # Errors
     ///
     /// If the request fails, the page has another shape, or the position is not of this listing.
+    /// Also after the last page, if the listing may not have been given whole.
     pub async fn page(
-        self,
+        mut self,
         call: &CallContext,
         position: Option<Position>,
     ) -> Result<(Vec<T>, Option<Position>), UpstreamError> {
         let first = self.request.url()?;
-        let parameters = match &self.parameters {
-            Some(names) => names.iter().map(String::as_str).collect(),
-            None => position::usual_parameters(&first),
-        };
-        let url = match position {
-            None => first,
-            Some(position) => position.apply(first, &parameters).ok_or_else(|| {
-                UpstreamError::new(
-                    "Invalid cursor: it is not from this listing. Omit the cursor to start again."
-                        .into(),
-                )
-            })?,
-        };
-        let response = self.request.send_to(url, Some(call)).await?;
-        let (items, next) = self.open(&response)?;
-        let next = next.map(|next| Position::of(&next, &parameters));
-        let here = Position::of(&response.target.url, &parameters);
-        if next
-            .as_ref()
-            .is_some_and(|next| next.is_empty() || *next == here)
-        {
-            return Err(response.target.error(
+        // Where the tool sets a usual name itself, as with `since`, that is a filter.
+        let usual = words::LINK_PARAMETERS.iter().map(|&name| name.to_owned());
+        let usual = usual.filter(|name| first.query_pairs().all(|(set, _)| set != *name));
+        self.scheme.parameters = self.parameters.take().unwrap_or_else(|| usual.collect());
+        let walker = Walker::new(&self.request, &self.scheme, Some(call))?;
+        let (page, next) = walker
+            .page(position, 0)
+            .await
+            .map_err(|halt| self.explain(halt))?;
+        let items = self.items(&page)?;
+        match (next, page.response) {
+            (Next::At(position), _) => Ok((items, Some(position))),
+            (Next::End, _) => Ok((items, None)),
+            (Next::Truncated(Doubt::Link), Some(response)) => Err(response.target.error(
                 "named a next page that no known parameter leads to; the tool must name the \
                  API's paging parameters with `position_parameters`",
                 Effect::None,
-            ));
+            )),
+            (Next::Truncated(doubt), _) if items.is_empty() => Err(UpstreamError::new(format!(
+                "The list ends here, and may be truncated. {doubt}"
+            ))),
+            (Next::Truncated(doubt), _) => Ok((items, Some(Position::ending_in(doubt)))),
         }
-        Ok((items, next))
     }
 
     /// The items of all pages, up to the tool's item cap or [`max_items`](Self::max_items).
@@ -147,37 +144,44 @@ impl<T: DeserializeOwned> Pages<T> {
         self.gather(None).await
     }
 
-    async fn gather(self, call: Option<&CallContext>) -> Result<Collected<T>, UpstreamError> {
+    async fn gather(mut self, call: Option<&CallContext>) -> Result<Collected<T>, UpstreamError> {
         let max_items = self.max_items.or(call.map(CallContext::item_cap));
         let max_items = max_items.unwrap_or(MAX_ITEMS).min(MAX_ITEMS);
+        self.scheme.links = Links::Whole;
+        let walker = Walker::new(&self.request, &self.scheme, call)?;
         let mut items = Vec::new();
-        let mut next = Some(self.request.url()?);
-        let mut visited = HashSet::new();
-        let mut empty_pages = 0;
-        while let Some(url) =
-            next.take_if(|_| items.len() < max_items && empty_pages < MAX_EMPTY_PAGES)
-        {
-            visited.insert(url.clone());
-            let response = self.request.send_to(url, call).await?;
-            let (page, following) = self.open(&response)?;
-            if following.as_ref().is_some_and(|url| visited.contains(url)) {
-                let what = "named a page that was already read as the next one";
-                return Err(response.target.error(what, Effect::None));
+        let mut position = None;
+        let is_whole = loop {
+            let (page, next) = walker
+                .page(position, 0)
+                .await
+                .map_err(|halt| self.explain(halt))?;
+            items.extend(self.items(&page)?);
+            match (next, page.response) {
+                (Next::At(next), _) if items.len() < max_items => position = Some(next),
+                (Next::Truncated(Doubt::Loop), Some(response)) => {
+                    let what = "named a page that was already read as the next one";
+                    return Err(response.target.error(what, Effect::None));
+                }
+                (next, _) => break matches!(next, Next::End),
             }
-            empty_pages = if page.is_empty() { empty_pages + 1 } else { 0 };
-            items.extend(page);
-            next = following;
-        }
-        let truncated = next.is_some() || items.len() > max_items;
+        };
+        let truncated = !is_whole || items.len() > max_items;
         items.truncate(max_items);
         Ok(Collected { items, truncated })
     }
 
-    /// A page's items, and the URL of the next.
-    fn open(&self, response: &Response) -> Result<(Vec<T>, Option<Url>), UpstreamError> {
-        if response.status() == 204 {
-            return Ok((Vec::new(), None));
-        }
+    /// The items of a page that the walk has not given before.
+    fn items(&self, page: &walk::Page) -> Result<Vec<T>, UpstreamError> {
+        let mut items = match (&page.response, page.list) {
+            (Some(response), Some(_)) => self.decode(response)?,
+            _ => Vec::new(),
+        };
+        items.drain(..page.old.min(items.len()));
+        Ok(items)
+    }
+
+    fn decode(&self, response: &Response) -> Result<Vec<T>, UpstreamError> {
         let body: Value = response.json()?;
         let list = body.pointer(&self.items_at).ok_or_else(|| {
             response.unexpected(&format_args!(
@@ -187,24 +191,17 @@ impl<T: DeserializeOwned> Pages<T> {
         })?;
         let items: Option<Vec<T>> =
             serde_path_to_error::deserialize(list).map_err(|error| response.unexpected(&error))?;
-        Ok((items.unwrap_or_default(), self.next_url(&body, response)?))
+        Ok(items.unwrap_or_default())
     }
 
-    fn next_url(&self, body: &Value, response: &Response) -> Result<Option<Url>, UpstreamError> {
-        let here = &response.target.url;
-        if let Some((parameter, find)) = &self.token {
-            let token = find(body, response).filter(|token| !token.is_empty());
-            return Ok(token.map(|token| {
-                let mut url = here.clone();
-                set_query(&mut url, &[(parameter.clone(), token)]);
-                url
-            }));
+    fn explain(&self, halt: Halt) -> UpstreamError {
+        match halt {
+            Halt::Failed(error) => error,
+            Halt::NoPage(response, _) => {
+                let mismatch = self.decode(&response).err();
+                mismatch.unwrap_or_else(|| response.unexpected(&"it holds no list"))
+            }
         }
-        let next = response.link("next").map(|next| here.join(&next));
-        next.transpose().map_err(|error| {
-            let what = format_args!("gave a next-page link that is not valid: {error}");
-            response.target.error(what, Effect::None)
-        })
     }
 }
 
@@ -223,7 +220,7 @@ pub struct Collected<T> {
 }
 
 impl<T> Collected<T> {
-    /// Whether the listing goes on beyond these items.
+    /// Whether the listing goes on beyond these items, or may do so.
     pub fn truncated(&self) -> bool {
         self.truncated
     }

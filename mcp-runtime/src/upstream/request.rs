@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{
     body::{Body, Part},
-    credential::Credential,
+    credential::{Credential, Placement},
     exchange::{Exchange, root_cause},
     response::{Response, UpstreamError},
     service::Service,
@@ -222,6 +222,19 @@ impl Request {
         template::extend_query(&mut url, &self.escaped_query);
         template::set_query(&mut url, &self.query);
         Ok(url)
+    }
+
+    /// The names of the query parameters that carry a credential.
+    pub(super) fn secret_parameters(&self) -> Vec<String> {
+        let credentials = self.service.credential.iter();
+        let in_query = |credential: &Credential| match &credential.placement {
+            Placement::Query(name) => Some(name.clone()),
+            _ => None,
+        };
+        credentials
+            .flat_map(Credential::with_companions)
+            .filter_map(in_query)
+            .collect()
     }
 
     pub(super) async fn send_to(

@@ -79,6 +79,11 @@ impl Response {
         })
     }
 
+    /// The start of the body, masked and on one line.
+    pub(crate) fn excerpt(&self) -> String {
+        self.target.excerpt(&self.text())
+    }
+
     /// The error for a body that is not what the tool expects.
     pub(super) fn unexpected(&self, why: &dyn fmt::Display) -> UpstreamError {
         let why = self.target.excerpt(&why.to_string());

@@ -34,6 +34,8 @@ pub struct Page<T, K = String, Extra = ()> {
     /// The position after each item, if the handler gave a key function.
     keys: Vec<K>,
     total: Option<u64>,
+    /// Why the list may go on after this page, though it has no next position.
+    truncation: Option<String>,
     extra: Extra,
     render: Option<Render<T>>,
 }
@@ -46,6 +48,7 @@ impl<T, K> Page<T, K> {
             next,
             keys: Vec::new(),
             total: None,
+            truncation: None,
             extra: (),
             render: None,
         }
@@ -76,6 +79,7 @@ impl<T, K> Page<T, K> {
             next: self.next,
             keys: self.keys,
             total: self.total,
+            truncation: self.truncation,
             extra,
             render: self.render,
         }
@@ -92,6 +96,20 @@ impl<T, K, Extra> Page<T, K, Extra> {
     /// Writes the text block from the items that are really served, in place of their JSON.
     pub fn text(mut self, render: impl Fn(&[T]) -> String + Send + Sync + 'static) -> Self {
         self.render = Some(Box::new(render));
+        self
+    }
+
+    /// Gives the positions after its first items, from which the walk goes on after a cut.
+    #[cfg(feature = "openapi")]
+    pub(crate) fn keys(mut self, keys: Vec<K>) -> Self {
+        self.keys = keys;
+        self
+    }
+
+    /// Says why the walk ends here unsure. Only the result with the last item shows it.
+    #[cfg(feature = "openapi")]
+    pub(crate) fn truncated(mut self, reason: String) -> Self {
+        self.truncation = Some(reason);
         self
     }
 
@@ -147,6 +165,10 @@ struct Wire<'a, T, Extra> {
     next_cursor: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     total: Option<u64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    truncated_because: Option<&'a str>,
 }
 
 // The schema of a `Wire`. `OutputSchema::of_page` gives the list its name.
@@ -208,11 +230,14 @@ where
         served: Range<usize>,
         next_cursor: Option<&str>,
     ) -> ToolResult<Parts> {
+        let truncation = self.truncation.as_deref().filter(|_| next_cursor.is_none());
         Parts::of_data(&Wire {
             extra: &self.extra,
             list: [(list_name.unwrap_or("items"), &self.items[served])].into(),
             next_cursor,
             total: self.total,
+            truncated: truncation.is_some(),
+            truncated_because: truncation,
         })
     }
 

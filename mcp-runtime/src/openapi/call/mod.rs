@@ -4,6 +4,7 @@
 
 mod body;
 mod file;
+mod page;
 mod reply;
 mod request;
 mod select;
@@ -17,18 +18,18 @@ use super::{
     credentials::Connection,
     description::{BodyFormat, Route, is_json},
     file_fields::FileFields,
-    paging::{Listing, Position},
+    paging::{Listing, Paging},
     tool::{Api, Chosen, Plan},
 };
 use crate::{
     handler::tool::{Annotations, Handler, HandlerFuture, Invocation},
     json_scan::Document,
     schema::Problem,
-    upstream::Upstream,
+    upstream::{
+        Upstream,
+        walk::{Halt, MAX_LEVELS, NoPage, Walker, may_go_on, words},
+    },
 };
-
-/// serde_json reads no deeper.
-const MAX_LEVELS: usize = 128;
 
 /// All that a call needs to know of its operation.
 pub(super) struct Endpoint {
@@ -45,6 +46,10 @@ pub(super) struct Endpoint {
     default_headers: Vec<(String, String)>,
     accept: Option<String>,
     listing: Option<Listing>,
+    /// The author has said that it is no paged list, so nothing is added to its reply.
+    is_passed_on: bool,
+    /// Whether the operation has a parameter for the size of a page.
+    takes_size: bool,
     has_limit: bool,
     select: Option<String>,
 }
@@ -59,6 +64,9 @@ impl Endpoint {
         Upstream::check_path(chosen.route.template())?;
         let inputs = plan.arguments.inputs.into_iter();
         let default_headers = request::default_headers(&api.files, &plan.operation.parameters);
+        let mut parameters = plan.operation.parameters.iter();
+        let takes_size =
+            parameters.any(|parameter| words::is_among(&parameter.name, words::SIZE_PARAMETERS));
         Ok(Self {
             api,
             connection,
@@ -73,6 +81,8 @@ impl Endpoint {
             is_update: plan.is_update,
             default_headers,
             listing: plan.listing,
+            is_passed_on: chosen.paging.as_ref().is_some_and(Paging::is_none),
+            takes_size,
             has_limit: plan.extras.limit,
             select: plan.arguments.select,
         })
@@ -92,20 +102,14 @@ impl Endpoint {
         let arguments =
             arguments.map_err(|_| Problem::new("arguments", "must be a JSON object"))?;
         let (arguments, context) = (arguments.root(), invocation.context());
-        let mut request = self.request(self.client(), arguments)?;
-        let mut position = Position::default();
-        if let Some(listing) = &self.listing {
-            let limit = arguments.get("limit").filter(|_| self.has_limit);
-            let limit = limit.and_then(|it| it.text().parse().ok());
-            let start = || Position::start(limit.unwrap_or(context.item_cap() as u64));
-            position = invocation.position()?.unwrap_or_else(start);
-            let query = listing.query(&position);
-            for (name, value) in query.ok_or_else(|| {
-                Problem::new("cursor", "is not from this list; omit it to start again")
-            })? {
-                request = request.query(&name, value);
-            }
-        }
+        let request = self.request(self.client(), arguments)?;
+        let limit = arguments.get("limit").filter(|_| self.has_limit);
+        let limit = limit.and_then(|limit| limit.text().parse().ok());
+        let limit = limit.unwrap_or(context.item_cap());
+        let position = match self.listing {
+            Some(_) => invocation.position()?,
+            None => None,
+        };
         let selection = self
             .select
             .as_ref()
@@ -113,8 +117,23 @@ impl Endpoint {
         let selection = selection.map(|(name, paths)| Selection::new(name, paths));
         let selection = selection.transpose()?.unwrap_or_default();
         Ok(Box::pin(async move {
-            let response = request.send(&context).await?;
-            self.result(&response, &selection, &position)
+            let Some(listing) = &self.listing else {
+                let response = request.send(&context).await?;
+                // A description may give one item where the API sends a page of them.
+                let is_part = self.effect.is_read_only() && may_go_on(&response, self.takes_size);
+                let kind = if is_part { NoPage::Part } else { NoPage::Other };
+                return self.result(&response, &selection, kind);
+            };
+            let is_first = position.is_none();
+            let walker = Walker::new(&request, &listing.scheme, Some(&context))?;
+            match walker.page(position, limit as u64).await {
+                Ok((page, next)) => page::result(&page, next, &selection, limit, is_first),
+                Err(Halt::Failed(error)) => Err(error.into()),
+                Err(Halt::NoPage(response, kind)) if is_first => {
+                    self.result(&response, &selection, kind)
+                }
+                Err(Halt::NoPage(response, _)) => Ok(page::missing(&response)),
+            }
         }))
     }
 

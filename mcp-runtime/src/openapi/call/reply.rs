@@ -1,35 +1,33 @@
-//! From the API's reply to the tool's result.
-
-use std::collections::BTreeMap;
+//! From a reply that is no page to the tool's result.
 
 use serde_json::value::RawValue;
 
 use super::{
-    Endpoint, MAX_LEVELS,
+    Endpoint,
     select::{Selection, compact},
 };
 use crate::{
-    handler::result::{Content, Output, Page, Reply, ToolResult},
-    json_scan::{Document, Node},
-    openapi::{
-        description::{essence, is_json, is_text},
-        paging::{Listing, Next, Position},
+    handler::result::{Content, Output, Reply, ToolResult},
+    json_scan::{Document, Kind, Node, push_key, push_string},
+    openapi::description::{essence, is_json, is_text},
+    upstream::{
+        Response,
+        walk::{MAX_LEVELS, NoPage},
     },
-    upstream::Response,
 };
+
+const ONE_PAGE: &str = "The API sends this in pages, which this tool cannot walk. If it has an \
+                        argument for the page, call it again with that.";
 
 impl Endpoint {
     pub(super) fn result(
         &self,
         response: &Response,
         selection: &Selection,
-        position: &Position,
+        kind: NoPage,
     ) -> ToolResult<Output> {
         if response.bytes().is_empty() {
-            return Ok(match &self.listing {
-                Some(_) => Output::page(Page::<(), ()>::new(Vec::new(), None)),
-                None => Output::text(without_body(response)),
-            });
+            return Ok(Output::text(without_body(response)));
         }
         let stated = response.header("content-type");
         let media_type = stated.unwrap_or("text/plain");
@@ -38,74 +36,36 @@ impl Endpoint {
         }
         let text = response.text();
         let may_be_json = stated.is_none_or(is_json) || self.expects_json();
-        match may_be_json.then(|| Document::parse(&text, MAX_LEVELS)) {
-            Some(Ok(body)) => self.json_result(response, body.root(), selection, position),
-            _ => Ok(Output::text(&*text)),
-        }
-    }
-
-    fn json_result(
-        &self,
-        response: &Response,
-        body: Node<'_>,
-        selection: &Selection,
-        position: &Position,
-    ) -> ToolResult<Output> {
-        if let Some(listing) = &self.listing
-            && let Some(list) = listing.items(body)
-        {
-            if position.has_served(list) {
-                return Ok(Output::page(Page::<(), ()>::new(Vec::new(), None)));
-            }
-            // Later pages may well lack a field that only some items have.
-            if position.is_start() {
-                selection.check(list)?;
-            }
-            return page(
-                body,
-                list,
-                selection,
-                listing.next(position, response, body, list),
-            );
-        }
-        let json = match selection.check(body) {
+        let Some(Ok(body)) = may_be_json.then(|| Document::parse(&text, MAX_LEVELS)) else {
+            return Ok(Output::text(&*text));
+        };
+        let body = body.root();
+        let mut json = match selection.check(body) {
             Ok(()) => selection.apply(body),
             Err(error) if self.effect.is_read_only() => return Err(error),
             // A write has happened, so it must not look failed.
             Err(_) => compact(body),
         };
+        if !self.is_passed_on && (kind == NoPage::Part || response.link("next").is_some()) {
+            json = truncated(body, json);
+        }
         Output::data(&RawValue::from_string(json)?)
     }
 }
 
-/// The items, with the reply's other fields beside them.
-fn page(body: Node<'_>, list: Node<'_>, selection: &Selection, next: Next) -> ToolResult<Output> {
-    let items = list
-        .elements()
-        .map(|it| RawValue::from_string(selection.apply(it)));
-    let items = items.collect::<Result<Vec<_>, _>>()?;
-    let mut others = BTreeMap::new();
-    for (key, value) in body.members().filter(|(_, it)| !it.holds(list)) {
-        if key.name() != "items" && !Listing::is_plumbing(key.name()) {
-            others.insert(
-                key.name().to_owned(),
-                RawValue::from_string(compact(value))?,
-            );
-        }
+/// `json`, which is a copy of `body`, with word that it is only a part.
+fn truncated(body: Node<'_>, mut json: String) -> String {
+    match body.kind() {
+        Kind::Array => json.insert_str(0, r#"{"items":"#),
+        Kind::Object if body.get("truncated").is_none() => drop(json.pop()),
+        _ => return json,
     }
-    let next = match next {
-        Next::At(position) => Some(position),
-        Next::End => None,
-        Next::Unreachable => {
-            others.insert("truncated".to_owned(), RawValue::TRUE.to_owned());
-            None
-        }
-    };
-    let page = Page::new(items, next).with(others);
-    Ok(Output::page(match Listing::total(body) {
-        Some(total) => page.total(total),
-        None => page,
-    }))
+    push_key(&mut json, "truncated");
+    json.push_str("true");
+    push_key(&mut json, "truncatedBecause");
+    push_string(&mut json, ONE_PAGE);
+    json.push('}');
+    json
 }
 
 fn without_body(response: &Response) -> String {

@@ -17,7 +17,6 @@ pub(in crate::openapi) struct Operation<'a> {
     pub success: Success<'a>,
     pub server: ServerUrl,
     /// The value of `x-mcp.paging`, as it was written.
-    #[expect(dead_code)]
     pub stated_paging: Option<&'a Value>,
 }
 

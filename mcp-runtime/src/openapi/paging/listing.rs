@@ -1,10 +1,9 @@
 //! What a description shows of an operation's paging.
 
-use serde_json::Value;
-
 use super::{
-    Counter, Paging, Step, steps,
-    words::{self, Words, is_among},
+    Paging, Step,
+    query::{Candidate, Query, USUAL_LARGEST_PAGE, any_size},
+    shape::Shape,
 };
 use crate::{
     openapi::{
@@ -12,46 +11,27 @@ use crate::{
         schema::Merged,
         tool::Chosen,
     },
-    upstream::USUAL_PARAMETERS,
+    upstream::walk::{self, Counter, Items, Links, Scheme, Start, steps, words},
 };
 
-/// The largest page that is asked of an API that states no maximum.
-const USUAL_LARGEST_PAGE: u64 = 100;
+/// Pages are compared to find out how they are counted, which takes a few items in each.
+const SMALLEST_COUNTED_PAGE: u64 = 20;
 
-#[derive(Default)]
 pub(in crate::openapi) struct Listing {
-    /// The names that lead from a reply to its items, if they are known.
-    pub(super) items_at: Option<Vec<String>>,
-    /// Whether the API has pages of its own. If not, only a bare list is paged.
-    pub(super) has_pages: bool,
-    pub(super) promises_link: bool,
-    pub(super) token: Option<String>,
-    /// Where the author says that the token is.
-    pub(super) token_at: Option<Vec<String>>,
-    /// The parameter that takes the last item's id.
-    pub(super) after: Option<String>,
-    pub(super) counter: Option<Counter>,
-    /// Whether the first request states the counter too.
-    pub(super) counts_from_start: bool,
-    pub(super) size: Option<Size>,
-    /// The only parameters that a position may set, since a client can forge a cursor.
-    pub(super) movers: Vec<String>,
+    pub scheme: Scheme,
     /// The parameters that are not arguments, because the walk sets them.
     driven: Vec<String>,
+    /// How the list is paged, and on what evidence.
+    summary: String,
 }
 
-pub(super) struct Size {
-    pub parameter: String,
-    pub least: u64,
-    pub most: u64,
-    /// The API is known to fill a page up to this size. It may silently lower a larger one.
-    pub honoured: u64,
-}
-
-/// The query parameters of an operation.
-struct Query<'o, 'a> {
-    files: &'a Files,
-    parameters: Vec<&'o Parameter<'a>>,
+/// All that the description says of one operation's paging.
+struct Evidence<'o, 'a> {
+    query: Query<'o, 'a>,
+    reply: Shape<'a>,
+    /// The names that lead to the items in a reply.
+    items_at: Option<Vec<String>>,
+    promises_link: bool,
 }
 
 impl Listing {
@@ -61,37 +41,32 @@ impl Listing {
         if !chosen.effect.is_read_only() {
             return None;
         }
-        let parameters = operation.parameters.iter();
-        let parameters = parameters.filter(|it| it.place == Place::Query).collect();
-        let query = Query { files, parameters };
-        let reply = Merged::of(files, operation.success.schema.as_slice());
-        let mut listing = match &chosen.paging {
-            Some(paging) => Self::stated(paging, &query)?,
-            None if chosen.route.method == "HEAD" || !operation.success.may_be_json() => {
-                return None;
-            }
-            None => Self::usual(&query, &reply, operation.success.has_link_header),
+        let reply = Shape::of(files, operation.success.schema.as_slice());
+        let evidence = Evidence {
+            query: Query::new(files, operation),
+            items_at: if reply.is_list() {
+                Some(Vec::new())
+            } else {
+                reply.main_list()
+            },
+            reply,
+            promises_link: operation.success.has_link_header,
         };
-        if listing.items_at.is_none() && listing.has_pages {
-            let lists = reply.properties().into_iter();
-            let lists = lists.filter(|(_, it)| Merged::of(files, it).is("array"));
-            listing.items_at = words::main_list(lists.collect()).map(|it| vec![it.0.to_owned()]);
+        if let Some(paging) = &chosen.paging {
+            return evidence.stated(paging);
         }
-        let is_unknown =
-            reply.properties().is_empty() && (reply.types().is_empty() || reply.is("object"));
+        if chosen.route.method == "HEAD" || !operation.success.may_be_json() {
+            return None;
+        }
         let may_be_a_collection = operation.success.schema.is_none()
             && chosen.route.method == "GET"
             && !chosen.route.template().ends_with('}');
-        let is_list = chosen.paging.is_some()
-            || reply.is("array")
-            || listing.items_at.is_some()
-            || (listing.has_pages && is_unknown)
-            || may_be_a_collection;
-        listing
-            .driven
-            .extend(listing.size.iter().map(|it| it.parameter.clone()));
-        listing.movers.extend(listing.driven.iter().cloned());
-        is_list.then_some(listing)
+        evidence.usual(may_be_a_collection)
+    }
+
+    /// What `check` says of the tool of this name.
+    pub fn note(&self, tool: &str) -> String {
+        format!("{tool} is paged {}", self.summary)
     }
 
     pub fn drives(&self, parameter: &Parameter<'_>) -> bool {
@@ -99,126 +74,308 @@ impl Listing {
     }
 
     /// The schema of the list inside a reply.
-    pub fn schema<'a>(&self, files: &'a Files, reply: Merged<'a>) -> Option<Merged<'a>> {
+    pub fn schema<'a>(&self, files: &'a Files, reply: &'a serde_json::Value) -> Option<Merged<'a>> {
+        let Items::Likely(steps) = &self.scheme.items else {
+            return None;
+        };
+        let list = Shape::of(files, &[reply]).at(steps)?;
+        list.is_list().then_some(list.schema)
+    }
+}
+
+impl<'o, 'a> Evidence<'o, 'a> {
+    fn stated(&self, paging: &Paging) -> Option<Listing> {
+        let mut scheme = self.scheme();
+        scheme.has_pages = true;
+        if let Some(pointer) = &paging.items_at {
+            scheme.items = Items::Likely(steps(pointer));
+        }
+        let (parameter, way) = match &paging.step {
+            Step::None => return None,
+            Step::Link(parameter) => {
+                scheme.announces_more = true;
+                (parameter, "the Link header, which changes".to_owned())
+            }
+            Step::Token { parameter, pointer } => {
+                let steps = steps(pointer);
+                scheme.announces_more = self.reply.at(&steps).is_some();
+                scheme.token = Some(parameter.clone());
+                scheme.find_token = Some(Box::new(move |body, _| {
+                    Some(walk::scalar(walk::at(body, &steps)?).unwrap_or_default())
+                }));
+                (
+                    parameter,
+                    format!("the token at {}, sent as", quoted(pointer)),
+                )
+            }
+            Step::Counter {
+                parameter,
+                counts_items,
+                first,
+            } => {
+                let declared = self.query.named(parameter);
+                let found = declared.map_or(Start::Omitted, |declared| start_of(&declared));
+                scheme.counter = Some(Counter {
+                    parameter: parameter.clone(),
+                    counts_items: *counts_items,
+                    start: first.map_or(found, Start::Stated),
+                    is_vague: false,
+                });
+                let unit = if *counts_items { "items" } else { "pages" };
+                let from = first
+                    .map(|first| format!(" from {first}"))
+                    .unwrap_or_default();
+                (parameter, format!("counting {unit}{from} in"))
+            }
+        };
+        scheme.size = match &paging.size {
+            Some(name) => {
+                let declared = self.query.named(name).map(|declared| declared.size());
+                scheme.size_in_version_1 = declared.or_else(|| Some(any_size(name.clone())));
+                scheme.size_in_version_1.clone()
+            }
+            None => self.size().map(|size| size.size()),
+        };
+        scheme.size.take_if(|size| size.parameter == *parameter);
+        scheme.parameters.push(parameter.clone());
+        let summary = format!("by {way} {}, as is stated for it", quoted(parameter));
+        Some(self.listing(scheme, vec![parameter.clone()], summary))
+    }
+
+    fn usual(&self, may_be_a_collection: bool) -> Option<Listing> {
+        let query = &self.query;
+        // A page or an offset that is text may be a token by another name.
+        let as_text = query
+            .find(&["page", "offset"])
+            .filter(|text| !text.is_number());
+        let token = query.find(words::TOKEN_PARAMETERS).or(as_text);
+        let after = query.find(words::AFTER_PARAMETERS);
+        let next_field = self
+            .reply
+            .field_among(words::NEXT_FIELDS)
+            .map(str::to_owned);
+        let own_field = token.as_ref().map(Candidate::name);
+        let own_field = own_field.filter(|name| name != "page" && self.reply.has_field(name));
+        let next_field = next_field.or(own_field);
+        let more_field = self.reply.field_among(words::MORE_FIELDS);
+        let counter = self.counter(next_field.is_some());
+        let has_place = token.is_some()
+            || after.is_some()
+            || counter.as_ref().is_some_and(|counter| !counter.is_vague);
+        let vague_size = query.find_number(words::VAGUE_SIZE_PARAMETERS);
+        let has_vague_pages =
+            vague_size.is_some_and(|size| counter.is_some() || size.number("default").is_some());
+
+        let mut scheme = self.scheme();
+        scheme.size = self.size().map(|size| size.size());
+        scheme.announces_more = self.promises_link || next_field.is_some() || more_field.is_some();
+        scheme.has_pages = has_place
+            || has_vague_pages
+            || scheme.size.is_some()
+            || self.promises_link
+            || query.has_paging_elsewhere();
+        let is_described_as_list = match &self.items_at {
+            Some(_) if self.reply.is_list() => true,
+            Some(_) => {
+                scheme.has_pages || scheme.announces_more || self.reply.fields().is_counted_page()
+            }
+            None => self.reply.is_unknown() && (scheme.has_pages || may_be_a_collection),
+        };
+        // Some descriptions give one item where the API sends a list of them. Such a reply is walked
+        // if it comes, but the API's parameters stay arguments in case it does not.
+        if !is_described_as_list && !has_place && !self.promises_link {
+            return None;
+        }
+        if !scheme.has_pages {
+            scheme.size_in_version_1 = None;
+        }
+
+        let mut driven = Vec::new();
+        // A token stays an argument unless replies are known to say what it must be next.
+        if self.promises_link || next_field.is_some() || (after.is_some() && more_field.is_some()) {
+            let by_id = query.find(&["startingafter"]);
+            let backward = query.find(words::BACKWARD_PARAMETERS);
+            let tokens = token.iter().chain(&by_id).chain(&backward);
+            driven.extend(
+                tokens
+                    .filter(|token| !token.parameter.is_required)
+                    .map(Candidate::name),
+            );
+        }
+        scheme.token = token.as_ref().map(Candidate::name);
+        scheme.after = after.as_ref().map(Candidate::name);
+        scheme.counter = counter;
+        if let Some(counter) = &mut scheme.counter {
+            let is_number = query
+                .named(&counter.parameter)
+                .is_some_and(|declared| declared.is_number());
+            match is_described_as_list && is_number && !counter.is_vague {
+                true => driven.push(counter.parameter.clone()),
+                false => counter.start = Start::Omitted,
+            }
+        }
+        if let Some(size) = &mut scheme.size {
+            let can_go_on = has_place || self.promises_link || next_field.is_some();
+            size.is_argument = !(is_described_as_list && can_go_on);
+        }
+        let mut summary = self.summary(&scheme, next_field.as_deref(), more_field);
+        if !is_described_as_list {
+            driven.clear();
+            summary.push_str(", if the reply is a list, which the description does not show");
+        }
+        Some(self.listing(scheme, driven, summary))
+    }
+
+    /// The parts of a scheme that do not depend on how the list is paged.
+    fn scheme(&self) -> Scheme {
+        let names = self.query.all().map(|parameter| parameter.name.clone());
+        let is_paging = |name: &String| {
+            words::is_place(name)
+                || words::is_size(name)
+                || words::LINK_PARAMETERS.contains(&name.as_str())
+        };
+        Scheme {
+            items: self.items_at.clone().map_or(Items::Unknown, Items::Likely),
+            parameters: names.filter(is_paging).collect(),
+            size_in_version_1: self.query.size_in_version_1(),
+            links: Links::Vouched,
+            ..Scheme::default()
+        }
+    }
+
+    fn listing(&self, mut scheme: Scheme, mut driven: Vec<String>, summary: String) -> Listing {
+        let has_total = self.reply.field_among(words::TOTAL_FIELDS).is_some();
+        let is_led = scheme.announces_more || scheme.find_token.is_some();
+        if let Some(size) = scheme.size.as_mut().filter(|size| !size.is_argument) {
+            size.floor = match scheme.counter {
+                // Only empty pages will show the end, and the larger they are, the more they prove.
+                _ if !is_led && !has_total => USUAL_LARGEST_PAGE,
+                Some(_) => SMALLEST_COUNTED_PAGE,
+                None => 1,
+            };
+            driven.push(size.parameter.clone());
+        }
+        let counter = scheme
+            .counter
+            .iter()
+            .map(|counter| counter.parameter.clone());
+        scheme
+            .parameters
+            .extend(counter.chain(driven.iter().cloned()));
+        Listing {
+            scheme,
+            driven,
+            summary,
+        }
+    }
+
+    /// Where replies are described as naming the next page, a counter that is text is their token.
+    fn counter(&self, names_next: bool) -> Option<Counter> {
+        let query = &self.query;
+        let as_text = |words| query.find(words).filter(|_| !names_next);
+        let (declared, counts_items) = None
+            .or_else(|| query.find_number(words::PAGE_PARAMETERS).zip(Some(false)))
+            .or_else(|| query.find_number(words::OFFSET_PARAMETERS).zip(Some(true)))
+            .or_else(|| as_text(words::PAGE_PARAMETERS).zip(Some(false)))
+            .or_else(|| as_text(words::OFFSET_PARAMETERS).zip(Some(true)))
+            .or_else(|| {
+                query
+                    .find_number(words::VAGUE_OFFSET_PARAMETERS)
+                    .zip(Some(true))
+            })?;
+        let parameter = declared.name();
+        // The notes on a book's pages may have a `page`, and be filtered by it.
+        let may_be_filter = self.is_field_of_items(&parameter) && self.size().is_none();
+        Some(Counter {
+            is_vague: may_be_filter || words::is_among(&parameter, words::VAGUE_OFFSET_PARAMETERS),
+            start: start_of(&declared),
+            parameter,
+            counts_items,
+        })
+    }
+
+    /// A name such as `size` is not enough, since a wrong guess would filter the list.
+    fn size(&self) -> Option<Candidate<'o, 'a>> {
+        let is_of_a_page = |size: &Candidate<'_, '_>| {
+            let name = &size.parameter.name;
+            let is_echoed = self.items_at.is_some() && self.reply.has_field(name);
+            is_echoed || (size.is_said_to_be_of_a_page() && !self.is_field_of_items(name))
+        };
+        let vague = || {
+            self.query
+                .find_number(words::VAGUE_SIZE_PARAMETERS)
+                .filter(is_of_a_page)
+        };
+        self.query.find(words::SIZE_PARAMETERS).or_else(vague)
+    }
+
+    fn is_field_of_items(&self, name: &str) -> bool {
         let list = self
             .items_at
-            .iter()
-            .flatten()
-            .try_fold(reply, |outer, step| {
-                let (_, schemas) = outer.properties().into_iter().find(|it| it.0 == step)?;
-                Some(Merged::of(files, &schemas))
+            .as_ref()
+            .and_then(|steps| self.reply.at(steps));
+        list.is_some_and(|list| list.has_items_with(name))
+    }
+
+    fn summary(
+        &self,
+        scheme: &Scheme,
+        next_field: Option<&str>,
+        more_field: Option<&str>,
+    ) -> String {
+        let mut ways = Vec::new();
+        if self.promises_link {
+            ways.push("by the Link header, which the description promises".to_owned());
+        }
+        if let Some(field) = next_field {
+            ways.push(format!(
+                "by the field {}, which the description gives its reply",
+                quoted(field)
+            ));
+        }
+        if let Some(counter) = &scheme.counter {
+            let name = quoted(&counter.parameter);
+            ways.push(format!(
+                "by counting in {name}, a guess from its name that the first call tests"
+            ));
+        }
+        if let Some(after) = scheme.after.as_ref().filter(|_| ways.is_empty()) {
+            ways.push(match more_field {
+                Some(more) => format!(
+                    "by the last id in {}, for as long as the described field {} is true",
+                    quoted(after),
+                    quoted(more)
+                ),
+                None => format!(
+                    "by an id in {}, a guess from its name that each page tests",
+                    quoted(after)
+                ),
             });
-        list.filter(|it| it.is("array"))
-    }
-
-    fn stated(paging: &Paging, query: &Query<'_, '_>) -> Option<Self> {
-        let usual_size = || Some(query.find(words::SIZE_PARAMETERS, true)?.name.clone());
-        let size = paging.size.clone().or_else(usual_size);
-        let mut listing = Self {
-            items_at: paging.items_at.as_deref().map(steps),
-            has_pages: true,
-            size: size.map(|it| query.size(it)),
-            ..Self::default()
-        };
-        let parameter = match &paging.step {
-            Step::None => return None,
-            Step::Link(parameter) => parameter,
-            Step::Token { parameter, pointer } => {
-                (listing.token, listing.token_at) = (Some(parameter.clone()), Some(steps(pointer)));
-                parameter
-            }
-            Step::Counter(counter) => {
-                (listing.counter, listing.counts_from_start) = (Some(counter.clone()), true);
-                &counter.parameter
-            }
-        };
-        listing.driven.push(parameter.clone());
-        Some(listing)
-    }
-
-    fn usual(query: &Query<'_, '_>, reply: &Merged<'_>, promises_link: bool) -> Self {
-        let name = |it: &Parameter<'_>| it.name.clone();
-        let page = query.find(words::PAGE_PARAMETERS, true);
-        let offset = query.find(words::OFFSET_PARAMETERS, true);
-        let counted = page.or(offset);
-        let after = query.find(words::AFTER_PARAMETERS, false);
-        // A page or an offset that is text is a token by another name.
-        let token = (query.find(words::TOKEN_PARAMETERS, false)).or_else(|| {
-            query
-                .find(&["page", "offset"], false)
-                .filter(|_| counted.is_none())
-        });
-        let has_pages = promises_link || token.or(after).or(counted).is_some();
-        // A token stays an argument unless replies are known to say what it must be next.
-        let is_led = promises_link
-            || has_field(query.files, reply, words::NEXT_FIELDS, 2)
-            || (after.is_some() && has_field(query.files, reply, words::MORE_FIELDS, 2));
-        let backward = query.find(words::BACKWARD_PARAMETERS, false);
-        let driven = [token, backward].into_iter().flatten().filter(|_| is_led);
-        let known = [token, after, page, offset].into_iter().flatten().map(name);
-        let size = query
-            .find(words::SIZE_PARAMETERS, true)
-            .filter(|_| has_pages);
-        Self {
-            has_pages,
-            promises_link,
-            token: token.map(name),
-            after: after.map(name),
-            counter: counted.map(|it| Counter {
-                parameter: name(it),
-                first: (query.number(&it.name, "default"))
-                    .or(query.number(&it.name, "minimum"))
-                    .unwrap_or(page.is_some().into()),
-                counts_items: page.is_none(),
-            }),
-            counts_from_start: counted.is_some_and(|it| it.is_required),
-            size: size.map(|it| query.size(name(it))),
-            movers: known
-                .chain(USUAL_PARAMETERS.iter().map(|it| (*it).to_owned()))
-                .collect(),
-            driven: driven.chain(counted).map(name).collect(),
-            ..Self::default()
+        }
+        if let Some(token) = scheme.token.as_ref().filter(|_| ways.is_empty()) {
+            let name = quoted(token);
+            ways.push(format!(
+                "by a token in {name}, a guess from its name, where a reply gives one"
+            ));
+        }
+        match (ways.is_empty(), scheme.has_pages) {
+            (false, _) => ways.join(", or else "),
+            (true, true) => "only if a reply names the next page; the description shows pages but no way through \
+                             them, so a full one is marked as truncated until x-mcp.paging gives one"
+                .to_owned(),
+            (true, false) => "only if a reply names the next page; the description shows no paging".to_owned(),
         }
     }
 }
 
-impl<'o, 'a> Query<'o, 'a> {
-    fn find(&self, words: Words, must_be_number: bool) -> Option<&'o Parameter<'a>> {
-        let fits = |it: &&Parameter<'a>| {
-            let schema = Merged::of(self.files, &[it.schema]);
-            let is_number = schema.is("integer") || schema.is("number");
-            let is_time = schema
-                .text("format")
-                .is_some_and(|it| it.starts_with("date"));
-            is_number || !(must_be_number || is_time)
-        };
-        let named = |word| (self.parameters.iter().copied()).find(|it| words::is(&it.name, word));
-        words.iter().copied().filter_map(named).find(fits)
-    }
-
-    fn number(&self, parameter: &str, keyword: &'a str) -> Option<u64> {
-        let parameter = self.parameters.iter().find(|it| it.name == parameter)?;
-        Merged::of(self.files, &[parameter.schema])
-            .get(keyword)
-            .and_then(Value::as_u64)
-    }
-
-    fn size(&self, parameter: String) -> Size {
-        let stated = |keyword| self.number(&parameter, keyword);
-        let least = stated("minimum").unwrap_or(1).max(1);
-        Size {
-            least,
-            most: stated("maximum").unwrap_or(USUAL_LARGEST_PAGE).max(least),
-            honoured: stated("maximum").or(stated("default")).unwrap_or(0),
-            parameter,
-        }
+/// A default may be wrong, but a minimum is enforced.
+fn start_of(counter: &Candidate<'_, '_>) -> Start {
+    match counter.parameter.is_required {
+        true => Start::AtLeast(counter.number("minimum").unwrap_or(0)),
+        false => Start::Omitted,
     }
 }
 
-fn has_field<'a>(files: &'a Files, object: &Merged<'a>, words: Words, levels: usize) -> bool {
-    object.properties().into_iter().any(|(name, schemas)| {
-        let is_container = levels > 0 && is_among(name, words::CONTAINERS);
-        is_among(name, words)
-            || (is_container && has_field(files, &Merged::of(files, &schemas), words, levels - 1))
-    })
+fn quoted(name: &str) -> String {
+    format!("`{}`", name.escape_debug())
 }

@@ -1,14 +1,15 @@
-//! Walks a list across an API's own pages.
+//! How the lists of a description are paged.
 //!
-//! A [`Listing`] is what the description shows of an operation's paging. Descriptions leave much
-//! out, so [`next`] also reads each reply for a link, a token or a sign that the list has ended.
+//! A [`Listing`] is what the description, or a [`Paging`] of the author's, shows of that. The
+//! [walker](crate::upstream::walk) tests it against the API's replies.
 
+mod extension;
 mod listing;
-mod next;
-mod words;
+mod query;
+mod shape;
 
+pub(super) use extension::stated_in_description;
 pub(super) use listing::Listing;
-pub(super) use next::{Next, Position};
 
 /// How an API pages a list, for [`OpenApi::paging`](super::OpenApi::paging). Each parameter is one
 /// of the query.
@@ -31,42 +32,44 @@ pub struct Paging {
 enum Step {
     None,
     Link(String),
-    Token { parameter: String, pointer: String },
-    Counter(Counter),
-}
-
-/// A parameter whose next value we work out ourselves.
-#[derive(Clone, Debug)]
-struct Counter {
-    parameter: String,
-    first: u64,
-    /// Otherwise it counts pages.
-    counts_items: bool,
+    Token {
+        parameter: String,
+        pointer: String,
+    },
+    Counter {
+        parameter: String,
+        /// Otherwise it counts pages.
+        counts_items: bool,
+        /// Without it, the walker finds out both where it starts and what it counts.
+        first: Option<u64>,
+    },
 }
 
 impl Paging {
     /// The next page's token is at the JSON pointer `pointer` of a reply, and is sent as `parameter`.
     pub fn token(parameter: &str, pointer: &str) -> Self {
-        let (parameter, pointer) = (parameter.to_owned(), pointer.to_owned());
-        Self::by(Step::Token { parameter, pointer })
+        Self::by(Step::Token {
+            parameter: parameter.to_owned(),
+            pointer: pointer.to_owned(),
+        })
     }
 
     /// `parameter` is the number of the page, counted from `first`.
     pub fn page(parameter: &str, first: u64) -> Self {
-        Self::by(Step::Counter(Counter {
+        Self::by(Step::Counter {
             parameter: parameter.to_owned(),
-            first,
             counts_items: false,
-        }))
+            first: Some(first),
+        })
     }
 
     /// `parameter` is the number of items to skip.
     pub fn offset(parameter: &str) -> Self {
-        Self::by(Step::Counter(Counter {
+        Self::by(Step::Counter {
             parameter: parameter.to_owned(),
-            first: 0,
             counts_items: true,
-        }))
+            first: Some(0),
+        })
     }
 
     /// A `Link` header leads to the next page, by changing `parameter`.
@@ -98,12 +101,16 @@ impl Paging {
             _ => None,
         };
         let mut pointers = token_at.into_iter().chain(&self.items_at);
-        match pointers.find(|it| !it.is_empty() && !it.starts_with('/')) {
-            Some(it) => Err(format!(
-                "{it:?} is not a JSON pointer, such as \"/meta/next\""
+        match pointers.find(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
+            Some(pointer) => Err(format!(
+                "{pointer:?} is not a JSON pointer, such as \"/meta/next\""
             )),
             None => Ok(()),
         }
+    }
+
+    pub(super) fn is_none(&self) -> bool {
+        matches!(self.step, Step::None)
     }
 
     fn by(step: Step) -> Self {
@@ -113,12 +120,4 @@ impl Paging {
             size: None,
         }
     }
-}
-
-/// The names along a JSON pointer.
-fn steps(pointer: &str) -> Vec<String> {
-    let steps = pointer.split('/').skip(1);
-    steps
-        .map(|it| it.replace("~1", "/").replace("~0", "~"))
-        .collect()
 }

@@ -1,5 +1,12 @@
 //! Walks over APIs that page in each of the usual ways.
 
+mod generated;
+mod habits;
+mod links;
+mod model;
+mod released;
+mod stated;
+
 use mcp_runtime::openapi::Paging;
 
 use super::*;
@@ -7,6 +14,38 @@ use super::*;
 const TOTAL: usize = 57;
 /// Like many real ones, these APIs silently lower a larger page size.
 const LARGEST_PAGE: usize = 20;
+
+/// All that the calls of one walk gave.
+struct Walk {
+    items: Vec<Value>,
+    /// Why its last result is truncated, if it is.
+    doubt: Option<String>,
+}
+
+impl Walk {
+    /// The calls take their limits from `limits` in turn.
+    async fn of(client: &Client, tool: &str, mut arguments: Value, limits: &[usize]) -> Self {
+        let mut items = Vec::new();
+        for limit in limits.iter().cycle().take(500) {
+            arguments["limit"] = json!(limit);
+            let result = client.call(tool, arguments.clone()).await;
+            let page = result.expect_success().structured();
+            items.extend_from_slice(
+                page["items"]
+                    .as_array()
+                    .unwrap_or_else(|| panic!("{tool}: {page}")),
+            );
+            let doubt = page["truncatedBecause"].as_str().map(str::to_owned);
+            assert_eq!(page["truncated"] == true, doubt.is_some(), "{page}");
+            let Some(cursor) = page.get("nextCursor") else {
+                return Self { items, doubt };
+            };
+            assert_eq!(doubt, None, "only the last result says so");
+            arguments["cursor"] = cursor.clone();
+        }
+        panic!("the walk of {tool} has no end");
+    }
+}
 
 /// The items from `start`, and where the next page starts if there is one.
 fn slice(start: usize, size: Option<usize>) -> (Vec<Value>, Option<usize>) {
@@ -268,7 +307,8 @@ async fn a_page_keeps_its_other_fields_and_says_if_the_rest_is_out_of_reach() {
         .await;
     assert_eq!(
         *result.structured(),
-        json!({"items": [{"id": 1}], "total": 9, "stale": true, "resume": "b", "truncated": true})
+        json!({"items": [{"id": 1}], "total": 9, "stale": true, "resume": "b", "truncated": true,
+            "truncatedBecause": "The API says that there is more, but not how to ask for it."})
     );
     assert_eq!(api.last().line, "GET /items?cursor=a");
 }

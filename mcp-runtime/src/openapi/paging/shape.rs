@@ -1,0 +1,103 @@
+//! What the schema of a reply shows of a list in it.
+
+use serde_json::Value;
+
+use crate::{
+    openapi::{description::Files, schema::Merged},
+    upstream::walk::words::{self, Fields, Words, is_among},
+};
+
+/// How far down a field about paging is looked for, as in `meta.pagination.next`.
+const LEVELS: usize = 3;
+const MAX_VARIANTS: usize = 8;
+
+/// A schema, of which `null` is left out.
+#[derive(Clone)]
+pub(super) struct Shape<'a> {
+    files: &'a Files,
+    pub schema: Merged<'a>,
+}
+
+impl<'a> Shape<'a> {
+    pub fn of(files: &'a Files, schemas: &[&'a Value]) -> Self {
+        let schema = Merged::of(files, schemas);
+        // FastAPI writes what is optional as `anyOf: [integer, null]`.
+        let mut variants = schema.variants(MAX_VARIANTS).unwrap_or_default();
+        variants.retain(|variant| !(variant.types().is_empty() && variant.get("type").is_some()));
+        let schema = match <[_; 1]>::try_from(variants) {
+            Ok([only]) => only,
+            Err(_) => schema,
+        };
+        Self { files, schema }
+    }
+
+    pub fn is_list(&self) -> bool {
+        self.schema.is("array")
+    }
+
+    /// Whether it says nothing of what the reply holds.
+    pub fn is_unknown(&self) -> bool {
+        let may_be_object = self.schema.types().is_empty() || self.schema.is("object");
+        may_be_object && self.schema.properties().is_empty()
+    }
+
+    pub fn at(&self, steps: &[String]) -> Option<Self> {
+        steps.iter().try_fold(self.clone(), |outer, step| {
+            let mut properties = outer.properties();
+            properties.find_map(|(name, inner)| (name == step).then_some(inner))
+        })
+    }
+
+    pub fn fields(&self) -> Fields<'a> {
+        Fields::new(
+            self.properties()
+                .map(|(name, inner)| (name, inner.is_list())),
+        )
+    }
+
+    /// The names that lead to the items, if this object has the shape of a page.
+    pub fn main_list(&self) -> Option<Vec<String>> {
+        let fields = self.fields();
+        let wrapped = || {
+            self.properties().find_map(|(name, inner)| {
+                let is_wrapper = is_among(name, words::WRAPPERS) && !fields.is_one_thing();
+                let list = is_wrapper.then(|| inner.fields().main_list())??;
+                Some(vec![name.to_owned(), list.to_owned()])
+            })
+        };
+        let own = fields.main_list().map(|name| vec![name.to_owned()]);
+        own.or_else(wrapped)
+    }
+
+    /// The name of a field among `words`, here or in a part that is about paging.
+    pub fn field_among(&self, words: Words) -> Option<&'a str> {
+        self.find(&|name| is_among(name, words), LEVELS)
+    }
+
+    pub fn has_field(&self, wanted: &str) -> bool {
+        self.find(&|name| name == wanted, LEVELS).is_some()
+    }
+
+    /// Whether this is a list of objects that have this field.
+    pub fn has_items_with(&self, field: &str) -> bool {
+        let properties = self.schema.inner("items").properties();
+        properties.iter().any(|(name, _)| *name == field)
+    }
+
+    fn find(&self, is_wanted: &dyn Fn(&str) -> bool, levels: usize) -> Option<&'a str> {
+        self.properties().find_map(|(name, inner)| {
+            let may_hold_it = is_among(name, words::CONTAINERS) || is_among(name, words::WRAPPERS);
+            match is_wanted(name) {
+                true => Some(name),
+                false if may_hold_it && levels > 0 => inner.find(is_wanted, levels - 1),
+                false => None,
+            }
+        })
+    }
+
+    fn properties(&self) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
+        let files = self.files;
+        let properties = self.schema.properties().into_iter();
+        properties.map(move |(name, schemas)| (name, Self::of(files, &schemas)))
+    }
+}

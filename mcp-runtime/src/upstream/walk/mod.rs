@@ -1,0 +1,357 @@
+//! Walks a list across an API's own pages, for [`Pages`](super::Pages) and for imported tools.
+//!
+//! A walk yields every item once and in order, or ends in a [`Doubt`]. A [`Scheme`] only proposes
+//! how the list is paged. What the replies show counts for more: [`reading`] finds their links,
+//! tokens and totals, [`probe`] tests a counter before it is used, and [`step`] compares each page
+//! with the one before. All that has been learnt travels in the [`Position`].
+
+mod doubt;
+mod locator;
+mod position;
+mod probe;
+mod reading;
+mod scheme;
+mod step;
+pub(crate) mod words;
+
+pub(crate) use doubt::Doubt;
+pub use position::Position;
+pub(crate) use reading::{MAX_LEVELS, NoPage, at, objects_around, scalar};
+pub(crate) use scheme::{Counter, Items, Links, Scheme, Size, Start, steps};
+pub(crate) use step::Next;
+
+use self::{
+    locator::Locator,
+    position::{Mark, State, Way},
+    probe::Probe,
+    reading::Reading,
+    step::{Step, after_error, is_past_the_end, is_refusal},
+};
+use super::{Request, Response, UpstreamError};
+use crate::handler::context::CallContext;
+
+/// No API is taken to cap its pages at fewer items than this, unless it is asked to.
+const SMALLEST_CAP: u64 = 10;
+/// One call stops looking for a new item after this many requests, and leaves that to the next.
+const MAX_READS: usize = 25;
+
+pub(crate) struct Walker<'a> {
+    request: &'a Request,
+    call: Option<&'a CallContext>,
+    locator: Locator<'a>,
+}
+
+pub(crate) struct Page {
+    /// `None` if no reply was needed, or if the API showed the end by an error.
+    pub response: Option<Response>,
+    /// The place of the list among the nodes of the body.
+    pub list: Option<usize>,
+    /// How many items at the start of the list were given before.
+    pub old: usize,
+    pub total: Option<u64>,
+    /// The state in which this page was requested.
+    state: State,
+    marks: Vec<Mark>,
+}
+
+/// Why a call of a walk has no page.
+pub(crate) enum Halt {
+    Failed(UpstreamError),
+    NoPage(Box<Response>, NoPage),
+}
+
+/// A request, and the page that it gave.
+struct Read {
+    state: State,
+    response: Response,
+    reading: Reading,
+}
+
+/// Whether a reply that no walk has asked for is a list that may go on. `takes_size` is whether its
+/// request has a parameter for the size of a page.
+#[cfg(feature = "openapi")]
+pub(crate) fn may_go_on(response: &Response, takes_size: bool) -> bool {
+    let scheme = Scheme {
+        has_pages: takes_size,
+        ..Scheme::default()
+    };
+    Reading::of(response, &scheme, false).is_ok_and(|reading| {
+        let length = reading.length();
+        let is_silent = reading.lead == reading::Lead::Silent;
+        reading.lead.goes_on()
+            || reading.total > Some(length)
+            || (is_silent && takes_size && length >= SMALLEST_CAP)
+    })
+}
+
+impl From<UpstreamError> for Halt {
+    fn from(error: UpstreamError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(
+        request: &'a Request,
+        scheme: &'a Scheme,
+        call: Option<&'a CallContext>,
+    ) -> Result<Self, UpstreamError> {
+        Ok(Self {
+            request,
+            call,
+            locator: Locator::new(scheme, request)?,
+        })
+    }
+
+    /// The next new items, from the start of the list or from `position`. `limit` is how many the
+    /// caller will take, and the page may hold more or fewer.
+    pub async fn page(
+        &self,
+        position: Option<Position>,
+        limit: u64,
+    ) -> Result<(Page, Next<Position>), Halt> {
+        let (page, mut next) = match position {
+            Some(position) => self.advance(self.open(position).await?, None).await?,
+            None => {
+                let mut first = self.start(limit).await?;
+                first.state.cut = self.find_cut(&first).await;
+                first
+                    .reading
+                    .marks
+                    .truncate(first.state.cut.unwrap_or(usize::MAX));
+                self.advance(first.state.clone(), Some(first)).await?
+            }
+        };
+        // A short page is likely to be the last. Making sure now saves the model a call.
+        if let Next::At(state) = &next
+            && page.new_items() as u64 <= limit
+            && self.is_likely_over(state)
+            && let Ok((rest, end)) = self.advance(state.clone(), None).await
+            && rest.new_items() == 0
+        {
+            next = end;
+        }
+        let next = match next {
+            Next::At(state) => Next::At(Position::new(state)),
+            Next::End => Next::End,
+            Next::Truncated(doubt) => Next::Truncated(doubt),
+        };
+        Ok((page, next))
+    }
+
+    /// Checks a position that a client may have forged.
+    async fn open(&self, position: Position) -> Result<State, Halt> {
+        let scheme = self.locator.scheme;
+        let state = position.open(scheme);
+        let Some(mut state) = state.filter(|state| self.locator.admits(state)) else {
+            let message =
+                "Invalid cursor: it is not from this listing. Omit the cursor to start again.";
+            return Err(UpstreamError::new(message.into()).into());
+        };
+        if state.link.is_some() && scheme.links == Links::Vouched {
+            let size = scheme.size.as_ref().map(|size| &size.parameter);
+            let sizes = state.query.iter().filter(|(name, _)| Some(name) == size);
+            let first = State {
+                query: sizes.cloned().collect(),
+                ..State::default()
+            };
+            let first = self.read(first, true).await?;
+            let model = self.locator.follow(&first.state, &first.reading.lead);
+            if !model.is_some_and(|model| self.locator.vouches(&model, &state)) {
+                state.way = Way::Over;
+                state.doubt = Some(Doubt::Link);
+            }
+        }
+        Ok(state)
+    }
+
+    async fn start(&self, limit: u64) -> Result<Read, Halt> {
+        let scheme = self.locator.scheme;
+        let mut state = State {
+            given: (!self.locator.starts_midway()).then_some(0),
+            ..State::default()
+        };
+        let size = scheme.size.as_ref().filter(|size| !size.is_argument);
+        state
+            .query
+            .extend(size.map(|size| size.pair(limit.max(size.floor))));
+        let Some(counter) = &scheme.counter else {
+            return self.read_first(state).await;
+        };
+        match counter.start {
+            Start::Omitted => {}
+            Start::AtLeast(least) => state.set(&counter.parameter, least),
+            Start::Stated(first) => {
+                state.set(&counter.parameter, first);
+                state.way = Way::of(counter);
+                return self.read_first(state).await;
+            }
+        }
+        let probe = Probe {
+            walker: self,
+            counter,
+        };
+        Ok(probe.run(self.read_first(state).await?).await?)
+    }
+
+    /// Where in the first page the second begins, if it does. An API that ignores the size until a
+    /// number is sent still works out its links from that size.
+    async fn find_cut(&self, first: &Read) -> Option<usize> {
+        let Read { state, reading, .. } = first;
+        let mut next = self.locator.follow(state, &reading.lead)?;
+        let length = Some(reading.length());
+        let has_asked_size = self.locator.size(state) == length && reading.total != length;
+        let may_overlap = self.locator.scheme.links == Links::Vouched
+            && !has_asked_size
+            && reading.marks.len() > 1
+            && reading.has_distinct_items()
+            && self.locator.count(state).is_none()
+            && self.locator.moves_by_number(&next);
+        if !may_overlap {
+            return None;
+        }
+        for _ in 0..MAX_READS {
+            let second = self.read(next, true).await.ok()?;
+            if let Some(head) = second.reading.marks.first() {
+                let place = reading.marks.iter().position(|mark| mark == head);
+                return place.filter(|place| *place > 0);
+            }
+            next = self.locator.follow(&second.state, &second.reading.lead)?;
+        }
+        None
+    }
+
+    /// If the API refuses what the walker has guessed, the other guesses get their turn.
+    async fn read_first(&self, state: State) -> Result<Read, Halt> {
+        let error = match self.read(state.clone(), false).await {
+            Err(Halt::Failed(error)) if is_refusal(&error) || is_past_the_end(&error) => error,
+            read => return read,
+        };
+        let scheme = self.locator.scheme;
+        let mut guesses = vec![state.clone()];
+        if let Some(counter) = &scheme.counter
+            && counter.start == Start::AtLeast(0)
+        {
+            let mut from_one = state.clone();
+            from_one.set(&counter.parameter, 1);
+            guesses.push(from_one);
+        }
+        if let Some(size) = scheme.size.as_ref().filter(|size| !size.is_argument) {
+            let (parameter, modest) = size.pair(size.default.unwrap_or(SMALLEST_CAP));
+            if is_refusal(&error) && modest.parse().ok() < self.locator.size(&state) {
+                for mut smaller in guesses.clone() {
+                    smaller.set(&parameter, &modest);
+                    guesses.push(smaller);
+                }
+            }
+        }
+        for guess in guesses.into_iter().skip(1) {
+            if let Ok(read) = self.read(guess, false).await {
+                return Ok(read);
+            }
+        }
+        Err(error.into())
+    }
+
+    /// Reads on from `state` until a page has a new item, or the walk ends. `ready` is the reply
+    /// to `state`, if it has been read already.
+    async fn advance(
+        &self,
+        mut state: State,
+        mut ready: Option<Read>,
+    ) -> Result<(Page, Next<State>), Halt> {
+        if let Some(doubt) = state.doubt.filter(|_| state.way == Way::Over) {
+            return Ok((Page::empty(state), Next::Truncated(doubt)));
+        }
+        let mut reads = 0;
+        loop {
+            let read = match ready.take() {
+                Some(read) => Ok(read),
+                None => self.read(state.clone(), true).await,
+            };
+            if let Err(Halt::Failed(error)) = &read
+                && let Some(next) = after_error(&self.locator, &state, error)
+            {
+                return Ok((Page::empty(state), next));
+            }
+            let Read {
+                response, reading, ..
+            } = read?;
+            reads += 1;
+            let step = Step::new(&self.locator, &state, &reading);
+            match step.next() {
+                Next::At(next) if !step.has_new_items() && reads < MAX_READS => state = next,
+                next => {
+                    state.doubt = step.state.doubt;
+                    let page = Page {
+                        response: Some(response),
+                        list: reading.list,
+                        old: step.old,
+                        total: step
+                            .state
+                            .total
+                            .filter(|total| step.state.given <= Some(*total)),
+                        state,
+                        marks: reading.marks,
+                    };
+                    return Ok((page, next));
+                }
+            }
+        }
+    }
+
+    async fn read(&self, state: State, is_list: bool) -> Result<Read, Halt> {
+        let url = self.locator.url(&state);
+        let response = self.request.send_to(url, self.call).await?;
+        match Reading::of(&response, self.locator.scheme, is_list) {
+            Ok(mut reading) => {
+                reading.marks.truncate(state.cut.unwrap_or(usize::MAX));
+                Ok(Read {
+                    state,
+                    response,
+                    reading,
+                })
+            }
+            Err(kind) => Err(Halt::NoPage(Box::new(response), kind)),
+        }
+    }
+
+    fn is_likely_over(&self, next: &State) -> bool {
+        let is_short = match next.has_moved() {
+            true => next.shortfall > 0,
+            false => next.widest < self.locator.size(next).unwrap_or(SMALLEST_CAP),
+        };
+        let is_guessed = next.is_counted() || (next.way == Way::After && next.overlap > 0);
+        is_guessed && is_short && !next.has_holes && !next.is_short_of_total()
+    }
+}
+
+impl Page {
+    fn empty(state: State) -> Self {
+        Self {
+            response: None,
+            list: None,
+            old: 0,
+            total: None,
+            state,
+            marks: Vec::new(),
+        }
+    }
+
+    pub fn new_items(&self) -> usize {
+        self.marks.len() - self.old
+    }
+
+    /// The position after each new item, which finds that item again if the list has shifted.
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        (self.old..self.marks.len()).map(|index| {
+            let served = (index + 1 - self.old) as u64;
+            Position::new(State {
+                overlap: index + 1,
+                tail: Some(self.marks[index]),
+                given: self.state.given.map(|given| given.saturating_add(served)),
+                ..self.state.clone()
+            })
+        })
+    }
+}

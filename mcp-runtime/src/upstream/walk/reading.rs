@@ -1,0 +1,406 @@
+//! Reads a reply for its items, and for what it says of the rest of the list.
+
+use std::{collections::HashSet, str::FromStr};
+
+use super::{
+    position::Mark,
+    scheme::{Items, Scheme},
+    words::{self, Fields, Words, is_among},
+};
+use crate::{
+    json_scan::{Document, Kind, Node},
+    upstream::Response,
+};
+
+/// serde_json reads no deeper.
+pub(crate) const MAX_LEVELS: usize = 128;
+
+/// What a reply says of the next page.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Lead {
+    #[default]
+    Silent,
+    End,
+    /// There is one, but the reply does not say where.
+    More,
+    Link(String),
+    /// A parameter, and its value for the next page.
+    Token(String, String),
+}
+
+/// What the walker needs to know of one page.
+#[derive(Default)]
+pub(super) struct Reading {
+    /// The place of the list among the nodes of the body. A page without one is empty.
+    pub list: Option<usize>,
+    /// Of each item's id if they all have their own, or else of its text.
+    pub marks: Vec<Mark>,
+    pub has_ids: bool,
+    /// Of the list's text.
+    pub digest: Option<Mark>,
+    pub last_id: Option<String>,
+    pub second_last_id: Option<String>,
+    pub lead: Lead,
+    pub total: Option<u64>,
+    pub page_count: Option<u64>,
+    /// The value of the counter, as the reply repeats it.
+    pub echo: Option<u64>,
+}
+
+/// What a reply is, if it is no page.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NoPage {
+    /// It looks like a part of a list, but its items cannot be found.
+    Part,
+    Other,
+}
+
+/// The places where a reply may say something of its paging.
+struct Envelope<'a> {
+    response: &'a Response,
+    /// The objects around the list, from the inside out.
+    objects: Vec<Node<'a>>,
+}
+
+impl Reading {
+    /// Once a first reply has been a page, `is_list` is set, and later ones need no sign of it.
+    pub fn of(response: &Response, scheme: &Scheme, is_list: bool) -> Result<Self, NoPage> {
+        let text = response.text();
+        let text = match text.trim() {
+            "" => "null",
+            _ => &text,
+        };
+        let document = Document::parse(text, MAX_LEVELS).map_err(|_| NoPage::Other)?;
+        let body = document.root();
+        let list = find_list(body, scheme);
+        let envelope = Envelope::around(list, body, response);
+        let lead = envelope.lead(body, scheme);
+        let is_page = match (list, &scheme.items) {
+            _ if body.kind() == Kind::Null => true,
+            (Some(_), Items::Unknown) => {
+                body.kind() == Kind::Array
+                    || is_list
+                    || scheme.has_pages
+                    || lead != Lead::Silent
+                    || fields(body).is_counted_page()
+                    || envelope.header(words::TOTAL_FIELDS).is_some()
+            }
+            (Some(_), _) => true,
+            (None, Items::Exactly(_)) => false,
+            // Some APIs leave out a list that is empty.
+            (None, Items::Likely(steps)) if !steps.is_empty() => is_bare(body),
+            (None, _) => is_bare(body) && (is_list || lead.goes_on()),
+        };
+        if !is_page {
+            let is_unknown_page =
+                scheme.has_pages && !fields(body).is_one_thing() && holds_a_long_list(body, 2);
+            return Err(match is_unknown_page && lead != Lead::End {
+                true => NoPage::Part,
+                false => NoPage::Other,
+            });
+        }
+        let mut reading = list.map(Self::of_items).unwrap_or_default();
+        // `count` is the total in some APIs, and the length or the size of the page in others.
+        let count = envelope.parsed(&["count"]);
+        let is_echo = scheme.parameters.iter().any(|name| name == "count");
+        let count = count.filter(|count| *count > reading.length() && !is_echo);
+        reading.total = envelope.parsed(words::TOTAL_FIELDS).or(count);
+        reading.page_count = envelope.parsed(words::PAGE_COUNT_FIELDS);
+        let counter = scheme.counter.as_ref();
+        let echo = counter.and_then(|counter| envelope.named(&counter.parameter));
+        reading.echo = echo.and_then(|echo| scalar(echo)?.parse().ok());
+        let last_id = envelope.field(&["lastid"]).and_then(scalar);
+        reading.last_id = last_id.or(reading.last_id);
+        reading.lead = match lead {
+            // After a redirect, only the reply knows what a link is relative to.
+            Lead::Link(link) => {
+                Lead::Link(response.target.url.join(&link).map_or(link, Into::into))
+            }
+            lead => lead,
+        };
+        Ok(reading)
+    }
+
+    fn of_items(list: Node<'_>) -> Self {
+        let ids: Option<Vec<_>> = list.elements().map(id).collect();
+        let mut ids = ids.filter(|ids| are_distinct(ids)).unwrap_or_default();
+        let has_ids = !ids.is_empty();
+        let marks: Vec<_> = match has_ids {
+            true => ids.iter().map(|id| Mark::of(id)).collect(),
+            false => list.elements().map(|item| Mark::of(item.text())).collect(),
+        };
+        Self {
+            list: Some(list.index()),
+            digest: (!marks.is_empty()).then(|| Mark::of(list.text())),
+            marks,
+            has_ids,
+            last_id: ids.pop(),
+            second_last_id: ids.pop(),
+            ..Self::default()
+        }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.marks.len() as u64
+    }
+
+    /// Whether an item that comes again is a repeat, and not just an equal value.
+    pub fn has_distinct_items(&self) -> bool {
+        self.has_ids || (self.marks.len() > 1 && are_distinct(&self.marks))
+    }
+
+    /// What this page is known by if it is the first of its list.
+    pub fn head(&self) -> Option<Mark> {
+        match self.has_ids {
+            true => self.marks.first().copied(),
+            false => self.digest,
+        }
+    }
+}
+
+impl Lead {
+    pub fn goes_on(&self) -> bool {
+        !matches!(self, Self::Silent | Self::End)
+    }
+}
+
+impl<'a> Envelope<'a> {
+    fn around(list: Option<Node<'a>>, body: Node<'a>, response: &'a Response) -> Self {
+        let mut objects = list.map_or(vec![body], |list| objects_around(list, body));
+        objects.reverse();
+        Self { response, objects }
+    }
+
+    fn field(&self, words: Words) -> Option<Node<'a>> {
+        let find = |object: &Node<'a>| {
+            let named = |word: &&str| member(*object, &|name| words::is(name, word));
+            words.iter().find_map(named)
+        };
+        self.objects.iter().find_map(find)
+    }
+
+    /// The field that has a parameter's own name.
+    fn named(&self, parameter: &str) -> Option<Node<'a>> {
+        let find = |object: &Node<'a>| member(*object, &|name| name == parameter);
+        self.objects.iter().find_map(find)
+    }
+
+    /// A header such as `X-Total-Count`, by its name without the `X-`.
+    fn header(&self, words: Words) -> Option<(&'a str, &'a str)> {
+        self.response.headers.iter().find_map(|(name, value)| {
+            let name = name.as_str().trim_start_matches("x-");
+            let name = name.trim_start_matches("pagination-");
+            is_among(name, words).then_some((name, value.to_str().ok()?))
+        })
+    }
+
+    /// The first field of these names that holds a `T`, or else such a header.
+    fn parsed<T: FromStr>(&self, words: Words) -> Option<T> {
+        let in_field = |word| {
+            let field = self.field(std::slice::from_ref(word))?;
+            field.text().trim_matches('"').parse().ok()
+        };
+        let in_header = || self.header(words)?.1.parse().ok();
+        words.iter().find_map(in_field).or_else(in_header)
+    }
+
+    fn lead(&self, body: Node<'_>, scheme: &Scheme) -> Lead {
+        if let Some((find, parameter)) = scheme.find_token.as_ref().zip(scheme.token.as_ref()) {
+            match find(body, self.response) {
+                Some(token) if token.is_empty() => return Lead::End,
+                Some(token) => return Lead::Token(parameter.clone(), token),
+                None => {}
+            }
+        }
+        if let Some(link) = self.response.link("next") {
+            return Lead::Link(link);
+        }
+        let is_last = self.parsed::<bool>(words::LAST_FIELDS);
+        let has_more = self.parsed(words::MORE_FIELDS);
+        let has_more = has_more.or(is_last.map(|is_last| !is_last));
+        match (has_more, self.next(scheme)) {
+            (Some(false), _) => Lead::End,
+            (Some(true), Lead::Silent | Lead::End) => Lead::More,
+            // An API that links to the page before would link to the one after.
+            (None, Lead::Silent) if self.response.link("prev").is_some() => Lead::End,
+            (_, lead) => lead,
+        }
+    }
+
+    /// What a link or a token outside the `Link` header says.
+    fn next(&self, scheme: &Scheme) -> Lead {
+        let named = words::NEXT_FIELDS.iter().find_map(|word| {
+            let field = self.field(std::slice::from_ref(word))?;
+            Some((*word, field))
+        });
+        if let Some((name, field)) = named {
+            return lead_in(name, field, scheme);
+        }
+        if let Some(link) = self.field(&["links", "link"]).and_then(next_among) {
+            return Lead::Link(link);
+        }
+        if let Some((name, value)) = self.header(words::NEXT_FIELDS) {
+            return lead_of(name, value, scheme);
+        }
+        // A field with the parameter's own name is the next token, unless it is an echo.
+        let own = |parameter: &String| {
+            let token = scalar(self.named(parameter)?)?;
+            let mut sent = self.response.target.url.query_pairs();
+            let is_echo = sent.any(|(name, value)| name == *parameter && value == token);
+            let counter = scheme.counter.as_ref();
+            let is_count = counter.is_some_and(|counter| counter.parameter == *parameter)
+                && token.parse::<u64>().is_ok();
+            (!is_echo && !is_count).then(|| Lead::Token(parameter.clone(), token))
+        };
+        let mut parameters = scheme.token.iter().chain(&scheme.after);
+        parameters.find_map(own).unwrap_or_default()
+    }
+}
+
+fn lead_in(name: &str, field: Node<'_>, scheme: &Scheme) -> Lead {
+    match field.kind() {
+        Kind::Object => {
+            let is_link = |name: &str| is_among(name, words::URL_FIELDS);
+            let link = member(field, &is_link).and_then(scalar).map(Lead::Link);
+            let token = || {
+                let token = scalar(member(field, &words::is_place)?)?;
+                Some(lead_of(name, &token, scheme))
+            };
+            link.or_else(token).unwrap_or(Lead::More)
+        }
+        _ if field.text() == "true" => Lead::More,
+        // No page comes next that has a number under 1.
+        Kind::Integer if field.text() == "0" || field.text().starts_with('-') => Lead::End,
+        _ => scalar(field).map_or(Lead::End, |text| lead_of(name, &text, scheme)),
+    }
+}
+
+/// `text` is a link, a token or a number, and `name` is that of its field or header.
+fn lead_of(name: &str, text: &str, scheme: &Scheme) -> Lead {
+    let token = scheme.token.as_ref().or(scheme.after.as_ref());
+    let is_named_link = words::URL_FIELDS.iter().any(|word| name.ends_with(word));
+    let is_link = is_named_link
+        || text.contains("://")
+        || (text.contains('?') && text.contains('='))
+        || (text.starts_with('/') && token.is_none());
+    let counter = scheme.counter.as_ref().filter(|counter| {
+        let is_for_it = match counter.counts_items {
+            true => !words::is(name, "nextpage"),
+            false => !words::is(name, "nextoffset"),
+        };
+        is_for_it && !counter.is_vague && text.parse::<u64>().is_ok()
+    });
+    let counter = counter.map(|counter| &counter.parameter);
+    let parameter = match is_among(name, &["nextpage", "nextoffset"]) {
+        true => counter.or(token),
+        false => token.or(counter),
+    };
+    match parameter {
+        _ if text.is_empty() => Lead::End,
+        _ if is_link => Lead::Link(text.to_owned()),
+        Some(parameter) => Lead::Token(parameter.clone(), text.to_owned()),
+        None => Lead::More,
+    }
+}
+
+/// The next page's URL in a list of links such as `[{"rel": "next", "href": ".."}]`.
+fn next_among(links: Node<'_>) -> Option<String> {
+    let text = |link: Node<'_>, names| scalar(member(link, &|name| is_among(name, names))?);
+    let is_next = |link: &Node<'_>| text(*link, &["rel", "relation"]).as_deref() == Some("next");
+    text(links.elements().find(is_next)?, words::URL_FIELDS)
+}
+
+/// The list in a reply. It may be `null`, which is how Go writes an empty one.
+fn find_list<'a>(body: Node<'a>, scheme: &Scheme) -> Option<Node<'a>> {
+    let stated =
+        |steps| at(body, steps).filter(|list| matches!(list.kind(), Kind::Array | Kind::Null));
+    let usual = |object: Node<'a>| match object.kind() {
+        Kind::Array => Some(object),
+        _ => object.get(fields(object).main_list()?),
+    };
+    let wrapped = || {
+        let mut wrappers = body.members();
+        wrappers.find_map(|(key, inner)| {
+            let is_wrapper = is_among(key.name(), words::WRAPPERS) && inner.kind() == Kind::Object;
+            usual(inner).filter(|_| is_wrapper && !fields(body).is_one_thing())
+        })
+    };
+    match &scheme.items {
+        Items::Exactly(steps) => stated(steps),
+        Items::Likely(steps) => stated(steps).or_else(|| usual(body)).or_else(wrapped),
+        Items::Unknown => usual(body).or_else(wrapped),
+    }
+}
+
+/// The objects that hold `list`, from the outside in.
+pub(crate) fn objects_around<'a>(list: Node<'a>, body: Node<'a>) -> Vec<Node<'a>> {
+    let inner = |outer: &Node<'a>| {
+        let mut values = outer.members().map(|(_, value)| value);
+        values.find(|value| value.holds(list))
+    };
+    std::iter::successors(Some(body), inner)
+        .filter(|node| node.kind() == Kind::Object)
+        .collect()
+}
+
+pub(crate) fn at<'a>(body: Node<'a>, steps: &[String]) -> Option<Node<'a>> {
+    steps
+        .iter()
+        .try_fold(body, |outer, step| match outer.kind() {
+            Kind::Array => outer.elements().nth(step.parse().ok()?),
+            _ => outer.get(step),
+        })
+}
+
+/// A number, or text that is not empty.
+pub(crate) fn scalar(value: Node<'_>) -> Option<String> {
+    match value.kind() {
+        Kind::Integer | Kind::Float => Some(value.text().to_owned()),
+        _ => value
+            .as_str()
+            .filter(|text| !text.is_empty())
+            .map(Into::into),
+    }
+}
+
+fn fields(object: Node<'_>) -> Fields<'_> {
+    let members = object.members();
+    Fields::new(members.map(|(key, value)| (key.name(), value.kind() == Kind::Array)))
+}
+
+/// Whether this object could be a page that has left out its empty list.
+fn is_bare(body: Node<'_>) -> bool {
+    let is_content = |(key, value): (Node<'_>, Node<'_>)| {
+        let is_about_paging = is_among(key.name(), words::CONTAINERS);
+        let has_content = !is_about_paging && value.size() > 1;
+        has_content || (is_among(key.name(), words::ERROR_FIELDS) && scalar(value).is_some())
+    };
+    body.kind() == Kind::Object && !fields(body).is_one_thing() && !body.members().any(is_content)
+}
+
+fn holds_a_long_list(object: Node<'_>, levels: usize) -> bool {
+    object.members().any(|(_, value)| {
+        value.elements().count() as u64 >= super::SMALLEST_CAP
+            || (levels > 0 && holds_a_long_list(value, levels - 1))
+    })
+}
+
+/// The member with a wanted name, in the object or in a part of it that is about paging.
+fn member<'a>(object: Node<'a>, is_wanted: &dyn Fn(&str) -> bool) -> Option<Node<'a>> {
+    let own = object.members().find(|(key, _)| is_wanted(key.name()));
+    own.map(|(_, value)| value).or_else(|| {
+        let members = object.members();
+        let mut containers = members.filter(|(key, _)| is_among(key.name(), words::CONTAINERS));
+        containers.find_map(|(_, inner)| member(inner, is_wanted))
+    })
+}
+
+fn id(item: Node<'_>) -> Option<String> {
+    let named = |word: &&str| item.members().find(|(key, _)| words::is(key.name(), word));
+    scalar(words::ID_FIELDS.iter().find_map(named)?.1)
+}
+
+fn are_distinct<T: Eq + std::hash::Hash>(values: &[T]) -> bool {
+    let mut seen = HashSet::new();
+    values.iter().all(|value| seen.insert(value))
+}
