@@ -21,6 +21,7 @@ jobs:
           # .ci/compat takes each release out of the history.
           fetch-depth: 0
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   desktop:

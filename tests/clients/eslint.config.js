@@ -1,4 +1,4 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
-export default [js.configs.recommended, ...typescript.configs.recommended];
+export default [{ ignores: ["**/.venv/", "**/.gitea/"] }, js.configs.recommended, ...typescript.configs.recommended];
