@@ -27,7 +27,7 @@ export interface Sent {
 
 export interface Checked {
   client: Client;
-  /** Calls a tool, and gives the one request that this made. It throws if the call fails. */
+  /** Calls a tool, and gives the first request that this made. It throws if the call fails. */
   send(tool: string, args: Record<string, unknown>): Promise<Sent>;
   /** What Prism finds wrong with a request for the operation that has this id. */
   errors(id: string, sent: Sent): string[];
@@ -64,7 +64,10 @@ export async function checkedApi(t: TestContext, description: object): Promise<C
     async send(name, args) {
       const result = await client.callTool({ name, arguments: args });
       const made = requests.splice(0);
-      if (result.isError || made.length !== 1) throw new Error(`${made.length} requests: ${JSON.stringify(result.content)}`);
+      // An empty page does not prove the end of a list, so a walk reads on.
+      const isWalk = "items" in Object(result.structuredContent) && made.every(({ method }) => method === "GET");
+      const isCountRight = made.length === 1 || (isWalk && made.length > 1);
+      if (result.isError || !isCountRight) throw new Error(`${made.length} requests: ${JSON.stringify(result.content)}`);
       return made[0];
     },
     errors(id, sent) {
