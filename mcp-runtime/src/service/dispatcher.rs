@@ -38,7 +38,6 @@ pub(crate) struct Dispatcher {
 pub(crate) struct Response {
     pub json: Vec<u8>,
     /// The HTTP status depends on this.
-    #[cfg_attr(not(feature = "http"), expect(dead_code))]
     pub error_code: Option<i32>,
 }
 

@@ -11,9 +11,7 @@ use super::{
     meta::{Meta, MetaReader},
     tolerance,
 };
-#[cfg(feature = "http")]
-use crate::wire::Class;
-use crate::wire::{Method, Params, Refusal};
+use crate::wire::{Class, Method, Params, Refusal};
 
 /// A pipeline reads arguments as text. All else becomes a tree, so its values are counted.
 const MAX_VALUES: usize = 50_000;
@@ -35,7 +33,6 @@ pub(crate) struct Incoming<'a> {
 pub(crate) enum Message {
     Request(ParsedRequest),
     Notification {
-        #[cfg_attr(not(feature = "http"), expect(dead_code))]
         method: String,
         /// The request that it cancels.
         cancels: Option<RequestId>,

@@ -11,7 +11,6 @@ pub(crate) enum Link {
     Lasting(Arc<Session>),
     /// One HTTP request with a session id that carries the handshake. The client's answers and
     /// cancellations may arrive at another replica.
-    #[cfg_attr(not(feature = "http"), expect(dead_code))]
     Portable(SessionKey, Arc<ClientInfo>),
     /// One HTTP request by itself, with what is known of a legacy client. Nothing can be sent to
     /// such a client but the response and its notifications.

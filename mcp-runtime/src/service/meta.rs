@@ -6,9 +6,7 @@ use rmcp::model::{ClientCapabilities, Implementation, ProtocolVersion, RequestMe
 use serde_json::{Map, Value, json};
 
 use super::tolerance;
-use crate::handler::context::ClientInfo;
-#[cfg(any(feature = "http", test))]
-use crate::wire::keys;
+use crate::{handler::context::ClientInfo, wire::keys};
 
 /// A larger one is decoded each time, so that it is not kept in memory.
 const MAX_REMEMBERED_BYTES: usize = 2048;

@@ -10,7 +10,6 @@ mod dispatcher;
 mod envelope;
 #[cfg(test)]
 mod fuzz;
-#[cfg_attr(not(feature = "http"), allow(dead_code))]
 mod inbox;
 mod incoming;
 mod initialize;

@@ -28,15 +28,15 @@ pub fn report() -> Result<()> {
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
     let server = Server::ours("bench-server")?;
     table::start("Stress", &["Load", "Right replies", "Peak MB"]);
-        for (load, (replies, megabytes)) in [
-            (
-                "Pipelined `rows` calls to a slow reader",
-                slow_reader(&server)?,
-            ),
-            ("1,000 open connections", many_connections(&server)?),
-        ] {
-            table::row(&[load, &replies.to_string(), &figure(megabytes)]);
-        }
+    for (load, (replies, megabytes)) in [
+        (
+            "Pipelined `rows` calls to a slow reader",
+            slow_reader(&server)?,
+        ),
+        ("1,000 open connections", many_connections(&server)?),
+    ] {
+        table::row(&[load, &replies.to_string(), &figure(megabytes)]);
+    }
     Ok(())
 }
 
