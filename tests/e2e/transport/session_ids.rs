@@ -157,7 +157,7 @@ async fn a_page_fits_the_host_that_the_handshake_named() {
     opening["params"]["clientInfo"]["name"] = json!("codex-mcp-client");
     let opened = http.message(&opening).expect(200).await;
     let codex = http.with("mcp-session-id", opened.header("mcp-session-id"));
-    let large = call(1, "list", json!({ "count": 80, "bytes": 1000 }));
+    let large = call(1, "page", json!({ "count": 80, "bytes": 1000 }));
     let size = async |client: &Http| text(&client.message(&large).expect(200).await.json()).len();
     let fitted = size(&codex).await;
     assert!((10_000..=30_000).contains(&fitted), "{fitted}");
