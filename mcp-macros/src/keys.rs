@@ -297,7 +297,7 @@ mod tests {
         assert_usages_are_read::<server::ast::ServerKeys>();
         assert_usages_are_read::<crate::view::ViewKeys>();
         assert_usages_are_read::<tool::ast::ToolKeys>();
-        assert_usages_are_read::<tool::ast::AnnotationKeys>();
+        assert_usages_are_read::<tool::annotations::AnnotationKeys>();
         assert_usages_are_read::<tool::ast::EnvelopeKeys>();
         assert_usages_are_read::<tool::ast::LimitKeys>();
     }

@@ -7,14 +7,16 @@ mod ast;
 mod expand;
 mod function;
 mod keys;
+mod kind;
 mod parameter;
 mod schedule;
 mod signature;
 mod valid;
 
-pub(crate) use self::ast::{Handler, HandlerKind};
+pub(crate) use self::ast::Handler;
 pub(crate) use self::expand::{Expansion, companion_name, local};
 pub(crate) use self::function::{Function, Placement};
 pub(crate) use self::keys::{SHARED_USAGES, SharedKeys};
+pub(crate) use self::kind::HandlerKind;
 pub(crate) use self::parameter::{Parameter, Role};
 use self::signature::Signature;

@@ -2,7 +2,7 @@
 
 use proc_macro2::Ident;
 
-use super::ast::AnnotationKeys;
+use super::annotations::AnnotationKeys;
 use crate::errors::mistake;
 use crate::keys::Key;
 

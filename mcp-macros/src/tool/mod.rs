@@ -1,5 +1,6 @@
 //! `#[mcp_tool]`.
 
+pub(crate) mod annotations;
 pub(crate) mod ast;
 mod effect;
 mod expand;

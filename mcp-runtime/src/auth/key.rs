@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::{HeaderMap, HeaderName};
 use subtle::{Choice, ConstantTimeEq};
 
-use super::{AuthError, only_value};
+use super::{AuthError, header::only_value};
 use crate::config::{Reader, Secret};
 use crate::handler::context::Caller;
 

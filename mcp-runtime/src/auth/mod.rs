@@ -4,6 +4,7 @@
 //! no verifier can forget one.
 
 mod claim;
+mod header;
 mod key;
 mod log;
 #[cfg(feature = "oauth")]
@@ -29,6 +30,7 @@ use crate::config::Secret;
 use crate::handler::context::Caller;
 use crate::mask::Masker;
 use crate::panic::{self, Panic};
+use header::{bearer_token, only_value};
 use key::StaticKey;
 use log::RefusalLog;
 pub(crate) use rejection::Rejection;
@@ -254,17 +256,6 @@ fn panicked(panic: Panic) -> AuthError {
         "a panic at {}",
         panic.location.as_deref().unwrap_or("an unknown place")
     ))
-}
-
-/// With two, a proxy in front might have judged by the other one.
-fn only_value<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a HeaderValue> {
-    let mut values = headers.get_all(name).iter();
-    values.next().filter(|_| values.next().is_none())
-}
-
-fn bearer_token(header: &HeaderValue) -> Option<&str> {
-    let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
-    Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
 }
 
 /// Some clients and gateways repeat the token in a header of their own, such as `X-Api-Key`.

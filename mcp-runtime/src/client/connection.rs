@@ -98,7 +98,7 @@ impl Connection {
         writer: impl AsyncWrite + Send + Unpin + 'static,
         options: &Options,
     ) -> Result<Self, ConnectError> {
-        let (inbox, questions) = Inbox::new(options);
+        let (inbox, questions) = Inbox::new(&options.observer, options.max_message_bytes);
         let reader = AbortOnDropHandle::new(tokio::spawn(lines::read(reader, Arc::clone(&inbox))));
         let wire = Wire::Lines(Arc::new(LineWriter::new(writer, Arc::clone(&inbox))));
         Self::open(wire, Some(reader), inbox, questions, options).await
@@ -108,7 +108,7 @@ impl Connection {
         remote: &Remote,
         options: &Options,
     ) -> Result<Self, ConnectError> {
-        let (inbox, questions) = Inbox::new(options);
+        let (inbox, questions) = Inbox::new(&options.observer, options.max_message_bytes);
         let wire = Wire::Http(Arc::new(Http::new(remote.clone(), Arc::clone(&inbox))));
         Self::open(wire, None, inbox, questions, options).await
     }

@@ -6,15 +6,17 @@ use serde_json::{Map, Value, json};
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Connection, RequestError, Tracker, connection::Wire, events::Bookmark};
+use super::{
+    Connection, RequestError, Tracker,
+    connection::Wire,
+    events::Bookmark,
+    versions::{LEGACY_VERSION, MODERN_VERSION},
+};
 use crate::{
     handler::context::{Era, TASKS_EXTENSION},
     wire::Method,
     wire::keys,
 };
-
-pub(super) const MODERN_VERSION: &str = "2026-07-28";
-const LEGACY_VERSION: &str = "2025-11-25";
 
 /// A legacy server may never answer a request that comes before `initialize`.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);

@@ -15,9 +15,9 @@ use tokio::time::{sleep, timeout};
 use super::{
     ConnectError, Event, Remote, RequestError,
     events::{Bookmark, EventReader},
-    handshake::MODERN_VERSION,
     inbox::{self, Inbox},
     mirrored_headers::MirroredHeaders,
+    versions::MODERN_VERSION,
 };
 use crate::wire;
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::{Options, RequestError};
+use super::RequestError;
 
 /// Past this, a server that asks and does not read the answers gets none.
 const MAX_OPEN_QUESTIONS: usize = 1024;
@@ -46,13 +46,16 @@ pub(super) struct Inbox {
 
 impl Inbox {
     /// Also gives the server's own requests.
-    pub fn new(options: &Options) -> (Arc<Self>, mpsc::Receiver<Value>) {
+    pub fn new(
+        observer: &Observer,
+        max_message_bytes: usize,
+    ) -> (Arc<Self>, mpsc::Receiver<Value>) {
         let (questions, asked) = mpsc::channel(MAX_OPEN_QUESTIONS);
         let inbox = Self {
             waiters: Mutex::default(),
             questions,
-            observer: Arc::clone(&options.observer),
-            max_message_bytes: options.max_message_bytes,
+            observer: Arc::clone(observer),
+            max_message_bytes,
             closed: CancellationToken::new(),
         };
         (Arc::new(inbox), asked)

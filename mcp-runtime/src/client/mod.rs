@@ -29,12 +29,16 @@ mod lines;
 mod mirrored_headers;
 #[cfg(feature = "testing")]
 mod process;
+#[cfg(feature = "testing")]
+mod remote;
 pub(crate) mod rounds;
 #[cfg(feature = "testing")]
 mod target;
 pub(crate) mod tasks;
 #[cfg(feature = "testing")]
 mod unreadable;
+#[cfg(feature = "testing")]
+mod versions;
 
 #[cfg(feature = "testing")]
 pub(crate) use answers::{Answers, sampled};
@@ -47,6 +51,8 @@ pub(crate) use inbox::{Event, Observer};
 #[cfg(feature = "testing")]
 pub(crate) use process::Process;
 #[cfg(feature = "testing")]
+pub(crate) use remote::Remote;
+#[cfg(feature = "testing")]
 pub(crate) use rounds::elicited;
 #[cfg(feature = "testing")]
-pub(crate) use target::{Remote, Target};
+pub(crate) use target::Target;

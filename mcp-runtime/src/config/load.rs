@@ -1,12 +1,15 @@
 //! Reading a configuration outside a server.
 
-use super::{Config, DefaultEnvFile, Reader, Source, StartError};
+use super::{ConfigKey, DefaultEnvFile, Reader, Source, StartError};
 use crate::mask::Masker;
 
-pub(super) fn load<C: Config>() -> Result<C, StartError> {
+pub(super) fn load<C>(
+    keys: &[ConfigKey],
+    read: fn(&mut Reader) -> Option<C>,
+) -> Result<C, StartError> {
     let mut reader = open();
-    reader.declare(C::KEYS);
-    let config = C::read(&mut reader);
+    reader.declare(keys);
+    let config = read(&mut reader);
     for warning in reader.finish()? {
         tracing::warn!("{warning}");
     }

@@ -10,6 +10,7 @@ mod env;
 mod env_file;
 mod error;
 pub(crate) mod field;
+mod key;
 pub(crate) mod literal;
 mod load;
 mod parse;
@@ -24,6 +25,7 @@ use std::any::Any;
 
 pub use env::Env;
 pub use error::StartError;
+pub use key::ConfigKey;
 pub use reader::Reader;
 pub use secret::Secret;
 pub(crate) use source::{DefaultEnvFile, Source};
@@ -58,7 +60,7 @@ pub trait Config: Sized + Send + Sync + 'static {
     ///
     /// With every key that is missing or not valid.
     fn load() -> Result<Self, StartError> {
-        load::load()
+        load::load(Self::KEYS, Self::read)
     }
 
     /// Every key, in the order of the fields.
@@ -91,21 +93,6 @@ impl Config for () {
     }
 
     fn secrets(&self, _: &mut dyn FnMut(&'static str, &Secret)) {}
-}
-
-/// One key of a [`Config`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ConfigKey {
-    /// The name of the variable.
-    pub name: &'static str,
-    /// The field's doc comment, or an empty string.
-    pub description: &'static str,
-    /// Whether it holds a [`Secret`].
-    pub secret: bool,
-    /// Whether the server refuses to start without it.
-    pub required: bool,
-    /// The default as an operator would type it. A computed default has no text.
-    pub default: Option<&'static str>,
 }
 
 /// Says that a [`Config`] reads the key whose [`key_hash`] is `KEY` into a field of type `Declared`.

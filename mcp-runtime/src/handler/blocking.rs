@@ -3,7 +3,7 @@
 use std::{future, panic::resume_unwind};
 
 use crate::{
-    handler::context::{Place, secrets},
+    handler::context::{Place, current},
     panic,
 };
 
@@ -36,10 +36,10 @@ pub(crate) fn holding<F: Future>(
 /// ```
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let span = tracing::Span::current();
-    let (place, call) = (PLACE.try_get(), secrets::current_call());
+    let (place, call) = (PLACE.try_get(), current::call());
     let work = move || {
         let _held = place;
-        secrets::blocking_as_part_of(call, || span.in_scope(|| panic::catch(work)))
+        current::blocking_as_part_of(call, || span.in_scope(|| panic::catch(work)))
     };
     match tokio::task::spawn_blocking(work).await {
         Ok(Ok(value)) => value,

@@ -8,8 +8,6 @@ use serde::{
     de::{self, DeserializeOwned, Unexpected, Visitor},
 };
 
-use super::Is;
-
 /// An integer, or an `Option` or a `Vec` of them at any depth.
 pub trait Integers: DeserializeOwned + JsonSchema + Send + 'static {
     /// The same type, with `Digits` in place of each integer.
@@ -142,14 +140,6 @@ impl<N: Integer> Visitor<'_> for DigitsVisitor<N> {
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<Digits<N>, E> {
         self.visit_str(&number.to_string())
     }
-}
-
-impl<T: Integers> Is<T> {
-    pub const INTEGERS: bool = true;
-}
-
-impl<T> Is<Option<T>> {
-    pub const OPTION: bool = true;
 }
 
 #[diagnostic::on_unimplemented(

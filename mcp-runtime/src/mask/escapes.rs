@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr2};
 
-use super::marker::Hit;
+use super::hit::Hit;
 
 /// Enough for a URL, inside a JSON body, inside a JSON string.
 const MAX_LAYERS: usize = 3;

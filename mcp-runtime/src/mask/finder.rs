@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::marker::Hit;
+use super::hit::Hit;
 use super::sieve::Sieve;
 use super::spellings::Spellings;
 use super::{credentials, escapes};

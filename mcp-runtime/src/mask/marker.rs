@@ -7,17 +7,11 @@ use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 
-use super::escapes;
+use super::{escapes, hit::Hit};
 
 const UNNAMED: &str = "[SECRET]";
 const NAMED_START: &str = "[SECRET:";
 const MAX_KEY_CHARS: usize = 128;
-
-/// A part of a text that must go.
-pub(super) struct Hit<'a> {
-    pub(super) range: Range<usize>,
-    pub(super) marker: &'a str,
-}
 
 impl Hit<'_> {
     pub(super) fn unnamed(range: Range<usize>) -> Self {

@@ -10,6 +10,7 @@
 mod credentials;
 mod escapes;
 mod finder;
+mod hit;
 mod marker;
 mod registry;
 mod sieve;
@@ -23,7 +24,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use serde_json::Value;
 
-use marker::Hit;
+use hit::Hit;
 pub(crate) use marker::marker_around;
 use registry::{Lifetime, Registry};
 use spellings::Rarity;

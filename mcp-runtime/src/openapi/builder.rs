@@ -1,8 +1,13 @@
-//! The author's choices for an import.
+//! The builder that collects the author's choices for an import.
 
 use std::{fmt, path::Path, sync::Arc};
 
-use super::{Paging, description::Draft, import::import};
+use super::{
+    Paging,
+    choices::{Client, Rule},
+    description::Draft,
+    import::import,
+};
 use crate::{
     config::StartError,
     handler::tool::{Annotations, Tool},
@@ -35,30 +40,13 @@ use crate::{
 /// ```
 #[must_use = "nothing is imported until `.into_server()`"]
 pub struct OpenApi {
-    pub(super) draft: Draft,
+    draft: Draft,
     /// What messages call the description.
     origin: String,
-    pub(super) client: Client,
+    client: Client,
     /// Each with its pattern, in the order given.
-    pub(super) rules: Vec<(String, Rule)>,
-    pub(super) has_output_schemas: bool,
-}
-
-/// What requests are sent with.
-pub(super) enum Client {
-    Described,
-    At(String),
-    Own(Upstream),
-}
-
-pub(super) enum Rule {
-    Include,
-    Exclude,
-    Name(String),
-    Description(String),
-    Annotations(Annotations),
-    Paging(Paging),
-    Adjust(Arc<dyn Fn(Tool) -> Tool + Send + Sync>),
+    rules: Vec<(String, Rule)>,
+    has_output_schemas: bool,
 }
 
 impl OpenApi {
@@ -177,8 +165,13 @@ impl OpenApi {
     /// If a pattern matches nothing, an `x-mcp` object has a mistake, there is no valid base URL, or
     /// no operation is left.
     pub fn into_server(self) -> Result<Server, StartError> {
-        let origin = self.origin.clone();
-        import(self).map_err(|why| error_in(&origin, &why))
+        import(
+            self.draft,
+            self.client,
+            &self.rules,
+            self.has_output_schemas,
+        )
+        .map_err(|why| error_in(&self.origin, &why))
     }
 
     fn new(draft: Result<Draft, String>, origin: String) -> Result<Self, StartError> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use url::Url;
 
-use super::{builder::Client, description::ServerUrl};
+use super::{choices::Client, description::ServerUrl};
 use crate::upstream::{Placement, Upstream};
 
 pub(super) const NO_BASE_URL: &str =

@@ -3,33 +3,33 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    builder::{Client, OpenApi, Rule},
+    choices::{Client, Rule},
+    chosen::Chosen,
     clients::{Clients, NO_BASE_URL},
     credentials,
-    description::{Files, Route, Security, members, word},
+    description::{Draft, Files, Route, Security, members, word},
     effect::is_disguised_write,
     names::{Pattern, tool_names},
     paging,
+    plan::Api,
     prose::shorten,
     schema::{Survey, add_subtype_fields},
-    tool::{Api, Chosen},
 };
 use crate::server::Server;
 
 /// The list of a large API shares about this many bytes among its input schemas.
 const LIST_BUDGET: usize = 2_000_000;
 
-pub(super) fn import(source: OpenApi) -> Result<Server, String> {
-    let OpenApi {
-        draft,
-        client,
-        rules,
-        ..
-    } = source;
+pub(super) fn import(
+    draft: Draft,
+    client: Client,
+    rules: &[(String, Rule)],
+    has_output_schemas: bool,
+) -> Result<Server, String> {
     let mut files = draft.finish();
     add_subtype_fields(&mut files)?;
     let mut skipped = Vec::new();
-    let chosen = choose(&files, files.routes(&mut skipped)?, &rules)?;
+    let chosen = choose(&files, files.routes(&mut skipped)?, rules)?;
     check_names(&chosen)?;
     let mut notes = Vec::new();
     for (chosen, rules) in &chosen {
@@ -48,7 +48,7 @@ pub(super) fn import(source: OpenApi) -> Result<Server, String> {
         security: Security::read(&files, clients.occupied()),
         files,
         takes_token,
-        has_output_schemas: source.has_output_schemas,
+        has_output_schemas,
         schema_budget: (LIST_BUDGET / chosen.len().max(1)).clamp(2_000, 10_000),
     });
     let mut tools = Vec::new();

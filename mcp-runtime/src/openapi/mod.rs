@@ -13,6 +13,8 @@
 mod arguments;
 mod builder;
 mod call;
+mod choices;
+mod chosen;
 mod clients;
 mod credentials;
 mod description;
@@ -21,6 +23,7 @@ mod file_fields;
 mod import;
 mod names;
 mod paging;
+mod plan;
 mod prose;
 mod schema;
 mod tool;

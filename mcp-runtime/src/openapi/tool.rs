@@ -5,80 +5,23 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{
-    Paging,
     arguments::{Arguments, Extras},
     call::Endpoint,
+    chosen::Chosen,
     clients::Clients,
     credentials::{Connection, TOKEN_KEY},
-    description::{Access, BodyKind, Files, Operation, Place, Route, Security},
+    description::{Access, Operation, Place},
     effect,
     names::toolsets,
     paging::Listing,
+    plan::{Api, Plan},
     prose::shorten,
-    schema::{Merged, Nulls, Outliner, Survey, full, json_bytes},
+    schema::{Merged, Outliner, Survey, full, json_bytes},
 };
-use crate::handler::tool::{self, Annotations, HandlerSpec, SchemaSource, Tool, ToolSpec};
+use crate::handler::tool::{self, HandlerSpec, SchemaSource, Tool, ToolSpec};
 
 /// For a description and both schemas. The rest of a definition is under 400 bytes.
 const MAX_DEFINITION_BYTES: usize = 15_600;
-
-/// What all the tools of one import share.
-pub(super) struct Api {
-    pub files: Files,
-    pub security: Security,
-    pub takes_token: bool,
-    pub has_output_schemas: bool,
-    /// The bytes that one published schema should stay under.
-    pub schema_budget: usize,
-}
-
-/// An operation with the author's choices for it.
-pub(super) struct Chosen {
-    pub route: Route,
-    pub name: String,
-    pub description: Option<String>,
-    pub effect: Annotations,
-    pub paging: Option<Paging>,
-}
-
-/// An operation, and how it is offered.
-pub(super) struct Plan<'a> {
-    pub operation: Operation<'a>,
-    pub arguments: Arguments<'a>,
-    pub listing: Option<Listing>,
-    pub extras: Extras,
-    /// Whether an empty value in the body may mean "clear this".
-    pub is_update: bool,
-}
-
-impl Chosen {
-    /// The operation as its description offers it. `name` is for one whose `x-mcp` has none.
-    pub fn new(files: &Files, route: Route, name: String) -> Self {
-        let stated = route.extension.clone();
-        let effect = match stated.effect {
-            Some(effect) if matches!(&*route.method, "PUT" | "DELETE") => effect.idempotent(),
-            Some(effect) => effect,
-            None => effect::implied(&route, files.operation(&route)),
-        };
-        Self {
-            name: stated.name.unwrap_or(name),
-            description: stated.description,
-            effect,
-            paging: None,
-            route,
-        }
-    }
-}
-
-impl Plan<'_> {
-    fn nulls(&self) -> Nulls {
-        match self.operation.body.as_ref().map(|body| &body.format) {
-            Some(format) if format.is_merge_patch() => Nulls::Everywhere,
-            Some(format) if format.kind == BodyKind::Json && self.is_update => Nulls::WhereDeclared,
-            _ => Nulls::Hidden,
-        }
-    }
-}
 
 impl Api {
     /// The tool, and its connection, which gets its credentials at start-up.

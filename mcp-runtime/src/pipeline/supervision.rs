@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     handler::blocking,
-    handler::context::{Interruption, secrets},
+    handler::context::{Interruption, current},
     handler::result::{Form, Output, ToolErrorKind, ToolResult, ceiling},
     handler::tool::HandlerFuture,
     observe::telemetry,
@@ -115,7 +115,7 @@ impl Call<'_> {
             .await
         };
         let place = self.permit.as_ref().map(|it| Arc::clone(&it.place));
-        let run = secrets::as_part_of(Some(self.context.clone()), run);
+        let run = current::as_part_of(Some(self.context.running()), run);
         let run = blocking::holding(place, ceiling::scope(self.ceiling(), run));
         AbortOnDropHandle::new(tokio::spawn(telemetry::in_this_call(run).in_current_span()))
     }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::normal::append_description;
-use super::{Keywords, walk};
+use super::Keywords;
+use super::walk::{self, append_description};
 
 /// Formats of our own, which are enforced and never published.
 pub(super) const DECIMAL: &str = "x-mcp-runtime-decimal";

@@ -97,15 +97,6 @@ pub(super) fn union_of(schemas: Vec<Value>) -> Keywords {
     union
 }
 
-/// Adds a paragraph to the description, unless it is there already.
-pub(super) fn append_description(schema: &mut Keywords, paragraph: &str) {
-    match schema.get_mut("description") {
-        Some(Value::String(existing)) if existing.split("\n\n").any(|p| p == paragraph) => {}
-        Some(Value::String(existing)) => *existing = format!("{existing}\n\n{paragraph}"),
-        _ => drop(schema.insert("description".into(), paragraph.into())),
-    }
-}
-
 /// Whether a keyword says something about a schema without limiting its values.
 pub(super) fn is_annotation(keyword: &str) -> bool {
     keyword.starts_with("x-")
@@ -207,7 +198,7 @@ fn without_nested_unions(members: Vec<Value>, outer: &mut Keywords) -> Vec<Keywo
             Some(inner) => {
                 flat.extend(inner.into_iter().map(into_keywords));
                 if let Some(description) = text(&member, "description") {
-                    append_description(outer, description);
+                    walk::append_description(outer, description);
                 }
             }
             None => flat.push(member),
@@ -277,7 +268,7 @@ fn with_one_enum(variants: Vec<Keywords>) -> Vec<Keywords> {
             ([Value::String(name)], Some(doc)) if !doc.contains(&format!("- `{name}`: ")) => {
                 lines.push(format!("- `{name}`: {}", doc.replace('\n', " ")));
             }
-            (_, Some(doc)) => append_description(&mut joined, doc),
+            (_, Some(doc)) => walk::append_description(&mut joined, doc),
             (_, None) => {}
         }
         aliases::take_over(&mut joined, variant);
@@ -289,7 +280,7 @@ fn with_one_enum(variants: Vec<Keywords>) -> Vec<Keywords> {
     }
     joined.insert("enum".into(), names.into());
     if !lines.is_empty() {
-        append_description(&mut joined, &lines.join("\n"));
+        walk::append_description(&mut joined, &lines.join("\n"));
     }
     others.insert(0, joined);
     others
@@ -303,7 +294,7 @@ fn set_variants(schema: &mut Keywords, variants: Vec<Keywords>) {
             let inner_description = schema.shift_remove("description");
             schema.extend(annotations);
             if let Some(Value::String(paragraph)) = inner_description {
-                append_description(schema, &paragraph);
+                walk::append_description(schema, &paragraph);
             }
         }
         Err(none) if none.is_empty() => drop(schema.insert("not".into(), json!({}))),

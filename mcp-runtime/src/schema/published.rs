@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::expectation::kind_of;
-use super::normal::{append_description, union_of};
+use super::normal::union_of;
 use super::walk::{self, has_type, take_list};
 use super::{Keywords, PRIVATE_PREFIX};
 
@@ -68,7 +68,7 @@ pub(crate) fn simplify(schema: &mut Keywords) {
 fn give_tuple_one_item_schema(schema: &mut Keywords, mut positions: Vec<Value>) {
     if positions.windows(2).any(|pair| pair[0] != pair[1]) {
         let kinds: Vec<String> = positions.iter().map(kind_of).collect();
-        append_description(schema, &format!("In order: {}.", kinds.join(", ")));
+        walk::append_description(schema, &format!("In order: {}.", kinds.join(", ")));
     }
     positions.extend(schema.shift_remove("items"));
     schema.insert("items".into(), union_of(positions).into());

@@ -138,3 +138,12 @@ pub(crate) fn tag_value(schema: &Value) -> Option<&Value> {
         _ => None,
     }
 }
+
+/// Adds a paragraph to the description, unless it is there already.
+pub(super) fn append_description(schema: &mut Keywords, paragraph: &str) {
+    match schema.get_mut("description") {
+        Some(Value::String(existing)) if existing.split("\n\n").any(|p| p == paragraph) => {}
+        Some(Value::String(existing)) => *existing = format!("{existing}\n\n{paragraph}"),
+        _ => drop(schema.insert("description".into(), paragraph.into())),
+    }
+}

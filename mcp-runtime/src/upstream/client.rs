@@ -6,12 +6,10 @@ use url::Url;
 use super::{
     credential::{Credential, Placement},
     hidden_url::HiddenUrl,
-    oauth_client::OAuthClient,
     request::Request,
     response::{Response, UpstreamError},
     service::{Service, is_loopback},
     template,
-    token_cache::{TokenCache, TokenSlot},
     token_source::TokenSource,
 };
 use crate::{config::Secret, handler::context::CallContext, handler::result::ToolResult};
@@ -130,49 +128,6 @@ impl Upstream {
         F: Future<Output = ToolResult<Secret>> + Send + 'static,
     {
         self.fetched(Placement::Header(name.into()), TokenSource::function(give))
-    }
-
-    /// Sends the server's own OAuth token, which all calls share. It is fetched on first need, and
-    /// renewed before it expires and once after a 401.
-    ///
-    /// ```
-    /// use mcp_runtime::Secret;
-    /// use mcp_runtime::upstream::{OAuthClient, Upstream, UpstreamError};
-    ///
-    /// fn connect(secret: &Secret) -> Result<Upstream, UpstreamError> {
-    ///     let url = "https://login.example.com/token";
-    ///     let client = OAuthClient::new(url, "notes-mcp", "NOTES_CLIENT_SECRET", secret)?;
-    ///     let api = Upstream::new("https://notes.example.com/v1")?;
-    ///     Ok(api.client_credentials(client.parameter("scope", "notes:read")))
-    /// }
-    /// ```
-    #[must_use]
-    pub fn client_credentials(self, client: OAuthClient) -> Self {
-        let source = TokenSource::ClientCredentials(client, TokenSlot::default());
-        self.fetched(Placement::Bearer, source)
-    }
-
-    /// Trades each caller's bearer token for one that is meant for this API (RFC 8693).
-    ///
-    /// Neither the handler nor the API sees the caller's own token. Each new one is kept and renewed
-    /// as with [`client_credentials`](Self::client_credentials), and its rejection tells that
-    /// caller to sign in again.
-    ///
-    /// ```
-    /// use mcp_runtime::Secret;
-    /// use mcp_runtime::upstream::{OAuthClient, Upstream, UpstreamError};
-    ///
-    /// fn connect(secret: &Secret) -> Result<Upstream, UpstreamError> {
-    ///     let url = "https://login.example.com/token";
-    ///     let client = OAuthClient::new(url, "notes-mcp", "NOTES_CLIENT_SECRET", secret)?;
-    ///     let api = Upstream::new("https://notes.example.com/v1")?;
-    ///     Ok(api.token_exchange(client.parameter("audience", "notes-api")))
-    /// }
-    /// ```
-    #[must_use]
-    pub fn token_exchange(self, client: OAuthClient) -> Self {
-        let source = TokenSource::Exchange(client, TokenCache::default());
-        self.fetched(Placement::Bearer, source)
     }
 
     /// Sends a header with every request.
@@ -324,7 +279,7 @@ impl Upstream {
         self.with(|service| service.credential = Some(Credential::fixed(placement, key, secret)))
     }
 
-    fn fetched(self, placement: Placement, source: TokenSource) -> Self {
+    pub(super) fn fetched(self, placement: Placement, source: TokenSource) -> Self {
         self.with(|service| service.credential = Some(Credential::fetched(placement, source)))
     }
 

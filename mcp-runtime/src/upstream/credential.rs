@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     config::Secret,
-    handler::context::{CallContext, CredentialStatus, secrets},
+    handler::context::{CallContext, CredentialStatus, current},
 };
 
 #[derive(Clone, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Credential {
         let supply = Supply::Fixed {
             key: key.to_owned(),
             secret: secret.cloned().map(Arc::new),
-            is_from_handler: secrets::current_call().is_some(),
+            is_from_handler: current::call().is_some(),
         };
         Self {
             placement,

@@ -1,9 +1,7 @@
 //! Sends a request: the attempts, their limits, and what their failures mean.
 
 use std::{
-    error::Error,
     fmt::Write,
-    iter,
     time::{Duration, SystemTime},
 };
 
@@ -18,7 +16,7 @@ use super::{
     redirect::Redirect,
     response::{Response, UpstreamError},
     retry::{self, Waits},
-    service::Service,
+    service::{Service, root_cause},
     target::{Effect, Target},
     template::Pair,
     token_cache::Token,
@@ -285,11 +283,4 @@ async fn body_within(
         body.extend_from_slice(&chunk);
     }
     Ok(Some(body))
-}
-
-pub(super) fn root_cause(error: &reqwest::Error) -> String {
-    let causes = iter::successors(error.source(), |&cause| cause.source());
-    causes
-        .last()
-        .map_or_else(|| "no cause is known".into(), ToString::to_string)
 }

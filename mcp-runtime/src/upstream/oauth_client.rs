@@ -7,14 +7,14 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{
-    Request, Response, Upstream, UpstreamError,
+    Placement, Request, Response, Upstream, UpstreamError,
     service::is_loopback,
     target::Target,
-    token_cache::{NoToken, NoTokenCause},
+    token_cache::{NoToken, NoTokenCause, TokenCache, TokenSlot},
+    token_source::{SIGN_IN_AGAIN, TokenClient, TokenSource},
 };
 use crate::{config::Secret, percent};
 
-pub(super) const SIGN_IN_AGAIN: &str = "Ask the user to sign in again.";
 const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,7 +35,7 @@ const SETUP_ERRORS: [&str; 4] = [
 pub struct OAuthClient {
     endpoint: Upstream,
     id: String,
-    pub(super) key: String,
+    key: String,
     secret: Option<Secret>,
     has_secret_in_form: bool,
     parameters: Vec<(String, String)>,
@@ -90,39 +90,6 @@ impl OAuthClient {
         self
     }
 
-    /// A token and its lifetime: the server's own, or one in exchange for the caller's `subject`.
-    ///
-    /// It is boxed because this request is sent from inside another.
-    pub(super) fn fetch<'a>(
-        &'a self,
-        subject: Option<&'a Secret>,
-        target: &'a Target,
-    ) -> BoxFuture<'a, Result<(Secret, Duration), NoToken>> {
-        Box::pin(async move {
-            let Some(secret) = self.secret.as_ref().map(|it| it.expose().trim()) else {
-                let message = format!("it needs a credential: set {}.", self.key);
-                return Err(NoTokenCause::Other.saying(message));
-            };
-            // The endpoint's errors may quote either.
-            target.masker.register_own(&self.key, secret);
-            if let Some(subject) = subject {
-                target.masker.register_own("CALLER_TOKEN", subject.expose());
-            }
-            let request = self.request(secret, subject);
-            let error = match request
-                .send_to(self.endpoint.service.base.clone(), None)
-                .await
-            {
-                Ok(response) => return issued(&response),
-                Err(error) => error,
-            };
-            Err(match error.response() {
-                Some(response) => self.refusal(response, subject.is_some(), target),
-                None => NoTokenCause::Outage.saying(format!("the token endpoint failed: {error}")),
-            })
-        })
-    }
-
     fn request(&self, secret: &str, subject: Option<&Secret>) -> Request {
         let mut usual = BTreeMap::from([("grant_type", "client_credentials")]);
         if let Some(subject) = subject {
@@ -172,6 +139,87 @@ impl OAuthClient {
             ),
         };
         cause.saying(format!("{said}\n{advice}"))
+    }
+}
+
+impl TokenClient for OAuthClient {
+    fn key(&self) -> &str {
+        &self.key
+    }
+
+    fn fetch<'a>(
+        &'a self,
+        subject: Option<&'a Secret>,
+        target: &'a Target,
+    ) -> BoxFuture<'a, Result<(Secret, Duration), NoToken>> {
+        Box::pin(async move {
+            let Some(secret) = self.secret.as_ref().map(|it| it.expose().trim()) else {
+                let message = format!("it needs a credential: set {}.", self.key);
+                return Err(NoTokenCause::Other.saying(message));
+            };
+            // The endpoint's errors may quote either.
+            target.masker.register_own(&self.key, secret);
+            if let Some(subject) = subject {
+                target.masker.register_own("CALLER_TOKEN", subject.expose());
+            }
+            let request = self.request(secret, subject);
+            let error = match request
+                .send_to(self.endpoint.service.base.clone(), None)
+                .await
+            {
+                Ok(response) => return issued(&response),
+                Err(error) => error,
+            };
+            Err(match error.response() {
+                Some(response) => self.refusal(response, subject.is_some(), target),
+                None => NoTokenCause::Outage.saying(format!("the token endpoint failed: {error}")),
+            })
+        })
+    }
+}
+
+impl Upstream {
+    /// Sends the server's own OAuth token, which all calls share. It is fetched on first need, and
+    /// renewed before it expires and once after a 401.
+    ///
+    /// ```
+    /// use mcp_runtime::Secret;
+    /// use mcp_runtime::upstream::{OAuthClient, Upstream, UpstreamError};
+    ///
+    /// fn connect(secret: &Secret) -> Result<Upstream, UpstreamError> {
+    ///     let url = "https://login.example.com/token";
+    ///     let client = OAuthClient::new(url, "notes-mcp", "NOTES_CLIENT_SECRET", secret)?;
+    ///     let api = Upstream::new("https://notes.example.com/v1")?;
+    ///     Ok(api.client_credentials(client.parameter("scope", "notes:read")))
+    /// }
+    /// ```
+    #[must_use]
+    pub fn client_credentials(self, client: OAuthClient) -> Self {
+        let source = TokenSource::ClientCredentials(Box::new(client), TokenSlot::default());
+        self.fetched(Placement::Bearer, source)
+    }
+
+    /// Trades each caller's bearer token for one that is meant for this API (RFC 8693).
+    ///
+    /// Neither the handler nor the API sees the caller's own token. Each new one is kept and renewed
+    /// as with [`client_credentials`](Self::client_credentials), and its rejection tells that
+    /// caller to sign in again.
+    ///
+    /// ```
+    /// use mcp_runtime::Secret;
+    /// use mcp_runtime::upstream::{OAuthClient, Upstream, UpstreamError};
+    ///
+    /// fn connect(secret: &Secret) -> Result<Upstream, UpstreamError> {
+    ///     let url = "https://login.example.com/token";
+    ///     let client = OAuthClient::new(url, "notes-mcp", "NOTES_CLIENT_SECRET", secret)?;
+    ///     let api = Upstream::new("https://notes.example.com/v1")?;
+    ///     Ok(api.token_exchange(client.parameter("audience", "notes-api")))
+    /// }
+    /// ```
+    #[must_use]
+    pub fn token_exchange(self, client: OAuthClient) -> Self {
+        let source = TokenSource::Exchange(Box::new(client), TokenCache::default());
+        self.fetched(Placement::Bearer, source)
     }
 }
 

@@ -8,9 +8,9 @@ use url::Url;
 use super::{
     body::{Body, Part},
     credential::{Credential, Placement},
-    exchange::{Exchange, root_cause},
+    exchange::Exchange,
     response::{Response, UpstreamError},
-    service::Service,
+    service::{Service, root_cause},
     target::Target,
     template::{self, Pair},
     token_source,

@@ -137,6 +137,12 @@ impl UpstreamError {
     }
 }
 
+impl Target {
+    pub(super) fn error(&self, what: impl fmt::Display, effect: Effect) -> UpstreamError {
+        UpstreamError::new(self.message(what, effect))
+    }
+}
+
 impl fmt::Display for UpstreamError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)

@@ -1,6 +1,8 @@
 //! What all requests to one API share.
 
 use std::{
+    error::Error,
+    iter,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -9,8 +11,8 @@ use reqwest::{Client, redirect};
 use url::{Host, Url};
 
 use super::{
-    credential::Credential, exchange::root_cause, hidden_url::HiddenUrl, response::Response,
-    retry::Policy, template::Pair,
+    credential::Credential, hidden_url::HiddenUrl, response::Response, retry::Policy,
+    template::Pair,
 };
 use crate::mask::Masker;
 
@@ -77,4 +79,11 @@ pub(super) fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     }
+}
+
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    let causes = iter::successors(error.source(), |&cause| cause.source());
+    causes
+        .last()
+        .map_or_else(|| "no cause is known".into(), ToString::to_string)
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use reqwest::{Method, StatusCode};
 use url::Url;
 
-use super::{hidden_url::HiddenUrl, response::UpstreamError};
+use super::hidden_url::HiddenUrl;
 use crate::mask::Masker;
 
 const EXCERPT_CHARS: usize = 300;
@@ -42,7 +42,7 @@ pub(super) struct Target {
 
 impl Target {
     /// `GET https://host/path <what>`. The query is left out: it is long, and may be private.
-    pub(super) fn error(&self, what: impl fmt::Display, effect: Effect) -> UpstreamError {
+    pub(super) fn message(&self, what: impl fmt::Display, effect: Effect) -> String {
         let warning = match effect {
             Effect::Unknown if !self.idempotent => {
                 "\nIt may have been carried out; check before repeating it."
@@ -55,7 +55,7 @@ impl Target {
         };
         let address = &self.url[..url::Position::AfterPath];
         let message = format!("{} {address} {what}{warning}", self.method);
-        UpstreamError::new(self.mask(&message).into_owned())
+        self.mask(&message).into_owned()
     }
 
     /// The start of an API's text, on one line. It is masked first, so no half of a secret survives.

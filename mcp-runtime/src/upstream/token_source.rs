@@ -8,8 +8,6 @@ use std::{
 use futures_util::future::BoxFuture;
 
 use super::{
-    OAuthClient,
-    oauth_client::SIGN_IN_AGAIN,
     target::Target,
     token_cache::{LONGEST_LIFETIME, NoToken, NoTokenCause, Token, TokenCache, TokenSlot},
 };
@@ -21,6 +19,7 @@ use crate::{
 
 /// What stands for a fetched token in a result: `[SECRET:UPSTREAM_TOKEN]`.
 pub(super) const TOKEN_KEY: &str = "UPSTREAM_TOKEN";
+pub(super) const SIGN_IN_AGAIN: &str = "Ask the user to sign in again.";
 
 tokio::task_local! {
     static FETCHING: ();
@@ -34,11 +33,24 @@ pub(super) fn is_fetching() -> bool {
 
 type Give = Box<dyn Fn(CallContext) -> BoxFuture<'static, ToolResult<Secret>> + Send + Sync>;
 
+/// Gets tokens from an authorization server, by requests of its own.
+pub(super) trait TokenClient: Send + Sync {
+    /// The configuration key of the client's secret.
+    fn key(&self) -> &str;
+
+    /// A token and its lifetime: the server's own, or one in exchange for the caller's `subject`.
+    fn fetch<'a>(
+        &'a self,
+        subject: Option<&'a Secret>,
+        target: &'a Target,
+    ) -> BoxFuture<'a, Result<(Secret, Duration), NoToken>>;
+}
+
 pub(super) enum TokenSource {
     /// Its token is kept in the call, under this id.
     Function(Give, u64),
-    ClientCredentials(OAuthClient, TokenSlot),
-    Exchange(OAuthClient, TokenCache),
+    ClientCredentials(Box<dyn TokenClient>, TokenSlot),
+    Exchange(Box<dyn TokenClient>, TokenCache),
 }
 
 impl TokenSource {
@@ -59,12 +71,12 @@ impl TokenSource {
         rejected: Option<&Token>,
     ) -> Result<Token, NoToken> {
         if let Some((client, call)) = self.client().zip(call) {
-            call.touch_credential(&client.key);
+            call.touch_credential(client.key());
         }
         let incoming = call.and_then(CallContext::caller).and_then(Caller::token);
         let token = match (self, call, incoming) {
             (Self::ClientCredentials(client, slot), ..) => {
-                let fetch = fetch(client, None, call, target);
+                let fetch = fetch(&**client, None, call, target);
                 slot.token(rejected, fetch).await
             }
             (_, None, _) => {
@@ -78,7 +90,7 @@ impl TokenSource {
             }
             (Self::Exchange(client, cache), _, Some(incoming)) => {
                 let slot = cache.slot_for(incoming);
-                let fetch = fetch(client, Some(incoming), call, target);
+                let fetch = fetch(&**client, Some(incoming), call, target);
                 slot.token(rejected, fetch).await
             }
             (Self::Exchange(..), _, None) => {
@@ -100,7 +112,7 @@ impl TokenSource {
     /// about the server.
     pub(super) fn judged_key(&self) -> Option<&str> {
         match self {
-            Self::ClientCredentials(client, _) => Some(&client.key),
+            Self::ClientCredentials(client, _) => Some(client.key()),
             Self::Function(..) | Self::Exchange(..) => None,
         }
     }
@@ -115,9 +127,9 @@ impl TokenSource {
         }
     }
 
-    fn client(&self) -> Option<&OAuthClient> {
+    fn client(&self) -> Option<&dyn TokenClient> {
         match self {
-            Self::ClientCredentials(client, _) | Self::Exchange(client, _) => Some(client),
+            Self::ClientCredentials(client, _) | Self::Exchange(client, _) => Some(&**client),
             Self::Function(..) => None,
         }
     }
@@ -126,20 +138,20 @@ impl TokenSource {
         if let Some((client, call)) = self.client().zip(call)
             && failure.cause == NoTokenCause::ClientRejected
         {
-            call.report_credential(&client.key, CredentialStatus::Rejected);
+            call.report_credential(client.key(), CredentialStatus::Rejected);
         }
     }
 }
 
 async fn fetch(
-    client: &OAuthClient,
+    client: &dyn TokenClient,
     subject: Option<&Secret>,
     call: Option<&CallContext>,
     target: &Target,
 ) -> Result<(Secret, Duration), NoToken> {
     let issued = client.fetch(subject, target).await?;
     if let Some(call) = call {
-        call.report_credential(&client.key, CredentialStatus::Ok);
+        call.report_credential(client.key(), CredentialStatus::Ok);
     }
     Ok(issued)
 }

@@ -1,11 +1,14 @@
 //! Reads and checks a folder of skills. It needs only `std`, so tests can run it on real folders.
 
+mod flaw;
 mod front_matter;
 mod links;
 mod scalar;
 mod yaml;
 
-use std::{fs, io, path::Path};
+use std::{fs, path::Path};
+
+use self::flaw::Flaw;
 
 const MAIN_FILE: &str = "SKILL.md";
 /// The extension's limits for one skill, past which a host may refuse it.
@@ -19,35 +22,6 @@ pub(crate) struct Skill {
     pub(crate) front_matter: String,
     /// From the skill's folder, with `/` between the parts.
     pub(crate) files: Vec<String>,
-}
-
-pub(crate) struct Flaw {
-    pub(crate) problem: String,
-    pub(crate) fix: String,
-}
-
-impl Flaw {
-    fn new(problem: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            problem: problem.into(),
-            fix: fix.into(),
-        }
-    }
-
-    fn at(self, place: impl std::fmt::Display) -> Self {
-        Self::new(format!("{place}: {}", self.problem), self.fix)
-    }
-
-    fn unreadable(path: &str, error: &io::Error) -> Self {
-        let fix = "write the path from the folder that has `Cargo.toml`";
-        match error.kind() {
-            io::ErrorKind::NotFound => Self::new(format!("there is no `{path}`"), fix),
-            kind => Self::new(
-                format!("`{path}` cannot be read: {kind}"),
-                "check what is at that path",
-            ),
-        }
-    }
 }
 
 /// The good skills at `place`, and what is wrong with the others. Messages call it `path`.

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Map, Value};
 
-use super::{AuthError, VerifiedToken, invalid};
+use super::{AuthError, VerifiedToken};
 use crate::auth::{claim, scopes};
 use crate::config::Reader;
 use crate::handler::context::Caller;
@@ -143,4 +143,8 @@ fn texts(claim: Option<&Value>) -> impl Iterator<Item = &str> {
         None => &[],
     };
     values.iter().filter_map(Value::as_str)
+}
+
+pub(super) fn invalid(why: &str) -> AuthError {
+    AuthError::unauthenticated(format!("The token {why}"))
 }

@@ -7,12 +7,12 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::claims::{Claims, check_issuer};
+use super::claims::{Claims, check_issuer, invalid};
 use super::client::{IssuerClient, document};
 use super::discovery::Discovery;
 use super::refreshed::Refreshed;
 use super::verdicts::Verdicts;
-use super::{AuthError, WebUrl, invalid};
+use super::{AuthError, WebUrl};
 use crate::config::{Reader, Secret};
 use crate::percent;
 

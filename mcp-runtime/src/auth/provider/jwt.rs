@@ -5,11 +5,11 @@ use std::sync::Arc;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{AlgorithmFamily, Header, Validation};
 
-use super::claims::{ClaimRules, Claims, check_issuer};
+use super::claims::{ClaimRules, Claims, check_issuer, invalid};
 use super::discovery::Discovery;
 use super::jwks::KeySet;
 use super::refreshed::Refreshed;
-use super::{AuthError, VerifiedToken, WebUrl, invalid};
+use super::{AuthError, VerifiedToken, WebUrl};
 
 /// The header of a token that public keys can verify. With a shared-secret algorithm, anyone could
 /// sign with the issuer's public key.

@@ -18,7 +18,7 @@ use std::time::Duration;
 use super::web_url::WebUrl;
 use super::{AuthError, VerifiedToken};
 use crate::config::Reader;
-use claims::ClaimRules;
+use claims::{ClaimRules, invalid};
 use discovery::Discovery;
 use introspection::Introspector;
 use jwt::JwtVerifier;
@@ -69,8 +69,4 @@ impl Provider {
             )),
         }
     }
-}
-
-fn invalid(why: &str) -> AuthError {
-    AuthError::unauthenticated(format!("The token {why}"))
 }

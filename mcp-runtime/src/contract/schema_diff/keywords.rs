@@ -4,8 +4,8 @@ use std::{collections::HashSet, ptr};
 
 use serde_json::Value;
 
-use super::{Differences, Walk, changed, values};
-use crate::contract::shape::{Alternative, includes, local_target};
+use super::{Differences, changed};
+use crate::contract::shape::{Alternative, Budget, includes, local_target};
 
 const MAX_SHOWN_VALUES: usize = 20;
 
@@ -44,8 +44,16 @@ const SHAPING: [&str; 9] = [
     "else",
 ];
 
-impl<'a> Walk<'a> {
-    pub(super) fn keywords(
+pub(super) struct KeywordDiff<'a, 'b> {
+    pub is_input: bool,
+    /// The whole old schema and the whole new one, against which references resolve.
+    pub roots: (&'a Value, &'a Value),
+    pub has_named_parts: bool,
+    pub budget: &'b mut Budget,
+}
+
+impl<'a> KeywordDiff<'a, '_> {
+    pub(super) fn compare(
         &mut self,
         old: &Alternative<'a>,
         new: &Alternative<'a>,
@@ -223,4 +231,18 @@ fn is_number_format(format: &Value) -> bool {
     let format = format.as_str().unwrap_or_default();
     let format = format.trim_end_matches(char::is_numeric);
     matches!(format, "int" | "uint" | "float" | "double")
+}
+
+/// A value, and every value inside it.
+pub(super) fn values(root: &Value) -> impl Iterator<Item = &Value> {
+    let mut unvisited = vec![root];
+    std::iter::from_fn(move || {
+        let value = unvisited.pop()?;
+        match value {
+            Value::Array(items) => unvisited.extend(items),
+            Value::Object(fields) => unvisited.extend(fields.values()),
+            _ => {}
+        }
+        Some(value)
+    })
 }

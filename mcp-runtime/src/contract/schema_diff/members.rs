@@ -23,7 +23,8 @@ impl<'a> Walk<'a> {
         if !self.budget.spend(steps(old) + steps(new)) {
             return found;
         }
-        self.choices(old.choices.as_deref(), new.choices.as_deref(), &mut found);
+        self.keywords()
+            .choices(old.choices.as_deref(), new.choices.as_deref(), &mut found);
         let (before, after) = (&old.shape, &new.shape);
         if before.kind != after.kind {
             let breaking = includes(after.kind, before.kind) != self.is_input;
@@ -33,7 +34,7 @@ impl<'a> Walk<'a> {
         if after.kind == Some("null") {
             return found;
         }
-        self.keywords(before, after, &mut found);
+        self.keywords().compare(before, after, &mut found);
         if includes(after.kind, Some("object")) {
             self.properties(old, new, union, &mut found);
             self.other_keys(before, after, &mut found);

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use super::shape::{Budget, alternatives_within, local_target};
 use differences::Differences;
 pub(super) use differences::{Difference, changed};
+use keywords::{KeywordDiff, values};
 
 const BASE_STEPS: usize = 1_000_000;
 const STEPS_PER_VALUE: usize = 64;
@@ -50,20 +51,6 @@ pub(super) fn compare(side: Side, old: &Value, new: &Value) -> Vec<Difference> {
         found.push(Difference::new(root, true, message));
     }
     found
-}
-
-/// A value, and every value inside it.
-fn values(root: &Value) -> impl Iterator<Item = &Value> {
-    let mut unvisited = vec![root];
-    std::iter::from_fn(move || {
-        let value = unvisited.pop()?;
-        match value {
-            Value::Array(items) => unvisited.extend(items),
-            Value::Object(fields) => unvisited.extend(fields.values()),
-            _ => {}
-        }
-        Some(value)
-    })
 }
 
 /// Whether a reference that is no JSON pointer might still lead into this schema.
@@ -148,6 +135,15 @@ impl<'a> Walk<'a> {
         let found = Rc::new(found);
         self.known.insert(pair, Rc::clone(&found));
         found
+    }
+
+    fn keywords(&mut self) -> KeywordDiff<'a, '_> {
+        KeywordDiff {
+            is_input: self.is_input,
+            roots: self.roots,
+            has_named_parts: self.has_named_parts,
+            budget: &mut self.budget,
+        }
     }
 
     /// Takes off the wrappers that both sides have alike. So all the uses of a definition lead to

@@ -1,8 +1,10 @@
 //! [`CallContext`]: what a handler knows about its call.
 
 use std::{
+    any::Any,
+    collections::HashMap,
     fmt,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, atomic::AtomicUsize},
 };
 
 use serde_json::Value;
@@ -10,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Answers, Caller, ClientInfo, CredentialStatus, Credentials, Era, LogLevel, Request,
-    ask::Dialogue, secrets::CallSecrets, writes::Writes,
+    ask::Dialogue, current::RunningCall,
 };
 use crate::{handler::tool::ModuleData, mask::Masker};
 
@@ -51,10 +53,40 @@ pub(super) struct Inner {
     pub dialogue: Dialogue,
     pub module: OnceLock<Arc<ModuleData>>,
     pub secrets: OnceLock<Box<CallSecrets>>,
-    pub provided: super::provided::Provided,
-    pub saved: super::task::Saved,
+    /// The values that hooks have handed to the handler.
+    pub provided: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    /// The checkpoint that this run saved last.
+    pub saved: Mutex<Option<String>>,
     pub may_become_task: OnceLock<()>,
-    pub writes: Writes,
+    /// How many writes this run has sent since its last checkpoint.
+    pub writes: AtomicUsize,
+}
+
+/// Made when a call gets its first secret.
+pub(super) struct CallSecrets {
+    /// Knows the server's secrets too.
+    pub masker: Masker,
+    /// What each source of tokens keeps for this call.
+    pub kept: Mutex<HashMap<u64, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl RunningCall for Inner {
+    fn masker(&self) -> &Masker {
+        let own = self.secrets.get();
+        own.map_or(&self.services.masker, |secrets| &secrets.masker)
+    }
+
+    fn has_own_secrets(&self) -> bool {
+        self.secrets.get().is_some()
+    }
+
+    fn request_id(&self) -> Option<&str> {
+        self.request.id.as_deref()
+    }
+
+    fn is_remote(&self) -> bool {
+        self.services.has_remote_callers
+    }
 }
 
 impl CallContext {
@@ -78,7 +110,7 @@ impl CallContext {
             provided: Mutex::default(),
             saved: Mutex::default(),
             may_become_task: OnceLock::new(),
-            writes: Writes::default(),
+            writes: AtomicUsize::new(0),
         }))
     }
 
@@ -232,7 +264,12 @@ impl CallContext {
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        self.0.services.has_remote_callers
+        self.0.is_remote()
+    }
+
+    /// This call, for [`as_part_of`](super::current::as_part_of).
+    pub(crate) fn running(&self) -> Arc<dyn RunningCall> {
+        self.0.clone()
     }
 
     pub(crate) fn request(&self) -> &Request {

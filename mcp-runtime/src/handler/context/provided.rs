@@ -2,13 +2,11 @@
 
 use std::{
     any::{Any, type_name},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, PoisonError},
 };
 
 use super::CallContext;
 use crate::handler::result::{ToolError, ToolResult};
-
-pub(super) type Provided = Mutex<Vec<Arc<dyn Any + Send + Sync>>>;
 
 impl CallContext {
     /// The last value of this type that an [`around`](crate::Server::around) hook provided.

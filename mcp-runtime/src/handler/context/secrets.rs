@@ -1,30 +1,12 @@
 //! Secrets that last for one call.
 //!
 //! They are kept in the call's context and nowhere else, so no other call ever searches for them.
-//! Replies are masked through the context. A log line has no context at hand, so the handler's task
-//! notes which call it is running.
+//! Replies are masked through the context, and log lines through [`current`](super::current).
 
-use std::{
-    any::Any,
-    borrow::Cow,
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::CallContext;
+use super::{CallContext, call::CallSecrets, current::RunningCall};
 use crate::mask::Masker;
-
-tokio::task_local! {
-    static CURRENT: Option<CallContext>;
-}
-
-/// Made when a call gets its first secret.
-pub(super) struct CallSecrets {
-    /// Knows the server's secrets too.
-    masker: Masker,
-    /// What each source of tokens keeps for this call.
-    kept: Mutex<HashMap<u64, Arc<dyn Any + Send + Sync>>>,
-}
 
 impl CallContext {
     /// Masks a secret of this caller, such as a token from a header, until the call ends.
@@ -47,8 +29,7 @@ impl CallContext {
 
     /// Knows the server's secrets, and those that this call has so far.
     pub(crate) fn masker(&self) -> &Masker {
-        let own = self.0.secrets.get();
-        own.map_or(&self.0.services.masker, |secrets| &secrets.masker)
+        self.0.masker()
     }
 
     /// Like [`masker`](Self::masker), but a clone of it also learns the call's later secrets.
@@ -72,35 +53,5 @@ impl CallContext {
                 kept: Mutex::default(),
             })
         })
-    }
-}
-
-/// The call whose handler is running here.
-pub(crate) fn current_call() -> Option<CallContext> {
-    CURRENT.try_get().ok().flatten()
-}
-
-/// Runs `work` as a part of this call, or of none.
-pub(crate) fn as_part_of<F: Future>(
-    call: Option<CallContext>,
-    work: F,
-) -> impl Future<Output = F::Output> {
-    CURRENT.scope(call, work)
-}
-
-/// [`as_part_of`] for a thread.
-pub(crate) fn blocking_as_part_of<T>(call: Option<CallContext>, work: impl FnOnce() -> T) -> T {
-    CURRENT.sync_scope(call, work)
-}
-
-/// `masker`, with the secrets of the call whose handler is running here.
-pub(crate) fn with_current_secrets(masker: &Masker) -> Cow<'_, Masker> {
-    let joined = CURRENT.try_with(|call| {
-        let secrets = call.as_ref()?.0.secrets.get()?;
-        Some(masker.with_own_of(&secrets.masker))
-    });
-    match joined {
-        Ok(Some(joined)) => Cow::Owned(joined),
-        _ => Cow::Borrowed(masker),
     }
 }

@@ -3,13 +3,7 @@
 //! The ceiling is some way above the byte cap. So a refusal can mostly give the exact size, and
 //! masking may still shrink a result to fit.
 
-use std::io;
-
-use super::{Content, Form};
-
-tokio::task_local! {
-    static CEILING: usize;
-}
+use super::{Content, Form, bounded::CEILING};
 
 /// Stops each serialization inside `work` at `bytes`.
 pub(crate) fn scope<F: Future>(bytes: usize, work: F) -> impl Future<Output = F::Output> {
@@ -38,40 +32,5 @@ pub(crate) fn hold(form: Form, ceiling: usize, media_cap: usize) -> Form {
         Form::OverCeiling { items: 0 }
     } else {
         form
-    }
-}
-
-/// A buffer that fails at the ceiling.
-pub(super) struct Bounded {
-    pub written: Vec<u8>,
-    ceiling: usize,
-}
-
-impl Bounded {
-    pub fn new() -> Self {
-        Self {
-            written: Vec::with_capacity(128),
-            ceiling: CEILING.try_get().unwrap_or(usize::MAX),
-        }
-    }
-}
-
-impl io::Write for Bounded {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.written.len() + bytes.len() > self.ceiling {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        self.written.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{handler::context::secrets, mask::Masker};
+use crate::{handler::context::current, mask::Masker};
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -98,7 +98,7 @@ impl ToolError {
     pub fn internal(error: impl Into<Self>) -> Self {
         let reference = format!("{:016x}", getrandom::u64().unwrap_or_default());
         let causes = error.into().to_string();
-        let call = secrets::current_call();
+        let call = current::call();
         let outside_a_call = Masker::default();
         let masker = call.as_ref().map_or(&outside_a_call, |call| call.masker());
         tracing::error!(reference, error = &*masker.mask(&causes), "Internal error");

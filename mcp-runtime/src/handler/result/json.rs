@@ -8,7 +8,7 @@ use serde_json::{
     ser::{CompactFormatter, Formatter},
 };
 
-use super::{Finite, ToolError, ToolResult, ceiling::Bounded};
+use super::{Finite, ToolError, ToolResult, bounded::Bounded};
 use crate::{json_scan::long_numbers, schema::member_path};
 
 pub(super) fn compact_json<T: Serialize + ?Sized>(value: &T) -> ToolResult<String> {

@@ -1,5 +1,6 @@
 //! What a handler returns, and its type-erased form for the pipeline.
 
+mod bounded;
 pub(crate) mod ceiling;
 mod content;
 mod error;
@@ -10,6 +11,7 @@ mod media;
 mod message;
 mod output;
 mod page;
+mod parts;
 mod reply;
 mod text_page;
 
@@ -20,9 +22,10 @@ pub use error::{ToolError, ToolResult};
 pub(crate) use finite::Finite;
 pub(crate) use json::LARGEST_SAFE_INTEGER;
 pub use message::Message;
+pub(crate) use output::Form;
 pub use output::Output;
-pub(crate) use output::{Form, Parts};
 pub use page::Page;
 pub(crate) use page::Pages;
+pub(crate) use parts::Parts;
 pub use reply::Reply;
 pub use text_page::TextPage;

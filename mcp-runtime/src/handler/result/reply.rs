@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Content;
-use crate::handler::context::secrets::current_call;
+use crate::handler::context::current;
 
 /// A result built by hand: text of its own beside typed data, images, audio, resources and links.
 ///
@@ -64,7 +64,7 @@ impl<T> Reply<T> {
             },
             Err(error) => {
                 // With this flag a `ToolError` leaves out its causes, and other errors ignore it.
-                let message = match current_call().is_some_and(|call| call.is_remote()) {
+                let message = match current::call().is_some_and(|call| call.is_remote()) {
                     true => format!("{error:-}"),
                     false => error.to_string(),
                 };

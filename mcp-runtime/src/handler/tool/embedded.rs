@@ -1,19 +1,13 @@
 //! Files that are compiled into a server, and served as resources: views, and the files of skills.
 #![allow(missing_docs, missing_debug_implementations)]
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
-
-use super::{Handler, HandlerSpec, ResourceSpec, SchemaSource};
-use crate::handler::result::Output;
 
 pub(crate) const VIEWS_EXTENSION: &str = "io.modelcontextprotocol/ui";
 pub(crate) const SKILLS_EXTENSION: &str = "io.modelcontextprotocol/skills";
 pub(crate) const VIEW_MIME_TYPE: &str = "text/html;profile=mcp-app";
-
-/// A file changes only with the program, and its URI stays the same when it does.
-const CACHE_LIFETIME: Duration = Duration::from_secs(300);
 
 /// The page that shows a tool's result.
 #[derive(Clone)]
@@ -59,31 +53,6 @@ impl Embedded {
         match self {
             Self::View { allowed, .. } => Some(json!({"ui": allowed})),
             Self::SkillFile { .. } => None,
-        }
-    }
-
-    /// `name` is that of its tool or skill, so that one rule of a policy covers both.
-    pub(crate) fn into_resource(self, name: &str, uri: String, mime_type: &str) -> ResourceSpec {
-        let file = self.clone();
-        let handler: Handler = Arc::new(move |_, _| {
-            let output = match str::from_utf8(file.bytes()) {
-                Ok(text) => Output::text(text),
-                Err(_) => Output::bytes(file.bytes().to_vec()),
-            };
-            Ok(Box::pin(std::future::ready(Ok(output))))
-        });
-        let input = SchemaSource::Supplied(json!({"type": "object"}));
-        let mut common = HandlerSpec::new(name, "", input, handler);
-        // Masking would break a page's script, and a file's digest.
-        common.mask = false;
-        common.takes_context = false;
-        ResourceSpec {
-            common,
-            uri,
-            mime_type: Some(mime_type.to_owned()),
-            completers: Vec::new(),
-            cache: CACHE_LIFETIME,
-            embedded: Some(self),
         }
     }
 }

@@ -3,8 +3,10 @@
 mod annotations;
 mod dynamic;
 mod embedded;
+mod embedded_resource;
 mod invocation;
 mod limits;
+mod module_data;
 mod rate;
 mod spec;
 mod state;
@@ -13,9 +15,10 @@ pub use annotations::Annotations;
 pub use dynamic::Tool;
 pub use embedded::{Embedded, View};
 pub(crate) use embedded::{SKILLS_EXTENSION, VIEW_MIME_TYPE, VIEWS_EXTENSION};
+pub(crate) use invocation::Position;
 pub use invocation::{Completion, Invocation};
-pub(crate) use invocation::{ModuleData, Position, Shared, StateConstructor};
 pub use limits::Limits;
+pub(crate) use module_data::{ModuleData, Shared, StateConstructor};
 pub use rate::Rate;
 pub use spec::{
     Added, Completer, Envelope, Handler, HandlerFuture, HandlerSpec, Paging, PromptSpec,

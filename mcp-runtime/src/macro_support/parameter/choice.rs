@@ -47,6 +47,14 @@ impl<T: Supplied> Is<T> {
     pub const SUPPLIED: bool = true;
 }
 
+impl<T: Integers> Is<T> {
+    pub const INTEGERS: bool = true;
+}
+
+impl<T> Is<Option<T>> {
+    pub const OPTION: bool = true;
+}
+
 pub trait IsNot {
     const ARGUMENT: bool = false;
     const SUPPLIED: bool = false;

@@ -12,10 +12,10 @@ use tracing_subscriber::registry::LookupSpan;
 
 use super::fields::{Field, Fields};
 use super::file::LogFile;
+use super::line;
 use super::queue::Queue;
 use super::settings::{Format, LogSettings};
-use super::{line, quotes_messages};
-use crate::handler::context::secrets;
+use crate::handler::context::current;
 use crate::mask::Masker;
 
 pub(super) struct LogLayer {
@@ -107,7 +107,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
                 inherited.iter().for_each(|field| fields.set(field.clone()));
             }
         }
-        if let Some(id) = secrets::current_call().and_then(|call| call.request().id.clone()) {
+        if let Some(id) = current::call().and_then(|call| call.request_id().map(str::to_owned)) {
             fields.set(Field {
                 name: "requestId",
                 value: id,
@@ -115,7 +115,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
             });
         }
         event.record(&mut fields);
-        fields.mask(&secrets::with_current_secrets(&self.masker));
+        fields.mask(&current::with_secrets(&self.masker));
 
         let mut line = String::with_capacity(256);
         if line::write(&mut line, self.format, event.metadata(), &fields).is_err() {
@@ -127,4 +127,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
             }
         }
     }
+}
+
+/// rmcp logs whole messages, and parser errors that quote them, at every level.
+pub(super) fn quotes_messages(metadata: &Metadata<'_>) -> bool {
+    metadata.target().split("::").next() == Some("rmcp")
 }

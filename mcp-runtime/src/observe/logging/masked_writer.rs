@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use tracing::Metadata;
 use tracing_subscriber::fmt::MakeWriter;
 
-use super::quotes_messages;
-use crate::handler::context::secrets;
+use super::layer::quotes_messages;
+use crate::handler::context::current;
 use crate::mask::Masker;
 
 impl Masker {
@@ -80,7 +80,7 @@ impl<W: Write> Drop for MaskedEvent<'_, W> {
     fn drop(&mut self) {
         if let Some(output) = &mut self.output {
             let text = String::from_utf8_lossy(&self.text);
-            let masker = secrets::with_current_secrets(self.masker);
+            let masker = current::with_secrets(self.masker);
             // A log that cannot be written has nowhere to say so.
             let _ = output.write_all(masker.mask(&text).as_bytes());
         }

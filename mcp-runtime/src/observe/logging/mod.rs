@@ -17,7 +17,6 @@ mod tests;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tracing::Metadata;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::mask::Masker;
@@ -57,9 +56,4 @@ impl Drop for LogGuard {
             queue.flush(deadline);
         }
     }
-}
-
-/// rmcp logs whole messages, and parser errors that quote them, at every level.
-fn quotes_messages(metadata: &Metadata<'_>) -> bool {
-    metadata.target().split("::").next() == Some("rmcp")
 }

@@ -15,7 +15,7 @@ use super::file::{LogFile, MAX_FILE_BYTES};
 use super::layer::LogLayer;
 use super::queue::{MAX_QUEUED_BYTES, Queue};
 use crate::config::{Reader, Source};
-use crate::handler::context::{CallContext, Request, secrets};
+use crate::handler::context::{CallContext, Request, current};
 use crate::mask::Masker;
 
 const SECRET: &str = "hunter2-\"quoted\"-secret";
@@ -307,8 +307,8 @@ fn an_applications_subscriber_masks_a_calls_secret_only_during_that_call() {
     let call = CallContext::new("tool".into(), Request::default(), Arc::default(), 1);
     call.register_call_secret("OWN", "sesame");
     tracing::subscriber::with_default(subscriber.finish(), || {
-        for call in [Some(call), None] {
-            secrets::blocking_as_part_of(call, || tracing::info!("open sesame"));
+        for call in [Some(call.running()), None] {
+            current::blocking_as_part_of(call, || tracing::info!("open sesame"));
         }
     });
     let expected = " INFO open [SECRET]\n INFO open sesame\n";

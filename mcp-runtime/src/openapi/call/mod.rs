@@ -3,6 +3,7 @@
 //! JSON is read in place and copied as text, so numbers keep their digits in both directions.
 
 mod body;
+mod endpoint;
 mod file;
 mod page;
 mod reply;
@@ -10,19 +11,19 @@ mod request;
 mod select;
 mod style;
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use self::select::Selection;
+pub(super) use self::endpoint::Endpoint;
+use self::{reply::ReplyReader, select::Selection};
 use super::{
-    arguments::Destination,
+    chosen::Chosen,
     credentials::Connection,
-    description::{BodyFormat, Route, is_json},
-    file_fields::FileFields,
-    paging::{Listing, Paging},
-    tool::{Api, Chosen, Plan},
+    description::is_json,
+    paging::Paging,
+    plan::{Api, Plan},
 };
 use crate::{
-    handler::tool::{Annotations, Handler, HandlerFuture, Invocation},
+    handler::tool::{Handler, HandlerFuture, Invocation},
     json_scan::Document,
     schema::Problem,
     upstream::{
@@ -30,29 +31,6 @@ use crate::{
         walk::{Halt, MAX_LEVELS, NoPage, Walker, may_go_on, words},
     },
 };
-
-/// All that a call needs to know of its operation.
-pub(super) struct Endpoint {
-    api: Arc<Api>,
-    connection: Arc<Connection>,
-    route: Route,
-    effect: Annotations,
-    /// By the argument's name.
-    destinations: HashMap<String, Destination>,
-    body: Option<BodyFormat>,
-    file_fields: FileFields,
-    /// Whether an empty value in the body may mean "clear this".
-    is_update: bool,
-    default_headers: Vec<(String, String)>,
-    accept: Option<String>,
-    listing: Option<Listing>,
-    /// The author has said that it is no paged list, so nothing is added to its reply.
-    is_passed_on: bool,
-    /// Whether the operation has a parameter for the size of a page.
-    takes_size: bool,
-    has_limit: bool,
-    select: Option<String>,
-}
 
 impl Endpoint {
     pub fn new(
@@ -67,6 +45,12 @@ impl Endpoint {
         let mut parameters = plan.operation.parameters.iter();
         let takes_size =
             parameters.any(|parameter| words::is_among(&parameter.name, words::SIZE_PARAMETERS));
+        let accept = plan.operation.success.accept();
+        let replies = ReplyReader {
+            expects_json: plan.listing.is_some() || accept.as_deref().is_some_and(is_json),
+            is_read_only: chosen.effect.is_read_only(),
+            is_passed_on: chosen.paging.as_ref().is_some_and(Paging::is_none),
+        };
         Ok(Self {
             api,
             connection,
@@ -75,13 +59,13 @@ impl Endpoint {
             destinations: inputs
                 .filter_map(|it| Some((it.name, it.destination?)))
                 .collect(),
-            accept: plan.operation.success.accept(),
+            accept,
             body: plan.operation.body.map(|it| it.format),
             file_fields: plan.arguments.file_fields,
             is_update: plan.is_update,
             default_headers,
             listing: plan.listing,
-            is_passed_on: chosen.paging.as_ref().is_some_and(Paging::is_none),
+            replies,
             takes_size,
             has_limit: plan.extras.limit,
             select: plan.arguments.select,
@@ -122,7 +106,7 @@ impl Endpoint {
                 // A description may give one item where the API sends a page of them.
                 let is_part = self.effect.is_read_only() && may_go_on(&response, self.takes_size);
                 let kind = if is_part { NoPage::Part } else { NoPage::Other };
-                return self.result(&response, &selection, kind);
+                return self.replies.result(&response, &selection, kind);
             };
             let is_first = position.is_none();
             let walker = Walker::new(&request, &listing.scheme, Some(&context))?;
@@ -130,7 +114,7 @@ impl Endpoint {
                 Ok((page, next)) => page::result(&page, next, &selection, limit, is_first),
                 Err(Halt::Failed(error)) => Err(error.into()),
                 Err(Halt::NoPage(response, kind)) if is_first => {
-                    self.result(&response, &selection, kind)
+                    self.replies.result(&response, &selection, kind)
                 }
                 Err(Halt::NoPage(response, _)) => Ok(page::missing(&response)),
             }
@@ -139,9 +123,5 @@ impl Endpoint {
 
     fn client(&self) -> &Upstream {
         self.connection.client()
-    }
-
-    fn expects_json(&self) -> bool {
-        self.listing.is_some() || self.accept.as_deref().is_some_and(is_json)
     }
 }

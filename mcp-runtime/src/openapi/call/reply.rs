@@ -2,10 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::{
-    Endpoint,
-    select::{Selection, compact},
-};
+use super::select::{Selection, compact};
 use crate::{
     handler::result::{Content, Output, Reply, ToolResult},
     json_scan::{Document, Kind, Node, push_key, push_string},
@@ -19,7 +16,15 @@ use crate::{
 const ONE_PAGE: &str = "The API sends this in pages, which this tool cannot walk. If it has an \
                         argument for the page, call it again with that.";
 
-impl Endpoint {
+pub(super) struct ReplyReader {
+    /// Whether the description promises JSON, whatever type a reply then states.
+    pub expects_json: bool,
+    pub is_read_only: bool,
+    /// The author has said that it is no paged list, so nothing is added to its reply.
+    pub is_passed_on: bool,
+}
+
+impl ReplyReader {
     pub(super) fn result(
         &self,
         response: &Response,
@@ -35,14 +40,14 @@ impl Endpoint {
             return Output::reply(Reply::new(media(response, essence(media_type))));
         }
         let text = response.text();
-        let may_be_json = stated.is_none_or(is_json) || self.expects_json();
+        let may_be_json = stated.is_none_or(is_json) || self.expects_json;
         let Some(Ok(body)) = may_be_json.then(|| Document::parse(&text, MAX_LEVELS)) else {
             return Ok(Output::text(&*text));
         };
         let body = body.root();
         let mut json = match selection.check(body) {
             Ok(()) => selection.apply(body),
-            Err(error) if self.effect.is_read_only() => return Err(error),
+            Err(error) if self.is_read_only => return Err(error),
             // A write has happened, so it must not look failed.
             Err(_) => compact(body),
         };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Endpoint, MAX_LEVELS,
+    Endpoint,
     body::Field,
     style::{self, Pair},
 };
@@ -15,7 +15,7 @@ use crate::{
     },
     percent::encode,
     schema::Problem,
-    upstream::{Request, Upstream},
+    upstream::{Request, Upstream, walk::MAX_LEVELS},
 };
 
 impl Endpoint {

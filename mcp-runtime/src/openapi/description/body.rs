@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Encoding, Files, Parameter, Place, is_true, members};
+use super::{Encoding, Files, Parameter, Place, essence, is_json, is_text, is_true, members};
 
 /// In the order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,32 +36,6 @@ pub(in crate::openapi) struct Body<'a> {
     pub description: Option<&'a str>,
     /// `None` for a form of Swagger 2.0, whose fields are parameters.
     pub schema: Option<&'a Value>,
-}
-
-pub(in crate::openapi) fn essence(media_type: &str) -> String {
-    let essence = media_type.split(';').next().unwrap_or_default();
-    essence.trim().to_ascii_lowercase()
-}
-
-pub(in crate::openapi) fn is_json(media_type: &str) -> bool {
-    let essence = essence(media_type);
-    essence.ends_with("/json") || essence.ends_with("+json")
-}
-
-pub(in crate::openapi) fn is_text(media_type: &str) -> bool {
-    let essence = essence(media_type);
-    let endings = [
-        "xml",
-        "yaml",
-        "json",
-        "jsonl",
-        "json-seq",
-        "javascript",
-        "urlencoded",
-    ];
-    essence.starts_with("text/")
-        || endings.iter().any(|it| essence.ends_with(it))
-        || (media_type.contains("charset=") && essence != "application/octet-stream")
 }
 
 impl BodyKind {

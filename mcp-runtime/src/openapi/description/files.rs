@@ -5,7 +5,8 @@ use std::{borrow::Cow, collections::HashMap, sync::OnceLock};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::{entries, members, pointer_step, word};
+use super::{entries, members, word};
+use crate::json_scan::pointer::escape;
 
 const MAX_FILES: usize = 10_000;
 /// How many references may lead straight to another.
@@ -34,6 +35,10 @@ struct Linker<'a> {
 }
 
 impl Files {
+    pub(super) fn is_swagger(&self) -> bool {
+        self.root.get("openapi").is_none()
+    }
+
     pub(super) fn gather(
         mut root: Value,
         main: &str,
@@ -231,7 +236,7 @@ fn find_anchors(
             entry.or_insert_with(|| pointer.clone());
         }
     }
-    let members = members(value).map(|(name, member)| (pointer_step(name), member));
+    let members = members(value).map(|(name, member)| (escape(name), member));
     let items = entries(value).iter().enumerate();
     for (step, inner) in members.chain(items.map(|(index, item)| (index.to_string(), item))) {
         let length = pointer.len();

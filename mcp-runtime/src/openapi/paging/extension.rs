@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use super::{Paging, Step};
 use crate::{
     openapi::{
+        chosen::Chosen,
         description::{Files, Operation, Place},
-        tool::Chosen,
     },
     schema::nearest,
 };

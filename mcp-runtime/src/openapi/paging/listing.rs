@@ -7,9 +7,9 @@ use super::{
 };
 use crate::{
     openapi::{
+        chosen::Chosen,
         description::{Files, Operation, Parameter, Place},
         schema::Merged,
-        tool::Chosen,
     },
     upstream::walk::{self, Counter, Items, Links, Scheme, Start, steps, words},
 };

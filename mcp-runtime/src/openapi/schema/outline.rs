@@ -13,11 +13,8 @@ use super::{
     full::{as_bound, is_enforced},
 };
 use crate::{
-    openapi::{
-        arguments::Input,
-        description::{Files, pointer_step},
-        prose::shorten,
-    },
+    json_scan::pointer::escape,
+    openapi::{arguments::Input, description::Files, prose::shorten},
     schema::{Keywords, published},
 };
 
@@ -180,7 +177,7 @@ impl<'a> Outliner<'a> {
                 continue;
             }
             let is_required = !self.is_output && object.schema.required().any(|it| it == name);
-            let step = pointer_step(name);
+            let step = escape(name);
             let spot = Spot {
                 pointer: &format!("{}/properties/{step}", object.pointer),
                 outer: &outer,

@@ -10,8 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::{Merged, json_bytes};
+use crate::json_scan::pointer::escape;
 use crate::openapi::{
-    description::{Files, entries, members, pointer_step, word},
+    description::{Files, entries, members, word},
     prose::shorten,
 };
 
@@ -81,7 +82,7 @@ impl Hierarchy {
         let mut pending = Vec::new();
         for folder in ["/components/schemas", "/definitions"] {
             for (name, _) in files.root.pointer(folder).into_iter().flat_map(members) {
-                let reference = format!("#{folder}/{}", pointer_step(name).replace('%', "%25"));
+                let reference = format!("#{folder}/{}", escape(name).replace('%', "%25"));
                 pending.push((reference, name.to_owned()));
             }
         }

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::rewrite::{Rewritten, Stray};
-use super::{Alias, Repair};
+use super::Repair;
+use super::state::{Alias, Rewritten, Stray};
 use crate::json_scan::Document;
 use crate::schema::depth::MAX_DEPTH;
 use crate::schema::forms::Forms;

@@ -1,6 +1,6 @@
 //! Which declared name an unknown key stands for.
 
-use super::rewrite::{Place, Rewriter};
+use super::state::{Place, Rewriter};
 use crate::json_scan::Node;
 use crate::schema::forms::Forms;
 use crate::schema::member_path;

@@ -6,47 +6,21 @@
 
 mod decoder;
 mod keys;
+mod options;
 mod reading;
 mod rewrite;
+mod state;
 
+pub(crate) use options::Leniency;
+pub(super) use options::{Decode, Repair};
 pub(super) use reading::as_whole;
 
 use self::decoder::Decoder;
-use self::rewrite::{Rewritten, Wrapping, rewrite};
+use self::rewrite::rewrite;
+use self::state::{Alias, Rewritten, Wrapping};
 use super::depth::{self, MAX_DEPTH};
 use super::explain::explain;
-use super::rules::{RuleId, Rules};
-use super::untagged::Untagged;
 use super::{Problem, Problems};
-
-/// Decodes arguments as the handler would, and drops them.
-pub(super) type Decode<'a> = &'a dyn Fn(&str) -> Result<(), Problem>;
-
-/// What a repair may do beyond what the schema tells it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Leniency<'a> {
-    /// Unknown arguments with these names are dropped.
-    pub ignored: &'a [String],
-    /// In these arguments an empty value may mean "clear this", so it is refused and not dropped.
-    pub literal: &'a [String],
-    /// If so, and there are no arguments to take, all unknown ones are dropped.
-    pub read_only: bool,
-    pub numbers_as_text: bool,
-    pub decode: Option<Decode<'a>>,
-}
-
-/// A key that the Rust type of an object reads as another.
-struct Alias {
-    object: Vec<RuleId>,
-    key: String,
-    name: String,
-}
-
-pub(super) struct Repair<'a> {
-    pub rules: &'a Rules,
-    pub untagged: Option<&'a Untagged>,
-    pub leniency: Leniency<'a>,
-}
 
 impl Repair<'_> {
     pub fn checked(&self, json: &str) -> Result<String, Problems> {

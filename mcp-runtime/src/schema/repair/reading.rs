@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
-use super::rewrite::{Place, Rewriter, Wrapping};
+use super::state::{Place, Rewriter, Wrapping};
 use crate::json_scan::{Document, Kind, Node};
 use crate::schema::Problem;
 use crate::schema::depth::{self, MAX_DEPTH};

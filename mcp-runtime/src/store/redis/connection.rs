@@ -12,8 +12,9 @@ use redis::{
 };
 use tokio::time::Instant;
 
-use super::{TIMEOUT, eviction};
+use super::eviction;
 
+pub(super) const TIMEOUT: Duration = Duration::from_secs(2);
 /// The probe keeps a connection busier than this, unless the process was frozen. A firewall may then
 /// have dropped the connection without a word.
 const LONGEST_TRUSTED_SILENCE: Duration = Duration::from_secs(15);

@@ -14,9 +14,8 @@ use redis::{Client, Cmd, FromRedisValue, RedisError, RedisResult, cmd};
 use tokio::time::{sleep, timeout};
 
 use super::{Allowance, Listener, Store, StoreError, StoreFuture};
-use connection::Connector;
+use connection::{Connector, TIMEOUT};
 
-const TIMEOUT: Duration = Duration::from_secs(2);
 /// A listener only reads, so nothing else would tell it that its connection has died silently.
 const PING_INTERVAL: Duration = Duration::from_secs(20);
 /// Lua counts in floats, which hold whole microseconds only up to some centuries.

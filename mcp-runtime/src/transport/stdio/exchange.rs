@@ -11,6 +11,7 @@ use tokio::task::unconstrained;
 use tokio_util::sync::CancellationToken;
 
 use super::outbox::Outbox;
+use super::scheduling::give_way;
 use crate::handler::context::Permit;
 use crate::service::{Dispatcher, ServiceRequest, Sink};
 use crate::wire::Method;
@@ -133,7 +134,7 @@ impl Exchange {
         while self.outbox.ready().await {
             if self.open().len() > 1 {
                 // Other replies are likely to be close behind, and can share the system call.
-                super::give_way().await;
+                give_way().await;
             }
             self.write_all(&mut *self.output.lock().await).await;
         }

@@ -12,8 +12,8 @@ use tokio::io::AsyncRead;
 use tokio_util::sync::CancellationToken;
 
 use super::exchange::Exchange;
-use super::give_way;
 use super::lines::{Line, Lines};
+use super::scheduling::give_way;
 use crate::handler::context::Permit;
 use crate::handler::hooks::Trail;
 use crate::service::message::{self, Malformed, SHUTTING_DOWN};

@@ -9,13 +9,12 @@ mod intake;
 mod lines;
 mod outbox;
 mod outline;
+mod scheduling;
 
 use std::sync::Arc;
-use std::task::Poll;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::admission::Admission;
 use super::settings::Capacity;
@@ -23,6 +22,7 @@ use crate::service::{Dispatcher, Service};
 use exchange::Exchange;
 use intake::Intake;
 use lines::Lines;
+use scheduling::spawn;
 
 /// Serves on the standard streams of this process.
 #[cfg(feature = "stdio")]
@@ -107,23 +107,4 @@ async fn converse(
         () = admission.within_grace(finish, &stopping) => {}
         never = orphaned => never,
     }
-}
-
-/// A task that tokio has told to wait its turn stays with its worker, even if a handler then blocks
-/// that worker. So these tasks take no part in tokio's turns, and [`give_way`] by themselves.
-fn spawn(task: impl Future<Output = ()> + Send + 'static) -> AbortOnDropHandle<()> {
-    AbortOnDropHandle::new(tokio::spawn(tokio::task::unconstrained(task)))
-}
-
-/// Goes to the back of the worker's queue, from which any other worker can take it.
-async fn give_way() {
-    let mut has_yielded = false;
-    std::future::poll_fn(|task| {
-        if std::mem::replace(&mut has_yielded, true) {
-            return Poll::Ready(());
-        }
-        task.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
 }

@@ -12,6 +12,7 @@ mod probe;
 mod reading;
 mod scheme;
 mod step;
+mod walker;
 pub(crate) mod words;
 
 pub(crate) use doubt::Doubt;
@@ -19,27 +20,20 @@ pub use position::Position;
 pub(crate) use reading::{MAX_LEVELS, NoPage, at, objects_around, scalar};
 pub(crate) use scheme::{Counter, Items, Links, Scheme, Size, Start, steps};
 pub(crate) use step::Next;
+pub(crate) use walker::{Halt, Walker};
 
 use self::{
-    locator::Locator,
     position::{Mark, State, Way},
     probe::Probe,
     reading::Reading,
+    scheme::SMALLEST_CAP,
     step::{Step, after_error, is_past_the_end, is_refusal},
+    walker::Read,
 };
-use super::{Request, Response, UpstreamError};
-use crate::handler::context::CallContext;
+use super::{Response, UpstreamError};
 
-/// No API is taken to cap its pages at fewer items than this, unless it is asked to.
-const SMALLEST_CAP: u64 = 10;
 /// One call stops looking for a new item after this many requests, and leaves that to the next.
 const MAX_READS: usize = 25;
-
-pub(crate) struct Walker<'a> {
-    request: &'a Request,
-    call: Option<&'a CallContext>,
-    locator: Locator<'a>,
-}
 
 pub(crate) struct Page {
     /// `None` if no reply was needed, or if the API showed the end by an error.
@@ -52,19 +46,6 @@ pub(crate) struct Page {
     /// The state in which this page was requested.
     state: State,
     marks: Vec<Mark>,
-}
-
-/// Why a call of a walk has no page.
-pub(crate) enum Halt {
-    Failed(UpstreamError),
-    NoPage(Box<Response>, NoPage),
-}
-
-/// A request, and the page that it gave.
-struct Read {
-    state: State,
-    response: Response,
-    reading: Reading,
 }
 
 /// Whether a reply that no walk has asked for is a list that may go on. `takes_size` is whether its
@@ -84,25 +65,7 @@ pub(crate) fn may_go_on(response: &Response, takes_size: bool) -> bool {
     })
 }
 
-impl From<UpstreamError> for Halt {
-    fn from(error: UpstreamError) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl<'a> Walker<'a> {
-    pub fn new(
-        request: &'a Request,
-        scheme: &'a Scheme,
-        call: Option<&'a CallContext>,
-    ) -> Result<Self, UpstreamError> {
-        Ok(Self {
-            request,
-            call,
-            locator: Locator::new(scheme, request)?,
-        })
-    }
-
+impl Walker<'_> {
     /// The next new items, from the start of the list or from `position`. `limit` is how many the
     /// caller will take, and the page may hold more or fewer.
     pub async fn page(
@@ -297,22 +260,6 @@ impl<'a> Walker<'a> {
                     return Ok((page, next));
                 }
             }
-        }
-    }
-
-    async fn read(&self, state: State, is_list: bool) -> Result<Read, Halt> {
-        let url = self.locator.url(&state);
-        let response = self.request.send_to(url, self.call).await?;
-        match Reading::of(&response, self.locator.scheme, is_list) {
-            Ok(mut reading) => {
-                reading.marks.truncate(state.cut.unwrap_or(usize::MAX));
-                Ok(Read {
-                    state,
-                    response,
-                    reading,
-                })
-            }
-            Err(kind) => Err(Halt::NoPage(Box::new(response), kind)),
         }
     }
 

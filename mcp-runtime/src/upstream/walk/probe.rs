@@ -7,11 +7,11 @@
 use std::collections::HashSet;
 
 use super::{
-    Halt, Read, Walker,
     position::{State, Way},
     reading::{Lead, Reading},
     scheme::Counter,
     step::{could_be_cut, is_past_the_end, is_refusal},
+    walker::{Halt, Read, Walker},
 };
 use crate::upstream::UpstreamError;
 

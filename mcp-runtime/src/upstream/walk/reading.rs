@@ -4,7 +4,7 @@ use std::{collections::HashSet, str::FromStr};
 
 use super::{
     position::Mark,
-    scheme::{Items, Scheme},
+    scheme::{Items, SMALLEST_CAP, Scheme},
     words::{self, Fields, Words, is_among},
 };
 use crate::{
@@ -380,7 +380,7 @@ fn is_bare(body: Node<'_>) -> bool {
 
 fn holds_a_long_list(object: Node<'_>, levels: usize) -> bool {
     object.members().any(|(_, value)| {
-        value.elements().count() as u64 >= super::SMALLEST_CAP
+        value.elements().count() as u64 >= SMALLEST_CAP
             || (levels > 0 && holds_a_long_list(value, levels - 1))
     })
 }

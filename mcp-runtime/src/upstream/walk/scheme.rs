@@ -4,6 +4,9 @@ use crate::{json_scan::Node, upstream::Response};
 
 pub(crate) type FindToken = dyn Fn(Node<'_>, &Response) -> Option<String> + Send + Sync;
 
+/// No API is taken to cap its pages at fewer items than this, unless it is asked to.
+pub(super) const SMALLEST_CAP: u64 = 10;
+
 /// How a list is thought to be paged. Each parameter is one of the query.
 #[derive(Default)]
 pub(crate) struct Scheme {

@@ -1,12 +1,11 @@
 //! Decides from one reply which of its items are new, and where the walk goes next.
 
 use super::{
-    SMALLEST_CAP,
     doubt::Doubt,
     locator::Locator,
     position::{Mark, State, Way},
     reading::{Lead, Reading},
-    scheme::{Counter, Start},
+    scheme::{Counter, SMALLEST_CAP, Start},
 };
 use crate::upstream::UpstreamError;
 

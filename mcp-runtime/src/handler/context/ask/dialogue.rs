@@ -2,9 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    future,
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
-    task::Poll,
 };
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -13,10 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{
-    handler::context::{CallContext, Capability},
-    handler::result::{ToolError, ToolResult},
-};
+use crate::{handler::context::Capability, mask::Masker};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Question {
@@ -52,27 +47,22 @@ pub(crate) enum Interruption {
 pub(crate) struct Dialogue {
     pub answers: OnceLock<Answers>,
     asked: Mutex<Asked>,
-    waker: AtomicWaker,
+    pub(super) waker: AtomicWaker,
 }
 
 #[derive(Debug, Default)]
-struct Asked {
-    digests: BTreeMap<String, String>,
-    interruption: Option<Interruption>,
+pub(super) struct Asked {
+    pub(super) digests: BTreeMap<String, String>,
+    pub(super) interruption: Option<Interruption>,
     /// No pipeline is watching, so a question that waited would wait for ever.
-    is_unattended: bool,
+    pub(super) is_unattended: bool,
 }
 
 impl Question {
-    pub(super) fn new(
-        context: &CallContext,
-        needs: Capability,
-        method: &str,
-        params: Value,
-    ) -> Self {
+    pub(super) fn new(masker: &Masker, needs: Capability, method: &str, params: Value) -> Self {
         let mut request = json!({"method": method, "params": params});
         let text = request.to_string();
-        if let std::borrow::Cow::Owned(masked) = context.masker().mask_result_json(&text) {
+        if let std::borrow::Cow::Owned(masked) = masker.mask_result_json(&text) {
             request = serde_json::from_str(&masked).unwrap_or_default();
         }
         Self {
@@ -89,98 +79,7 @@ impl Dialogue {
         self.waker.wake();
     }
 
-    fn asked(&self) -> MutexGuard<'_, Asked> {
+    pub(super) fn asked(&self) -> MutexGuard<'_, Asked> {
         self.asked.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-impl CallContext {
-    /// The client's response to this very question, if it has given one.
-    pub(crate) fn response_to(&self, key: &str, question: &Question) -> Option<&Value> {
-        let answer = self.0.dialogue.answers.get()?.get(key)?;
-        let fits = answer.to.as_ref().is_none_or(|to| *to == question.digest);
-        fits.then_some(&answer.response)
-    }
-
-    /// Makes a question that these do not answer an error.
-    #[cfg(feature = "testing")]
-    pub(crate) fn set_final_answers(&self, answers: Answers) {
-        self.set_answers(answers);
-        self.0.dialogue.asked().is_unattended = true;
-    }
-
-    /// Resolves once the handler has met a question that it cannot get past.
-    pub(crate) async fn interrupted(&self) -> Interruption {
-        let dialogue = &self.0.dialogue;
-        future::poll_fn(|task| {
-            dialogue.waker.register(task.waker());
-            let interruption = dialogue.asked().interruption.take();
-            interruption.map_or(Poll::Pending, Poll::Ready)
-        })
-        .await
-    }
-
-    /// The answers that this run used, each tied to its question.
-    pub(crate) fn answers_used(&self) -> Answers {
-        let dialogue = &self.0.dialogue;
-        let mut answers = dialogue.answers.get().cloned().unwrap_or_default();
-        let asked = dialogue.asked();
-        answers.retain(|key, answer| {
-            answer.to = answer.to.take().or_else(|| asked.digests.get(key).cloned());
-            answer.to.is_some()
-        });
-        answers
-    }
-
-    /// Gives the decoded answer, or never resolves.
-    pub(super) async fn ask<T>(
-        &self,
-        key: &str,
-        question: Question,
-        decode: impl FnOnce(&Value) -> Result<T, String>,
-    ) -> ToolResult<T> {
-        let dialogue = &self.0.dialogue;
-        let decoded = self.response_to(key, &question).map(decode);
-        {
-            let mut asked = dialogue.asked();
-            let before = asked
-                .digests
-                .insert(key.to_owned(), question.digest.clone());
-            if before.is_some_and(|digest| digest != question.digest) {
-                return Err(ToolError::new(format!(
-                    "the server asked two different questions under the key `{key}`; each needs a key of its own"
-                )));
-            }
-            let (key, is_unattended) = (key.to_owned(), asked.is_unattended);
-            match (decoded, &mut asked.interruption) {
-                (Some(Ok(answer)), _) => return Ok(answer),
-                (unusable, _) if is_unattended => {
-                    let problem = unusable.and_then(Result::err);
-                    let problem = problem.as_deref().unwrap_or("there is none");
-                    return Err(ToolError::new(format!(
-                        "the test's answer to `{key}`: {problem}"
-                    )));
-                }
-                (Some(Err(problem)), slot) => {
-                    *slot = Some(Interruption::BadAnswer { key, problem })
-                }
-                (None, slot) => {
-                    let pending = slot.get_or_insert(Interruption::Questions(BTreeMap::new()));
-                    if let Interruption::Questions(questions) = pending {
-                        questions.insert(key, question);
-                    }
-                }
-            }
-        }
-        dialogue.waker.wake();
-        future::pending().await
-    }
-}
-
-/// Decodes a response. Serde's own message is left out, because it quotes the value.
-pub(super) fn decode_as<T: for<'a> Deserialize<'a>>(
-    response: &Value,
-    expected: &str,
-) -> Result<T, String> {
-    T::deserialize(response).map_err(|_| format!("it is not {expected}"))
 }

@@ -98,7 +98,12 @@ impl CallContext {
             ));
         }
         let params = json!({"mode": "form", "message": message, "requestedSchema": form});
-        let question = Question::new(self, Capability::Form, "elicitation/create", params);
+        let question = Question::new(
+            self.masker(),
+            Capability::Form,
+            "elicitation/create",
+            params,
+        );
         self.ask(key, question, |response| {
             Answer::decode(response, |content| {
                 let sent = content.to_string();

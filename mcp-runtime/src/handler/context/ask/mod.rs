@@ -4,6 +4,7 @@
 //! and never resolves. The pipeline drops the handler, sends the questions, and runs the handler
 //! again from its start with the answers.
 
+mod asking;
 mod dialogue;
 mod form;
 mod roots;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Question, dialogue::decode_as};
+use super::{Question, asking::decode_as};
 use crate::{
     handler::context::{CallContext, Capability},
     handler::result::ToolResult,
@@ -35,7 +35,7 @@ impl CallContext {
     ///
     /// If the call has already used `key` for another question.
     pub async fn list_roots(&self, key: &str) -> ToolResult<Vec<Root>> {
-        let question = Question::new(self, Capability::Roots, "roots/list", json!({}));
+        let question = Question::new(self.masker(), Capability::Roots, "roots/list", json!({}));
         self.ask(key, question, |response| {
             decode_as(&response["roots"], "a list of roots")
         })

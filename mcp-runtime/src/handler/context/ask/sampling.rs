@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Question, dialogue::decode_as};
+use super::{Question, asking::decode_as};
 use crate::{
     handler::context::{CallContext, Capability},
     handler::result::{Message, ToolResult},
@@ -112,7 +112,7 @@ impl CallContext {
         } else {
             Capability::Sampling
         };
-        let question = Question::new(self, needs, "sampling/createMessage", params);
+        let question = Question::new(self.masker(), needs, "sampling/createMessage", params);
         self.ask(key, question, |response| {
             decode_as(response, "a sampled message")
         })

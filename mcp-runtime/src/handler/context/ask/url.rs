@@ -11,7 +11,12 @@ use crate::{
 impl Question {
     pub(crate) fn url(context: &CallContext, message: &str, url: &str) -> Self {
         let params = json!({"mode": "url", "message": message, "url": url});
-        Self::new(context, Capability::Url, "elicitation/create", params)
+        Self::new(
+            context.masker(),
+            Capability::Url,
+            "elicitation/create",
+            params,
+        )
     }
 }
 
