@@ -68,7 +68,7 @@ mod extensions;
 mod fuzzing;
 pub mod guard;
 mod handler;
-mod json_scan;
+mod json;
 mod mask;
 mod observe;
 #[cfg(feature = "openapi")]

@@ -24,7 +24,8 @@ const LAYERS: &[&[&str]] = &[
     &["wire"],
     &["schema"],
     &["config"],
-    &["mask", "json_scan", "panic", "percent", "fuzzing"],
+    &["mask"],
+    &["json", "panic", "percent", "fuzzing"],
 ];
 
 fn height(entry: &str) -> Option<usize> {

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::json::{Lexer, Token};
+
 const MAX_KEPT_BYTES: usize = 4096;
 
 static ID: LazyLock<Regex> = LazyLock::new(|| built_in(r#"(?-u)"id"\s*:\s*"?(\d+)"?\s*[,}]"#));
@@ -19,42 +21,27 @@ fn built_in(pattern: &str) -> Regex {
 pub(super) struct Envelope {
     kept: Vec<u8>,
     depth: usize,
-    is_in_string: bool,
-    is_escaped: bool,
+    lexer: Lexer,
 }
 
 impl Envelope {
-    pub fn feed(&mut self, mut text: &[u8]) {
-        while !text.is_empty() {
-            let length = match self.is_in_string && !self.is_escaped {
-                true => memchr::memchr2(b'"', b'\\', text)
-                    .unwrap_or(text.len())
-                    .max(1),
-                false => 1,
-            };
-            let (part, rest) = text.split_at(length);
-            if self.depth == 1 && self.kept.len() + length <= MAX_KEPT_BYTES {
-                self.kept.extend(part);
+    pub fn feed(&mut self, mut chunk: &[u8]) {
+        loop {
+            if self.depth == 0 {
+                // Text before the object is not JSON, and may have any quotes or brackets.
+                chunk = &chunk[memchr::memchr(b'{', chunk).unwrap_or(chunk.len())..];
             }
-            self.step(part[0]);
-            text = rest;
-        }
-    }
-
-    fn step(&mut self, byte: u8) {
-        if self.is_in_string {
-            self.is_in_string = self.is_escaped || byte != b'"';
-            self.is_escaped = !self.is_escaped && byte == b'\\';
-            return;
-        }
-        match byte {
-            b'{' => self.depth += 1,
-            // Text before the object is not JSON, and may have any of these.
-            _ if self.depth == 0 => {}
-            b'"' => self.is_in_string = true,
-            b'[' => self.depth += 1,
-            b'}' | b']' => self.depth -= 1,
-            _ => {}
+            let Some(token) = self.lexer.next(&mut chunk) else {
+                return;
+            };
+            if self.depth == 1 && self.kept.len() + token.bytes().len() <= MAX_KEPT_BYTES {
+                self.kept.extend(token.bytes());
+            }
+            match token {
+                Token::Byte(b'{' | b'[') => self.depth += 1,
+                Token::Byte(b'}' | b']') => self.depth -= 1,
+                _ => {}
+            }
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::json;
 use crate::schema::{
     Keywords,
     walk::{self, has_type},
@@ -53,7 +54,7 @@ impl HeaderArguments {
             let place = format!("{place}.{keyword}.{name}");
             let pointer = pointer
                 .filter(|_| keyword == "properties")
-                .map(|parent| format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1")));
+                .map(|parent| json::pointer::child(parent, name));
             self.collect(
                 place.trim_end_matches('.'),
                 pointer.as_deref(),

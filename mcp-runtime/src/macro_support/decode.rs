@@ -14,7 +14,7 @@ use serde_path_to_error::{Path, Segment, Track};
 
 use super::parameter::Parameters;
 use crate::{
-    json_scan::{Document, Kind, Node},
+    json::{Document, Kind, Node},
     schema::{Problem, member_path},
 };
 

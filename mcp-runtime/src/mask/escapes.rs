@@ -3,8 +3,6 @@
 //! Encoders disagree about what to escape and how, so the escaped forms of a secret cannot be
 //! listed. The text is decoded instead, and each hit is traced back to where it came from.
 
-use std::ops::Range;
-
 use memchr::{memchr, memchr2};
 
 use super::hit::Hit;
@@ -124,24 +122,6 @@ fn decode_unicode(text: &[u8]) -> Option<(char, usize)> {
 fn hex(digits: &[u8]) -> Option<u32> {
     let append = |value: u32, &digit: &u8| Some(value * 16 + char::from(digit).to_digit(16)?);
     digits.iter().try_fold(0, append)
-}
-
-/// What lies between the quotes of each string and key of JSON text.
-pub(super) fn json_strings(json: &str) -> impl Iterator<Item = Range<usize>> {
-    let bytes = json.as_bytes();
-    let mut position = 0;
-    std::iter::from_fn(move || {
-        let start = position + memchr(b'"', &bytes[position..])? + 1;
-        let mut end = start;
-        loop {
-            end += memchr2(b'"', b'\\', bytes.get(end..)?)?;
-            if bytes[end] == b'"' {
-                position = end + 1;
-                return Some(start..end);
-            }
-            end += 2;
-        }
-    })
 }
 
 /// `json` with the escapes in its strings decoded, if it has any.

@@ -132,15 +132,15 @@ impl Masker {
         }
         let mut masked = String::new();
         let mut copied = 0;
-        for inside in escapes::json_strings(json) {
-            let literal = &json[inside.start - 1..=inside.end];
+        for place in crate::json::strings(json.as_bytes()) {
+            let literal = &json[place.clone()];
             // Only a lone surrogate fails to parse. Such a string is masked as it is spelled.
-            let text: String =
-                serde_json::from_str(literal).unwrap_or_else(|_| json[inside.clone()].to_owned());
+            let text: String = serde_json::from_str(literal)
+                .unwrap_or_else(|_| literal[1..literal.len() - 1].to_owned());
             if let Cow::Owned(text) = self.mask_result_text(&text) {
-                masked.push_str(&json[copied..inside.start - 1]);
+                masked.push_str(&json[copied..place.start]);
                 masked.push_str(&Value::String(text).to_string());
-                copied = inside.end + 1;
+                copied = place.end;
             }
         }
         if copied == 0 {

@@ -10,7 +10,7 @@ use super::depth::MAX_CHECKED_DEPTH;
 use super::forms::{Forms, Matching};
 use super::repair::as_whole;
 use super::rules::{Budget, RuleId, Rules};
-use crate::json_scan::{Document, Kind, Node, push_key, push_separator, push_string};
+use crate::json::{Document, Kind, Node, push_key, push_separator, push_string};
 
 /// How far defaults inside defaults are followed. In a recursive type they can go on for ever.
 const NESTED_DEFAULTS: usize = 8;

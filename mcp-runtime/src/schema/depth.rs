@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Problem;
 use super::walk;
-use crate::json_scan::{Document, Unreadable, syntax_error};
+use crate::json::{Document, Unreadable, outside_strings, syntax_error};
 
 /// Lists and objects around the innermost value, counting the arguments object itself.
 pub(super) const MAX_DEPTH: usize = 64;
@@ -29,15 +29,12 @@ pub(super) fn parse(json: &str, limit: usize) -> Result<Document<'_>, Problem> {
 
 /// Whether `json` nests more than `allowed` levels. It stops at the first level too many.
 pub(super) fn exceeds(json: &str, allowed: usize) -> bool {
-    let (mut depth, mut in_string) = (0_usize, false);
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
-        match (in_string, byte) {
-            (_, b'"') => in_string = !in_string,
-            (true, b'\\') => drop(bytes.next()),
-            (false, b'[' | b'{') if depth == allowed => return true,
-            (false, b'[' | b'{') => depth += 1,
-            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+    let mut depth = 0_usize;
+    for (_, byte) in outside_strings(json.as_bytes()) {
+        match byte {
+            b'[' | b'{' if depth == allowed => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
     }

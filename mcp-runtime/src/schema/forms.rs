@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::HashSet};
 
 use super::rules::{Budget, Rule, RuleId, Rules, Spellings, TooMuchWork, Types};
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 
 /// Plain rules, with unions and references taken apart.
 ///

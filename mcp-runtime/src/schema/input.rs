@@ -15,7 +15,7 @@ use super::{
     CLAMP_KEYWORD, DynSchemaFn, FullSchemaFn, Keywords, Leniency, Problem, Problems, Validator,
 };
 use super::{canonical, enforced, foreign, member_path, misplaced, normal, published, rounding};
-use crate::json_scan::Document;
+use crate::json::Document;
 
 /// What a numeric argument allows.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -12,7 +12,7 @@ use super::forms::{Forms, Matching};
 use super::numeral::Numeral;
 use super::repair::Decode;
 use super::rules::{Budget, Rule, RuleId, Rules, Types, as_sent};
-use crate::json_scan::{Kind, Node, long_numbers};
+use crate::json::{Kind, Node, long_numbers};
 
 /// From here on a float no longer tells neighbouring integers apart.
 const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::rules::{Budget, Members, Origin, Rule, RuleId, Rules, TooMuchWork, Types, meets};
 use super::walk::{self, has_type};
 use super::{DynSchemaFn, Keywords, Problem, enforced, normal};
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 
 /// serde's steps are slower than the validator's, and a short value can need all of them.
 const STEPS_FOR_ANY_VALUE: usize = 1_000_000;

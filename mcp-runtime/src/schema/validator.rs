@@ -8,7 +8,7 @@ use super::explain::explain;
 use super::rules::{Budget, Evaluation, Origin, Rules};
 use super::shape::Shape;
 use super::{Problem, Problems, depth};
-use crate::json_scan::Node;
+use crate::json::Node;
 
 /// A shape has no budget. So one that could read a text more often than this is not used.
 const MOST_PASSES: usize = 32;

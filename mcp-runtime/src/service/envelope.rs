@@ -6,7 +6,7 @@ use rmcp::model::RequestId;
 use serde::{Deserializer, de};
 use serde_json::value::RawValue;
 
-use crate::json_scan::Scanner;
+use crate::json::Scanner;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Envelope<'a> {

@@ -11,6 +11,7 @@ use super::{
     meta::{Meta, MetaReader},
     tolerance,
 };
+use crate::json::outside_strings;
 use crate::wire::{Class, Method, Params, Refusal};
 
 /// A pipeline reads arguments as text. All else becomes a tree, so its values are counted.
@@ -234,18 +235,10 @@ fn count_values(json: &str) -> usize {
     if json.len() <= UNCOUNTED_BYTES {
         return 0;
     }
-    let mut values = 1;
-    let mut in_string = false;
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
-        match (in_string, byte) {
-            (_, b'"') => in_string = !in_string,
-            (true, b'\\') => drop(bytes.next()),
-            (false, b',' | b'[' | b'{') => values += 1,
-            _ => {}
-        }
-    }
-    values
+    let signs = outside_strings(json.as_bytes());
+    1 + signs
+        .filter(|(_, byte)| matches!(byte, b',' | b'[' | b'{'))
+        .count()
 }
 
 #[cfg(test)]

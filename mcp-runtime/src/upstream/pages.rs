@@ -50,7 +50,7 @@ impl<T: DeserializeOwned> Pages<T> {
     /// Where in each body the items are, as a JSON pointer such as `/data`.
     pub fn items_at(mut self, pointer: &str) -> Self {
         self.items_at = pointer.into();
-        self.scheme.items = Items::Exactly(walk::steps(pointer));
+        self.scheme.items = Items::Exactly(crate::json::pointer::keys(pointer));
         self
     }
 

@@ -9,7 +9,10 @@ use serde_json::{
 };
 
 use super::{Finite, ToolError, ToolResult, bounded::Bounded};
-use crate::{json_scan::long_numbers, schema::member_path};
+use crate::{
+    json::{long_numbers, outside_strings},
+    schema::member_path,
+};
 
 pub(super) fn compact_json<T: Serialize + ?Sized>(value: &T) -> ToolResult<String> {
     counted_json(value).map(|(json, _)| json)
@@ -54,13 +57,8 @@ fn path_at_end(json: &[u8]) -> String {
         Object { key: &'a [u8], key_start: usize },
     }
     let mut open = Vec::new();
-    let mut in_string = false;
-    let mut bytes = json.iter().enumerate();
-    while let Some((at, byte)) = bytes.next() {
+    for (at, byte) in outside_strings(json) {
         match (byte, open.last_mut()) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', _) => drop(bytes.next()),
-            _ if in_string => {}
             (b'[', _) => open.push(Open::List { index: 0 }),
             (b'{', _) => open.push(Open::Object {
                 key: b"",

@@ -9,7 +9,7 @@ use super::{
     style,
 };
 use crate::{
-    json_scan::{Kind, Node, push_key},
+    json::{Kind, Node, push_key},
     openapi::{
         description::{BodyFormat, BodyKind, Encoding, Place, Style, is_json},
         file_fields::Content,

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     handler::tool::{Handler, HandlerFuture, Invocation},
-    json_scan::Document,
+    json::Document,
     schema::Problem,
     upstream::{
         Upstream,

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::select::{Selection, compact};
 use crate::{
     handler::result::{Output, Page, ToolResult},
-    json_scan::{Document, Node},
+    json::{Document, Node},
     upstream::{
         Position, Response,
         walk::{self, Doubt, MAX_LEVELS, Next, objects_around, words},

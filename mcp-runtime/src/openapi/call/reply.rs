@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use super::select::{Selection, compact};
 use crate::{
     handler::result::{Content, Output, Reply, ToolResult},
-    json_scan::{Document, Kind, Node, push_key, push_string},
+    json::{Document, Kind, Node, push_key, push_string},
     openapi::description::{essence, is_json, is_text},
     upstream::{
         Response,

@@ -8,7 +8,7 @@ use super::{
     style::{self, Pair},
 };
 use crate::{
-    json_scan::{Document, Kind, Node},
+    json::{Document, Kind, Node},
     openapi::{
         arguments::Destination,
         description::{Files, Parameter, Place, Slot},

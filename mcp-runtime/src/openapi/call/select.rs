@@ -2,7 +2,7 @@
 
 use crate::{
     handler::result::{ToolError, ToolResult},
-    json_scan::{Kind, Node, push_key, push_separator},
+    json::{Kind, Node, push_key, push_separator},
     openapi::prose::shorten,
     schema::Problem,
 };

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    json_scan::{Kind, Node},
+    json::{Kind, Node},
     openapi::description::{Encoding, Style},
     percent::encode,
 };
@@ -203,7 +203,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::json_scan::Document;
+    use crate::json::Document;
 
     /// The table of examples in OpenAPI 3.1.1, under "Style Examples".
     #[test]

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::{entries, members, word};
-use crate::json_scan::pointer::escape;
+use crate::json::pointer::escape;
 
 const MAX_FILES: usize = 10_000;
 /// How many references may lead straight to another.

@@ -6,12 +6,13 @@ use super::{
     shape::Shape,
 };
 use crate::{
+    json::pointer,
     openapi::{
         chosen::Chosen,
         description::{Files, Operation, Parameter, Place},
         schema::Merged,
     },
-    upstream::walk::{self, Counter, Items, Links, Scheme, Start, steps, words},
+    upstream::walk::{self, Counter, Items, Links, Scheme, Start, words},
 };
 
 /// Pages are compared to find out how they are counted, which takes a few items in each.
@@ -88,7 +89,7 @@ impl<'o, 'a> Evidence<'o, 'a> {
         let mut scheme = self.scheme();
         scheme.has_pages = true;
         if let Some(pointer) = &paging.items_at {
-            scheme.items = Items::Likely(steps(pointer));
+            scheme.items = Items::Likely(pointer::keys(pointer));
         }
         let (parameter, way) = match &paging.step {
             Step::None => return None,
@@ -97,7 +98,7 @@ impl<'o, 'a> Evidence<'o, 'a> {
                 (parameter, "the Link header, which changes".to_owned())
             }
             Step::Token { parameter, pointer } => {
-                let steps = steps(pointer);
+                let steps = pointer::keys(pointer);
                 scheme.announces_more = self.reply.at(&steps).is_some();
                 scheme.token = Some(parameter.clone());
                 scheme.find_token = Some(Box::new(move |body, _| {

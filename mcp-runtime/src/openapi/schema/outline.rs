@@ -13,7 +13,7 @@ use super::{
     full::{as_bound, is_enforced},
 };
 use crate::{
-    json_scan::pointer::escape,
+    json::pointer::escape,
     openapi::{arguments::Input, description::Files, prose::shorten},
     schema::{Keywords, published},
 };

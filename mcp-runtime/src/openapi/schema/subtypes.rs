@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::{Merged, json_bytes};
-use crate::json_scan::pointer::escape;
+use crate::json::pointer::escape;
 use crate::openapi::{
     description::{Files, entries, members, word},
     prose::shorten,

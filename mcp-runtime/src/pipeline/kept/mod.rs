@@ -26,7 +26,7 @@ use crate::{
     config::Reader,
     handler::context::Caller,
     handler::result::{ToolError, ToolResult},
-    json_scan::Document,
+    json::Document,
     store::{Unavailable, Vault, random_id},
 };
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node, pointer};
 
 const MAX_BYTES: usize = 4096;
 const SHOWN_BYTES: usize = 200;
@@ -23,7 +23,7 @@ pub(super) fn of(root: Node<'_>, room: usize) -> String {
         }
         lines += &line;
         let fields = value.members().take(room / 8);
-        places.extend(fields.map(|(key, value)| (inside(&pointer, key.name()), value)));
+        places.extend(fields.map(|(key, value)| (pointer::child(&pointer, key.name()), value)));
     }
     lines
 }
@@ -62,9 +62,4 @@ fn start_of(text: &str, bytes: usize) -> String {
         &text[..end],
         if end < text.len() { "…" } else { "" }
     )
-}
-
-/// RFC 6901.
-fn inside(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{Label, MAX_LEVELS, Shelf, outline};
 use crate::{
     handler::result::{Content, Parts, ToolError, ToolResult},
-    json_scan::{Document, Node},
+    json::{Document, Node, pointer},
     pipeline::{
         cursor::{Cursor, Invalid, Walk},
         long_text::{self, NOTE_BYTES},
@@ -270,7 +270,7 @@ impl Reading<'_> {
 }
 
 fn inside<'a>(value: Node<'a>, step: &str) -> Option<Node<'a>> {
-    let field = value.get(&step.replace("~1", "/").replace("~0", "~"));
+    let field = value.get(&pointer::unescape(step));
     field.or_else(|| value.elements().nth(step.parse().ok()?))
 }
 

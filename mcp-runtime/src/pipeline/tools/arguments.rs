@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::ToolCall;
 use crate::{
-    json_scan::{Document, Kind, Node, push_key},
+    json::{Document, Kind, Node, push_key},
     pipeline::{call::Call, outcome::Failure},
 };
 

@@ -7,7 +7,7 @@ use super::ToolCall;
 use crate::{
     handler::result::LARGEST_SAFE_INTEGER,
     handler::tool::SchemaSource,
-    json_scan::{Document, Kind, Node},
+    json::{Document, Kind, Node},
     pipeline::outcome::Failure,
     schema::path_of,
 };

@@ -11,7 +11,7 @@ use super::alternatives::Alternatives;
 use super::expectation::{Bounds, expectation, listing, one_of};
 use super::rules::{Budget, Detail, Evaluation, Fault, RuleId, Rules, TooMuchWork};
 use super::{Problem, Problems, depth, nearest, walk};
-use crate::json_scan::Node;
+use crate::json::Node;
 
 pub(super) const KEPT_PROBLEMS: usize = 100;
 /// Unions inside unions that are looked into. A schema can make them go round for ever.

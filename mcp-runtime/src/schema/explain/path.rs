@@ -1,6 +1,6 @@
 //! The path to a value, worked out only for the few that are reported.
 
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node, pointer};
 use crate::schema::member_path;
 
 #[derive(Clone, Copy)]
@@ -71,7 +71,7 @@ impl<'a> Paths<'a> {
     pub fn member(&self, parent: &str, key: &str) -> String {
         match self.notation {
             Notation::Dotted => member_path(parent, key),
-            Notation::Pointer => format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1")),
+            Notation::Pointer => pointer::child(parent, key),
         }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Repair;
 use super::state::{Alias, Rewritten, Stray};
-use crate::json_scan::Document;
+use crate::json::Document;
 use crate::schema::depth::MAX_DEPTH;
 use crate::schema::forms::Forms;
 use crate::schema::rules::{Budget, Evaluation, Rules};

@@ -1,7 +1,7 @@
 //! Which declared name an unknown key stands for.
 
 use super::state::{Place, Rewriter};
-use crate::json_scan::Node;
+use crate::json::Node;
 use crate::schema::forms::Forms;
 use crate::schema::member_path;
 use crate::schema::rules::{Rules, Spellings, TooMuchWork};

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, fmt};
 
 use super::state::{Place, Rewriter, Wrapping};
-use crate::json_scan::{Document, Kind, Node};
+use crate::json::{Document, Kind, Node};
 use crate::schema::Problem;
 use crate::schema::depth::{self, MAX_DEPTH};
 use crate::schema::foreign;

@@ -3,7 +3,7 @@
 use super::Repair;
 use super::reading::{Presence, Reading};
 use super::state::{Alias, Place, Rewriter, Rewritten, Stray, Wrapping};
-use crate::json_scan::{Kind, Node, push_key, push_separator, push_string};
+use crate::json::{Kind, Node, push_key, push_separator, push_string};
 use crate::schema::Problem;
 use crate::schema::depth::{self, MAX_DEPTH};
 use crate::schema::explain::KEPT_PROBLEMS;

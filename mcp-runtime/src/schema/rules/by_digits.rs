@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use super::{Budget, Check, Number, TooMuchWork, number};
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 use crate::schema::numeral::Numeral;
 
 /// The check, made to hold for strings. For a decimal type it then holds for numbers too.

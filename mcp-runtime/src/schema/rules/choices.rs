@@ -5,7 +5,7 @@ use std::{collections::HashSet, fmt::Write};
 use serde_json::Value;
 
 use super::{Budget, Spellings, Table, TooMuchWork};
-use crate::json_scan::{Document, Kind, Node, push_key, push_separator, push_string};
+use crate::json::{Document, Kind, Node, push_key, push_separator, push_string};
 
 /// Below this a whole float is written out, so that it equals the same integer.
 const LARGEST_SPELLED_OUT: f64 = 1e21;

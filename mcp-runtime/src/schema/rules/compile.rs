@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::resources::{Resources, Scope, Source};
 use super::{Budget, Check, Choices, Contains, Dialect, Format, Items, Members, Number, Pattern};
 use super::{Rule, RuleId, Rules, Spellings, Types, by_digits};
-use crate::json_scan::Kind;
+use crate::json::Kind;
 use crate::schema::numeral::Numeral;
 use crate::schema::{Keywords, Problem, aliases, explain, foreign, walk};
 

@@ -14,7 +14,7 @@ use fluent_uri::{Iri, IriRef, Uri, UriRef};
 use regex::Regex;
 
 use super::{Budget, Dialect, Pattern, TooMuchWork};
-use crate::json_scan::syntax_error;
+use crate::json::syntax_error;
 use crate::schema::foreign::{DECIMAL, LOCAL_DATE_TIME, LOCAL_TIME};
 use crate::schema::numeral::{Numeral, are_digits};
 

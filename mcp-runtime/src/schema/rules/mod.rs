@@ -42,7 +42,7 @@ pub(super) use table::{Spellings, Table};
 
 use self::{dialect::Dialect, number::Number, resources::Source};
 use super::numeral::Numeral;
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 
 pub(super) type RuleId = usize;
 

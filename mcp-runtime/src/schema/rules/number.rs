@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 use crate::schema::numeral::Numeral;
 
 #[derive(Clone, Copy)]

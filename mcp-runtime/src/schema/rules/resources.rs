@@ -10,6 +10,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::Dialect;
+use crate::json::pointer;
 use crate::schema::{Keywords, walk};
 
 /// The address of a document that names none.
@@ -34,7 +35,7 @@ impl Source {
         let mut child = self.clone();
         for segment in [keyword].into_iter().chain(name) {
             child.pointer.push('/');
-            child.pointer += &segment.replace('~', "~0").replace('/', "~1");
+            child.pointer += &pointer::escape(segment);
         }
         child
     }

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::rules::{Format, Pattern};
 use super::{Keywords, normal};
-use crate::json_scan::Scanner;
+use crate::json::Scanner;
 
 /// A number this short has at most 15 digits, so an `f64` orders it as its text does.
 const MAX_COMPARED_BYTES: usize = 15;

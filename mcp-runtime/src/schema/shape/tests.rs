@@ -3,7 +3,7 @@ use proptest::sample::select;
 use serde_json::{Value, json};
 
 use super::Shape;
-use crate::json_scan::tests::damaged;
+use crate::json::tests::damaged;
 
 /// Each schema, with a valid instance.
 fn cases() -> Vec<(Value, Value)> {

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
-use crate::json_scan::Document;
-use crate::json_scan::tests::damaged;
+use crate::json::Document;
+use crate::json::tests::damaged;
 use crate::schema::{InputSchema, Keywords, Leniency, Validator, shape::Shape};
 
 const DIALECTS: [&str; 5] = [

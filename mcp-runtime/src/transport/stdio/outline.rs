@@ -4,6 +4,7 @@
 
 use rmcp::model::RequestId;
 
+use crate::json::{Lexer, Token};
 use crate::service::message;
 
 const MOST_BYTES: usize = 4096;
@@ -13,24 +14,21 @@ const MOST_BYTES: usize = 4096;
 pub(super) struct Outline {
     kept: Vec<u8>,
     depth: usize,
-    in_string: bool,
-    escaped: bool,
+    lexer: Lexer,
 }
 
 impl Outline {
-    pub(super) fn feed(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
+    pub(super) fn feed(&mut self, mut chunk: &[u8]) {
+        while let Some(token) = self.lexer.next(&mut chunk) {
             let depth_before = self.depth;
-            match (self.in_string, byte) {
-                (true, _) if self.escaped => self.escaped = false,
-                (true, b'\\') => self.escaped = true,
-                (_, b'"') => self.in_string = !self.in_string,
-                (false, b'{' | b'[') => self.depth = self.depth.saturating_add(1),
-                (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
+            match token {
+                Token::Byte(b'{' | b'[') => self.depth = self.depth.saturating_add(1),
+                Token::Byte(b'}' | b']') => self.depth = self.depth.saturating_sub(1),
                 _ => {}
             }
-            if depth_before.min(self.depth) <= 1 && self.kept.len() < MOST_BYTES {
-                self.kept.push(byte);
+            if depth_before.min(self.depth) <= 1 {
+                let room = MOST_BYTES - self.kept.len();
+                self.kept.extend(token.bytes().iter().take(room));
             }
         }
     }

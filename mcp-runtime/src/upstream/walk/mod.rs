@@ -18,7 +18,7 @@ pub(crate) mod words;
 pub(crate) use doubt::Doubt;
 pub use position::Position;
 pub(crate) use reading::{MAX_LEVELS, NoPage, at, objects_around, scalar};
-pub(crate) use scheme::{Counter, Items, Links, Scheme, Size, Start, steps};
+pub(crate) use scheme::{Counter, Items, Links, Scheme, Size, Start};
 pub(crate) use step::Next;
 pub(crate) use walker::{Halt, Walker};
 

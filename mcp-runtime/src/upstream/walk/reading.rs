@@ -8,7 +8,7 @@ use super::{
     words::{self, Fields, Words, is_among},
 };
 use crate::{
-    json_scan::{Document, Kind, Node},
+    json::{Document, Kind, Node},
     upstream::Response,
 };
 

@@ -1,6 +1,6 @@
 //! What is believed of a list's paging before its first reply.
 
-use crate::{json_scan::Node, upstream::Response};
+use crate::{json::Node, upstream::Response};
 
 pub(crate) type FindToken = dyn Fn(Node<'_>, &Response) -> Option<String> + Send + Sync;
 
@@ -90,12 +90,4 @@ impl Size {
         let size = wanted.min(self.most).max(self.least);
         (self.parameter.clone(), size.to_string())
     }
-}
-
-/// The names along a JSON pointer.
-pub(crate) fn steps(pointer: &str) -> Vec<String> {
-    let steps = pointer.split('/').skip(1);
-    steps
-        .map(|step| step.replace("~1", "/").replace("~0", "~"))
-        .collect()
 }

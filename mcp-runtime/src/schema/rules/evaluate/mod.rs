@@ -9,7 +9,7 @@ mod unevaluated;
 use std::{cmp::Ordering, collections::HashMap, mem};
 
 use super::{Budget, Check, Number, Rule, RuleId, Rules, TooMuchWork, by_digits, choices, number};
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 
 /// Rules that are being applied at once, each inside the last. This bounds the stack.
 const MAX_NESTING: usize = 1024;

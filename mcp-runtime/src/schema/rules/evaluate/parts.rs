@@ -1,7 +1,7 @@
 //! The keywords for the members of an object and the elements of a list.
 
 use super::{Detail, Evaluation, Flow, Halt};
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 use crate::schema::rules::{Contains, Rule, RuleId};
 
 /// More unknown keys of one object than this are never shown.

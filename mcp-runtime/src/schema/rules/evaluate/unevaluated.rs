@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Evaluation, Flow, Halt};
-use crate::json_scan::{Kind, Node};
+use crate::json::{Kind, Node};
 use crate::schema::rules::{Rule, RuleId};
 
 /// The rule for the parts of `value` that are left.

@@ -3,17 +3,7 @@
 //! Every method gives `None` for text that is wrong, and also for some that is merely rare, such
 //! as a number with a huge exponent. What it does accept, `serde_json` reads as a `Value`. So a
 //! caller may trust a `Some`, and must leave a `None` to a full parser, which knows what to say.
-//! [`Document`] is one that builds no tree.
-
-mod document;
-mod long_numbers;
-#[cfg(test)]
-pub(crate) mod tests;
-mod write;
-
-pub(crate) use document::{Document, Kind, Node, Unreadable, syntax_error};
-pub(crate) use long_numbers::long_numbers;
-pub(crate) use write::{push_key, push_separator, push_string};
+//! [`Document`](super::Document) is one that builds no tree.
 
 /// Lists and objects around the innermost part of one [`Scanner::value`].
 const MAX_DEPTH: usize = 32;
@@ -22,8 +12,8 @@ const MAX_NUMBER_BYTES: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
-    text: &'a str,
-    rest: &'a [u8],
+    pub(super) text: &'a str,
+    pub(super) rest: &'a [u8],
 }
 
 impl<'a> Scanner<'a> {
@@ -68,7 +58,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads an object. `member` consumes a key, its colon and its value.
     #[inline]
-    fn object(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+    pub(super) fn object(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
         self.sequence("{", member, "}")
     }
 
@@ -119,12 +109,12 @@ impl<'a> Scanner<'a> {
 
     /// How many bytes have been consumed.
     #[inline]
-    fn offset(&self) -> usize {
+    pub(super) fn offset(&self) -> usize {
         self.text.len() - self.rest.len()
     }
 
     #[inline]
-    fn after_space(&self) -> &'a [u8] {
+    pub(super) fn after_space(&self) -> &'a [u8] {
         let mut rest = self.rest;
         while let [b' ' | b'\t' | b'\n' | b'\r', after @ ..] = rest {
             rest = after;
@@ -192,7 +182,7 @@ impl<'a> Scanner<'a> {
 
 /// How many bytes come before the first quote, backslash or control character.
 #[inline]
-fn plain_prefix(bytes: &[u8]) -> usize {
+pub(super) fn plain_prefix(bytes: &[u8]) -> usize {
     const EACH: u64 = u64::MAX / 255;
     // Eight at a time. A borrow can spoil only the bytes after the first one found.
     let below = |word: u64, limit: u8| word.wrapping_sub(EACH * u64::from(limit)) & !word;

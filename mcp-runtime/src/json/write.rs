@@ -2,7 +2,7 @@
 
 /// Appends `text` as a JSON string, exactly as `serde_json` writes it.
 pub(crate) fn push_string(json: &mut String, text: &str) {
-    if super::plain_prefix(text.as_bytes()) == text.len() {
+    if super::scanner::plain_prefix(text.as_bytes()) == text.len() {
         json.extend(["\"", text, "\""]);
     } else {
         json.push_str(&serde_json::Value::from(text).to_string());

@@ -1,0 +1,21 @@
+//! JSON as text, which is read and written without building a tree.
+//!
+//! A [`Scanner`] checks text in one pass, and a [`Document`] indexes it for several. For text that
+//! may be wrong or incomplete, [`lexer`] only finds the strings.
+
+mod document;
+mod lexer;
+mod long_numbers;
+pub(crate) mod pointer;
+mod scanner;
+#[cfg(test)]
+pub(crate) mod tests;
+mod write;
+
+pub(crate) use document::{Document, Kind, Node, Unreadable, syntax_error};
+#[cfg(any(feature = "stdio", feature = "testing"))]
+pub(crate) use lexer::{Lexer, Token};
+pub(crate) use lexer::{outside_strings, strings};
+pub(crate) use long_numbers::long_numbers;
+pub(crate) use scanner::Scanner;
+pub(crate) use write::{push_key, push_separator, push_string};
