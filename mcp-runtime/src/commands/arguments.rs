@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::contract::shape::{Alternative, alternatives};
+use crate::schema::flatten::{Alternative, alternatives};
 
 /// `key=value` is text where the schema takes a string, and otherwise JSON. `key:=value` is always
 /// JSON. What is not JSON stays text, so that the server can say what it wanted.

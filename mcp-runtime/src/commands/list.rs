@@ -7,7 +7,7 @@ use super::{CommandError, Verdict, json_flag, print};
 use crate::{
     contract::extensions::views,
     contract::tool_json,
-    contract::{self, shape::alternatives},
+    contract, schema::flatten::alternatives,
 };
 
 pub(crate) fn command() -> Command {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{progress, terminal};
 use crate::{
-    contract::shape::{Alternative, alternatives},
+    schema::flatten::{Alternative, alternatives},
     handler::context::Answer,
     schema::Validator,
 };

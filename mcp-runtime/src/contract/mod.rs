@@ -10,7 +10,6 @@ pub(crate) mod lint;
 pub(crate) mod sample;
 #[cfg(feature = "testing")]
 mod schema_diff;
-pub(crate) mod shape;
 #[cfg(all(test, feature = "testing"))]
 mod tests;
 pub(crate) mod tool_json;

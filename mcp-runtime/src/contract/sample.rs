@@ -3,7 +3,7 @@
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Map, Value, json};
 
-use super::shape::{Alternative, alternatives};
+use crate::schema::flatten::{Alternative, alternatives};
 
 /// Optional parts are left out from here down, which also ends a recursive type.
 const FULL_DEPTH: usize = 5;

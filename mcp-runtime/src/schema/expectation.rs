@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::alternatives::Alternatives;
+use super::flatten::Parts;
 use super::walk::{self, text};
 use super::{Keywords, foreign};
 
@@ -19,7 +19,7 @@ pub(super) enum Bounds {
 }
 
 /// Such as `an integer from 0 to 255`. `None` if the schema allows anything.
-pub(super) fn expectation(allowed: &Alternatives<'_>, bounds: Bounds) -> Option<String> {
+pub(super) fn expectation(allowed: &Parts<'_>, bounds: Bounds) -> Option<String> {
     let mut phrases: Vec<String> = Vec::new();
     for phrase in allowed
         .iter()
@@ -34,8 +34,8 @@ pub(super) fn expectation(allowed: &Alternatives<'_>, bounds: Bounds) -> Option<
 
 /// A short name for what a schema holds, such as `string or null`.
 pub(super) fn kind_of(schema: &Value) -> String {
-    let alternatives = Alternatives::of(schema, schema);
-    let mut kinds: Vec<&str> = alternatives
+    let parts = Parts::of(schema, schema);
+    let mut kinds: Vec<&str> = parts
         .iter()
         .map(|one| text(one, "type").unwrap_or("any"))
         .collect();

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::OnceLock};
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
-use super::alternatives::Alternatives;
+use super::flatten::Parts;
 use super::depth::{self, MAX_DEPTH};
 use super::repair::{Decode, Repair};
 use super::rules::is_whole;
@@ -322,7 +322,7 @@ fn check_parts(root: &Keywords) -> Result<(), Problems> {
     let mut taken: Vec<&String> = walk::properties(root).map(|(name, _)| name).collect();
     let mut repeated = Vec::new();
     for part in walk::list(root, "allOf") {
-        let forms = Alternatives::of(part, part);
+        let forms = Parts::of(part, part);
         if forms
             .iter()
             .any(|form| form.contains_key("type") && !has_type(form, "object"))
@@ -354,7 +354,7 @@ fn check_parts(root: &Keywords) -> Result<(), Problems> {
 
 fn number_rules(root: &Value) -> Vec<(String, NumberRule)> {
     let rule = |property: &Value| {
-        let forms = Alternatives::of(root, property);
+        let forms = Parts::of(root, property);
         let mut forms = forms
             .iter()
             .filter(|form| walk::text(form, "type") != Some("null"));

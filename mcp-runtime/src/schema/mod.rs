@@ -12,12 +12,12 @@
 //! step builds a tree of the value, and no message quotes it.
 
 mod aliases;
-mod alternatives;
 mod canonical;
 mod depth;
 mod enforced;
 mod expectation;
 mod explain;
+pub(crate) mod flatten;
 mod foreign;
 mod forms;
 mod input;

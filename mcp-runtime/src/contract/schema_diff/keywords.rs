@@ -5,7 +5,7 @@ use std::{collections::HashSet, ptr};
 use serde_json::Value;
 
 use super::{Differences, changed};
-use crate::contract::shape::{Alternative, Budget, includes, local_target};
+use crate::schema::flatten::{Alternative, Budget, includes, local_target};
 
 const MAX_SHOWN_VALUES: usize = 20;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Differences, Walk, unions::Branch};
-use crate::contract::shape::{Alternative, includes};
+use crate::schema::flatten::{Alternative, includes};
 
 impl<'a> Walk<'a> {
     /// `union` holds `new` and its siblings.

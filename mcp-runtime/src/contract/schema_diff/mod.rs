@@ -15,7 +15,7 @@ use std::{collections::HashMap, ptr, rc::Rc};
 
 use serde_json::{Value, json};
 
-use super::shape::{Budget, alternatives_within, local_target};
+use crate::schema::flatten::{Budget, alternatives_within, local_target};
 use differences::Differences;
 pub(super) use differences::{Difference, changed};
 use keywords::{KeywordDiff, values};

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Differences, Walk};
 use crate::{
-    contract::shape::{Alternative, includes},
+    schema::flatten::{Alternative, includes},
     schema::walk::tag_value,
 };
 

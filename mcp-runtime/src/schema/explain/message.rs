@@ -2,20 +2,20 @@
 
 use serde_json::Value;
 
-use crate::schema::alternatives::Alternatives;
+use crate::schema::flatten::Parts;
 use crate::schema::expectation::{Bounds, expectation, formatted_string, one_of};
 use crate::schema::rules::{Detail, Fault};
 use crate::schema::walk;
 
-pub(super) fn must_be(allowed: &Alternatives<'_>, bounds: Bounds) -> String {
+pub(super) fn must_be(allowed: &Parts<'_>, bounds: Bounds) -> String {
     match expectation(allowed, bounds) {
         Some(expected) => format!("must be {expected}"),
         None => "does not match the schema".into(),
     }
 }
 
-/// `schema` holds the keyword, and `owner` is its alternatives.
-pub(super) fn message(fault: &Fault<'_>, schema: &Value, owner: &Alternatives<'_>) -> String {
+/// `schema` holds the keyword, and `owner` is its parts.
+pub(super) fn message(fault: &Fault<'_>, schema: &Value, owner: &Parts<'_>) -> String {
     let wanted = match (fault.keyword, &schema[fault.keyword]) {
         ("exclusiveMinimum", Value::Bool(_)) => &schema["minimum"],
         ("exclusiveMaximum", Value::Bool(_)) => &schema["maximum"],

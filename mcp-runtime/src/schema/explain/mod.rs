@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use self::message::{message, must_be};
 use self::path::{Notation, Paths};
-use super::alternatives::Alternatives;
+use super::flatten::Parts;
 use super::expectation::{Bounds, expectation, listing, one_of};
 use super::rules::{Budget, Detail, Evaluation, Fault, RuleId, Rules, TooMuchWork};
 use super::{Problem, Problems, depth, nearest, walk};
@@ -110,7 +110,7 @@ impl<'a> Explainer<'a> {
         }
         let path = self.paths.of(fault.value);
         let (document, schema) = self.rules.source(fault.rule);
-        let owner = Alternatives::of(document, schema);
+        let owner = Parts::of(document, schema);
         match &fault.detail {
             Detail::Missing(name) => {
                 let message = match expectation(&owner.member(name), Bounds::Near) {
@@ -122,7 +122,7 @@ impl<'a> Explainer<'a> {
             Detail::UnknownKeys(keys) => self.unknown_keys(&path, keys, &owner),
             Detail::NoVariant(_) => self.add(path, must_be(&owner, Bounds::Near)),
             Detail::Key(inner) => {
-                let anything = Alternatives::of(&Value::Bool(true), &Value::Bool(true));
+                let anything = Parts::of(&Value::Bool(true), &Value::Bool(true));
                 let message = message(inner, self.rules.source(inner.rule).1, &anything);
                 self.add(path, format!("each key {message}"));
             }
@@ -130,7 +130,7 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    fn unknown_keys(&mut self, path: &str, keys: &[&str], owner: &Alternatives<'_>) {
+    fn unknown_keys(&mut self, path: &str, keys: &[&str], owner: &Parts<'_>) {
         let valid: Vec<&str> = owner
             .iter()
             .flat_map(walk::properties)

@@ -10,6 +10,8 @@ use std::{
 
 use serde_json::{Map, Value};
 
+use super::{Budget, local_target};
+
 /// Enough to show or sample a union of thousands of constants.
 const DEFAULT_STEPS: usize = 50_000;
 const MAX_DEPTH: usize = 128;
@@ -24,29 +26,7 @@ pub(crate) struct Alternative<'a> {
     layers: Layers<'a>,
 }
 
-/// Bounds the work on a schema whose references or unions multiply. Once it is spent, what was
-/// worked out with it is incomplete.
-pub(super) struct Budget(Option<usize>);
 
-impl Budget {
-    pub fn new(steps: usize) -> Self {
-        Self(Some(steps))
-    }
-
-    /// Whether there were that many steps left.
-    pub fn spend(&mut self, steps: usize) -> bool {
-        self.0 = self.0.and_then(|left| left.checked_sub(steps));
-        !self.is_spent()
-    }
-
-    pub fn give_up(&mut self) {
-        self.0 = None;
-    }
-
-    pub fn is_spent(&self) -> bool {
-        self.0.is_none()
-    }
-}
 
 /// The alternatives of a value that fits all of `schemas`. References resolve against `root`.
 /// Of a very intricate schema, some are left out.
@@ -54,7 +34,7 @@ pub(crate) fn alternatives<'a>(root: &'a Value, schemas: &[&'a Value]) -> Vec<Al
     alternatives_within(&mut Budget::new(DEFAULT_STEPS), root, schemas)
 }
 
-pub(super) fn alternatives_within<'a>(
+pub(crate) fn alternatives_within<'a>(
     budget: &mut Budget,
     root: &'a Value,
     schemas: &[&'a Value],
@@ -143,13 +123,6 @@ impl<'a> Spreader<'a, '_> {
     }
 }
 
-pub(super) fn local_target<'a>(
-    root: &'a Value,
-    keywords: &Map<String, Value>,
-) -> Option<&'a Value> {
-    let fragment = keywords.get("$ref")?.as_str()?.strip_prefix('#')?;
-    root.pointer(&percent_encoding::percent_decode_str(fragment).decode_utf8_lossy())
-}
 
 fn by_type(layers: Layers<'_>) -> Vec<Alternative<'_>> {
     let untyped = Alternative { kind: None, layers };

@@ -4,21 +4,22 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::Keywords;
-use super::walk::{self, has_type, text};
+use super::local_target;
+use crate::schema::Keywords;
+use crate::schema::walk::{self, has_type};
 
 static ANYTHING: LazyLock<Keywords> = LazyLock::new(Keywords::new);
 
 /// Plain schemas, with unions and local references taken apart.
 #[derive(Debug, Clone)]
-pub(super) struct Alternatives<'a> {
+pub(in crate::schema) struct Parts<'a> {
     root: &'a Value,
     schemas: Vec<&'a Keywords>,
 }
 
-impl<'a> Alternatives<'a> {
-    /// The alternatives of `schema`, which is `root` or a part of it.
-    pub(super) fn of(root: &'a Value, schema: &'a Value) -> Self {
+impl<'a> Parts<'a> {
+    /// The parts of `schema`, which is `root` or a part of it.
+    pub fn of(root: &'a Value, schema: &'a Value) -> Self {
         Self::of_all(root, [schema])
     }
 
@@ -40,7 +41,7 @@ impl<'a> Alternatives<'a> {
         }
         seen.push(schema);
         let keywords = schema.as_object().unwrap_or(&ANYTHING);
-        let target = text(keywords, "$ref").and_then(|to| self.root.pointer(to.strip_prefix('#')?));
+        let target = local_target(self.root, keywords);
         let parts: Vec<&Value> = (["anyOf", "oneOf", "allOf"].iter())
             .flat_map(|keyword| walk::list(keywords, keyword))
             .chain(target)
@@ -56,17 +57,17 @@ impl<'a> Alternatives<'a> {
         }
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &'a Keywords> + '_ {
+    pub fn iter(&self) -> impl Iterator<Item = &'a Keywords> + '_ {
         self.schemas.iter().copied()
     }
 
     /// Whether one of them names this type.
-    pub(super) fn declare(&self, type_name: &str) -> bool {
+    pub fn declare(&self, type_name: &str) -> bool {
         self.iter().any(|schema| has_type(schema, type_name))
     }
 
-    /// The alternatives for an object's member.
-    pub(super) fn member(&self, name: &str) -> Self {
+    /// The parts for an object's member.
+    pub fn member(&self, name: &str) -> Self {
         let schemas = self
             .iter()
             .flat_map(|schema| match walk::property(schema, name) {
