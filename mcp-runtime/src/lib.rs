@@ -82,6 +82,8 @@ mod service;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
+#[cfg(any(feature = "oauth", feature = "upstream"))]
+mod token_table;
 mod transport;
 #[cfg(feature = "upstream")]
 pub mod upstream;

@@ -25,7 +25,7 @@ const LAYERS: &[&[&str]] = &[
     &["schema"],
     &["config"],
     &["mask"],
-    &["json", "panic", "percent", "fuzzing"],
+    &["json", "panic", "percent", "token_table", "fuzzing"],
 ];
 
 fn height(entry: &str) -> Option<usize> {

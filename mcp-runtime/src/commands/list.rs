@@ -5,9 +5,7 @@ use serde_json::Value;
 
 use super::{CommandError, Verdict, json_flag, print};
 use crate::{
-    contract::extensions::views,
-    contract::tool_json,
-    contract, schema::flatten::alternatives,
+    contract, contract::extensions::views, contract::tool_json, schema::flatten::alternatives,
 };
 
 pub(crate) fn command() -> Command {

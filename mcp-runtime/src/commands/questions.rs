@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 
 use super::{progress, terminal};
 use crate::{
-    schema::flatten::{Alternative, alternatives},
     handler::context::Answer,
     schema::Validator,
+    schema::flatten::{Alternative, alternatives},
 };
 
 /// A script could not answer, so it is told at once that the tool needs a client that can.

@@ -5,8 +5,8 @@ use std::{borrow::Cow, sync::OnceLock};
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
-use super::flatten::Parts;
 use super::depth::{self, MAX_DEPTH};
+use super::flatten::Parts;
 use super::repair::{Decode, Repair};
 use super::rules::is_whole;
 use super::untagged::Untagged;

@@ -10,10 +10,10 @@ use super::{
     Placement, Request, Response, Upstream, UpstreamError,
     service::is_loopback,
     target::Target,
-    token_cache::{NoToken, NoTokenCause, TokenCache, TokenSlot},
+    token_cache::{NoToken, NoTokenCause, TokenSlot},
     token_source::{SIGN_IN_AGAIN, TokenClient, TokenSource},
 };
-use crate::{config::Secret, percent};
+use crate::{config::Secret, percent, token_table::TokenTable};
 
 const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
@@ -218,7 +218,7 @@ impl Upstream {
     /// ```
     #[must_use]
     pub fn token_exchange(self, client: OAuthClient) -> Self {
-        let source = TokenSource::Exchange(Box::new(client), TokenCache::default());
+        let source = TokenSource::Exchange(Box::new(client), TokenTable::default());
         self.fetched(Placement::Bearer, source)
     }
 }

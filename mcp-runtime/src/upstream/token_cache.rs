@@ -1,17 +1,14 @@
 //! Keeps the tokens that have been fetched, and lets calls that need the same one share a fetch.
 
 use std::{
-    collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
-use crate::{config::Secret, handler::result::Carried};
+use crate::{config::Secret, handler::result::Carried, token_table::Slot};
 
-const MAX_TOKENS: usize = 4096;
 /// However long a token is said to last.
 pub(super) const LONGEST_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// A token is renewed this long before it expires, or a quarter of its lifetime if that is less.
@@ -109,6 +106,14 @@ impl TokenSlot {
     }
 }
 
+impl Slot for TokenSlot {
+    const IS_RENEWED_BY_USE: bool = true;
+
+    fn is_of_use(&self, is_held: bool) -> bool {
+        is_held || self.state().valid().is_some()
+    }
+}
+
 impl SlotState {
     fn valid(&mut self) -> Option<&mut Held> {
         let held = self.held.as_mut();
@@ -150,45 +155,13 @@ impl SlotState {
     }
 }
 
-/// A slot for each caller's token, by its SHA-256, so that no caller's token is kept.
-#[derive(Default)]
-pub(super) struct TokenCache(Mutex<HashMap<[u8; 32], Cached>>);
-
-struct Cached {
-    slot: Arc<TokenSlot>,
-    used: Instant,
-}
-
-impl TokenCache {
-    pub(super) fn slot_for(&self, incoming: &Secret) -> Arc<TokenSlot> {
-        let digest: [u8; 32] = Sha256::digest(incoming.expose()).into();
-        let mut table = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if table.len() >= MAX_TOKENS && !table.contains_key(&digest) {
-            table.retain(|_, it| {
-                Arc::strong_count(&it.slot) > 1 || it.slot.state().valid().is_some()
-            });
-            if table.len() >= MAX_TOKENS
-                && let Some((&idlest, _)) = table.iter().min_by_key(|(_, it)| it.used)
-            {
-                table.remove(&idlest);
-            }
-        }
-        let used = Instant::now();
-        let cached = table.entry(digest).or_insert_with(|| Cached {
-            slot: Arc::default(),
-            used,
-        });
-        cached.used = used;
-        Arc::clone(&cached.slot)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use futures_util::future::join_all;
     use tokio::time::{advance, sleep, timeout};
 
     use super::{NoTokenCause::*, *};
+    use crate::token_table::{MAX_TOKENS, TokenTable};
 
     const SECOND: Duration = Duration::from_secs(1);
 
@@ -247,8 +220,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_cache_is_bounded_and_keeps_a_token_that_is_in_use() {
-        let cache = TokenCache::default();
-        let slot = |name: &str| cache.slot_for(&Secret::new(name));
+        let cache = TokenTable::<TokenSlot>::default();
+        let slot = |name: &str| cache.slot_for(name);
         for number in 0..MAX_TOKENS + 5 {
             for name in [&*number.to_string(), "busy"] {
                 let fetch = async { Ok((Secret::new(number.to_string()), LONGEST_LIFETIME)) };
@@ -256,7 +229,7 @@ mod tests {
             }
             advance(SECOND).await;
         }
-        assert_eq!(cache.0.lock().unwrap().len(), MAX_TOKENS);
+        assert_eq!(cache.len(), MAX_TOKENS);
         assert_eq!(ask(&slot("busy"), Ok("again")).await.unwrap(), "0");
         assert_eq!(ask(&slot("0"), Ok("again")).await.unwrap(), "again");
     }

@@ -9,12 +9,13 @@ use futures_util::future::BoxFuture;
 
 use super::{
     target::Target,
-    token_cache::{LONGEST_LIFETIME, NoToken, NoTokenCause, Token, TokenCache, TokenSlot},
+    token_cache::{LONGEST_LIFETIME, NoToken, NoTokenCause, Token, TokenSlot},
 };
 use crate::{
     config::Secret,
     handler::context::{CallContext, Caller, CredentialStatus},
     handler::result::ToolResult,
+    token_table::TokenTable,
 };
 
 /// What stands for a fetched token in a result: `[SECRET:UPSTREAM_TOKEN]`.
@@ -50,7 +51,7 @@ pub(super) enum TokenSource {
     /// Its token is kept in the call, under this id.
     Function(Give, u64),
     ClientCredentials(Box<dyn TokenClient>, TokenSlot),
-    Exchange(Box<dyn TokenClient>, TokenCache),
+    Exchange(Box<dyn TokenClient>, TokenTable<TokenSlot>),
 }
 
 impl TokenSource {
@@ -89,7 +90,7 @@ impl TokenSource {
                 slot.token(rejected, given(give, call)).await
             }
             (Self::Exchange(client, cache), _, Some(incoming)) => {
-                let slot = cache.slot_for(incoming);
+                let slot = cache.slot_for(incoming.expose());
                 let fetch = fetch(&**client, Some(incoming), call, target);
                 slot.token(rejected, fetch).await
             }

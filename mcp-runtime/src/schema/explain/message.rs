@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::schema::flatten::Parts;
 use crate::schema::expectation::{Bounds, expectation, formatted_string, one_of};
+use crate::schema::flatten::Parts;
 use crate::schema::rules::{Detail, Fault};
 use crate::schema::walk;
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use self::message::{message, must_be};
 use self::path::{Notation, Paths};
-use super::flatten::Parts;
 use super::expectation::{Bounds, expectation, listing, one_of};
+use super::flatten::Parts;
 use super::rules::{Budget, Detail, Evaluation, Fault, RuleId, Rules, TooMuchWork};
 use super::{Problem, Problems, depth, nearest, walk};
 use crate::json::Node;

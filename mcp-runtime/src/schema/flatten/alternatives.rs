@@ -26,8 +26,6 @@ pub(crate) struct Alternative<'a> {
     layers: Layers<'a>,
 }
 
-
-
 /// The alternatives of a value that fits all of `schemas`. References resolve against `root`.
 /// Of a very intricate schema, some are left out.
 pub(crate) fn alternatives<'a>(root: &'a Value, schemas: &[&'a Value]) -> Vec<Alternative<'a>> {
@@ -122,7 +120,6 @@ impl<'a> Spreader<'a, '_> {
         all
     }
 }
-
 
 fn by_type(layers: Layers<'_>) -> Vec<Alternative<'_>> {
     let untyped = Alternative { kind: None, layers };
