@@ -1,9 +1,6 @@
 //! The rules of Agent Skills for the head of a `SKILL.md`.
 
-use super::{
-    Flaw,
-    yaml::{self, Node},
-};
+use super::{Flaw, node::Node, yaml};
 
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;

@@ -1,8 +1,9 @@
-//! Reads and checks a folder of skills. It needs only `std`, so tests can run it on real folders.
+//! Reads and checks a folder of skills. It needs no compiler, so tests can run it on real folders.
 
 mod flaw;
 mod front_matter;
 mod links;
+mod node;
 mod scalar;
 mod yaml;
 

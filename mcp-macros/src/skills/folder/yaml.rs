@@ -1,205 +1,246 @@
-//! The part of YAML that front matter uses: maps, lists, and text in all its styles.
+//! Reads the YAML of front matter.
 //!
 //! A host compares our reading with its own, so what readers disagree on is refused, as are
-//! anchors and tags. A YAML crate would be compiled for every server, also one without skills.
+//! anchors and tags.
 
-use std::fmt::Write;
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrInput, options};
 
-use super::{Flaw, scalar};
+use super::{
+    Flaw,
+    node::{Fields, Node},
+    scalar,
+};
 
-pub(super) const MAX_DEPTH: usize = 32;
+const MAX_DEPTH: usize = 32;
+const QUOTE_IT: &str = "put the whole value in quotes";
 
-pub(super) enum Node {
-    /// A number, a boolean or null, as JSON.
-    Literal(String),
-    Text(String),
-    List(Vec<Node>),
-    Map(Fields),
-}
-
-pub(super) type Fields = Vec<(String, Node)>;
 /// An error comes with the index of its line.
 type Read<T> = Result<T, (usize, Flaw)>;
 
-impl Node {
-    pub(super) fn to_json(&self) -> String {
-        match self {
-            Self::Literal(json) => json.clone(),
-            Self::Text(text) => quoted(text),
-            Self::List(items) => {
-                let items: Vec<_> = items.iter().map(Self::to_json).collect();
-                format!("[{}]", items.join(","))
-            }
-            Self::Map(fields) => {
-                let field = |(key, value): &(String, Self)| quoted(key) + ":" + &value.to_json();
-                format!(
-                    "{{{}}}",
-                    fields.iter().map(field).collect::<Vec<_>>().join(",")
-                )
-            }
+/// The document, which must be a map.
+pub(super) fn fields(lines: &[&str]) -> Read<Fields> {
+    let is_control = |character: char| character.is_control() && character != '\t';
+    if let Some(index) = lines.iter().position(|line| line.contains(is_control)) {
+        let flaw = Flaw::new("this line has a control character", "remove it");
+        return Err((index, flaw));
+    }
+    let text = lines.join("\n") + "\n";
+    let mut reader = Reader {
+        parser: Parser::new_from_str_with_options(&text, options! { strict_indentation: true }),
+        text: &text,
+        line: 0,
+    };
+    let fields = match reader.next()? {
+        Event::StreamEnd { .. } => return Ok(Fields::new()),
+        first => match (reader.line, reader.node(first, 0)?) {
+            (_, Node::Map(fields)) => fields,
+            (line, _) => return Err((line, not_a_field())),
+        },
+    };
+    match reader.next()? {
+        Event::StreamEnd { .. } => Ok(fields),
+        _ => {
+            let fix = "remove the `...` or `---` before it";
+            Err((reader.line, Flaw::new("this is a second document", fix)))
         }
-    }
-}
-
-fn quoted(text: &str) -> String {
-    let mut json = String::from('"');
-    for character in text.chars() {
-        if matches!(character, '"' | '\\' | ..' ') {
-            // Writing to a string cannot fail.
-            let _ = write!(json, "\\u{:04x}", u32::from(character));
-        } else {
-            json.push(character);
-        }
-    }
-    json + "\""
-}
-
-pub(super) fn add_field(fields: &mut Fields, key: String, value: Node) -> Result<(), Flaw> {
-    if fields.iter().any(|(known, _)| *known == key) {
-        let problem = format!("`{key}` is given twice");
-        return Err(Flaw::new(problem, "remove one of them"));
-    }
-    fields.push((key, value));
-    Ok(())
-}
-
-pub(super) fn too_deep() -> Flaw {
-    let problem = format!("this is nested more than {MAX_DEPTH} levels deep");
-    Flaw::new(problem, "flatten it")
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
-    pub(super) indent: usize,
-    pub(super) text: &'a str,
-}
-
-impl Line<'_> {
-    fn is_item(self) -> bool {
-        self.text.split([' ', '\t']).next() == Some("-")
     }
 }
 
 struct Reader<'a> {
-    lines: Vec<Line<'a>>,
-    at: usize,
-}
-
-/// The document, which must be a map.
-pub(super) fn fields(lines: &[&str]) -> Read<Fields> {
-    let is_control = |it: char| it.is_control() && it != '\t';
-    if let Some(at) = lines.iter().position(|line| line.contains(is_control)) {
-        return Err((
-            at,
-            Flaw::new("this line has a control character", "remove it"),
-        ));
-    }
-    let lines = lines.iter().map(|line| {
-        let text = line.trim_start_matches(' ');
-        let indent = line.len() - text.len();
-        Line { indent, text }
-    });
-    let mut reader = Reader {
-        lines: lines.collect(),
-        at: 0,
-    };
-    let indent = reader.peek()?.map_or(0, |line| line.indent);
-    let fields = reader.map(indent, 0)?;
-    match reader.peek()? {
-        None => Ok(fields),
-        Some(_) => {
-            let problem = "this line's indentation fits nothing above it";
-            Err((
-                reader.at,
-                Flaw::new(problem, "line it up with its neighbours"),
-            ))
-        }
-    }
+    parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
+    /// The index of the line of the last event.
+    line: usize,
 }
 
 impl<'a> Reader<'a> {
-    /// The next line that is neither blank nor a comment.
-    fn peek(&mut self) -> Read<Option<Line<'a>>> {
-        while let Some(&line) = self.lines.get(self.at) {
-            if scalar::is_blank(line.text) {
-                self.at += 1;
-            } else if line.text.starts_with('\t') {
-                let flaw = Flaw::new("this line is indented with a tab", "use spaces");
-                return Err((self.at, flaw));
-            } else {
-                return Ok(Some(line));
+    /// The next event that is part of a value, or else the end of the text.
+    fn next(&mut self) -> Read<Event<'a>> {
+        while let Some(parsed) = self.parser.next() {
+            let (event, span) = parsed.map_err(|error| explain(&error))?;
+            self.line = span.start.line().saturating_sub(1);
+            match event {
+                Event::Scalar {
+                    anchor_id, ref tag, ..
+                }
+                | Event::SequenceStart {
+                    anchor_id, ref tag, ..
+                }
+                | Event::MappingStart {
+                    anchor_id, ref tag, ..
+                } => {
+                    return match (anchor_id, tag) {
+                        (0, None) => self.check_spelling(&event, span).map(|()| event),
+                        (0, Some(_)) => Err((self.line, cannot_start_with('!'))),
+                        _ => Err((self.line, cannot_start_with('&'))),
+                    };
+                }
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => {
+                    return Ok(event);
+                }
+                // No alias is among these: its anchor was refused, or the parser found none.
+                _ => {}
             }
         }
-        Ok(None)
+        Err((self.line, ends_early()))
     }
 
-    fn map(&mut self, indent: usize, depth: usize) -> Read<Fields> {
-        let mut fields = Vec::new();
-        while let Some(line) = self.peek()?.filter(|line| line.indent == indent) {
-            let at = self.at;
-            let Some((key, rest)) = scalar::key(line.text) else {
-                let fix =
-                    "put a space after the colon, or indent the line if it continues the one above";
-                return Err((at, Flaw::new("this line is not `key: value`", fix)));
-            };
-            let value = if scalar::is_blank(rest) {
-                self.at += 1;
-                // A list may stand at its key's own indentation.
-                let is_list = self.peek()?.is_some_and(Line::is_item);
-                self.node(indent + usize::from(!is_list), depth + 1)?
-            } else {
-                self.value(rest, indent + 1)?
-            };
-            add_field(&mut fields, key, value).map_err(|flaw| (at, flaw))?;
+    /// Refuses two spellings that this parser takes, and others in common use do not.
+    fn check_spelling(&self, event: &Event<'_>, span: Span) -> Read<()> {
+        let start = span.start.byte_offset().unwrap_or_default();
+        let end = span.end.byte_offset().unwrap_or_default();
+        let before = self.text.get(..start).unwrap_or_default();
+        let indentation = &before[before.trim_end_matches([' ', '\t']).len()..];
+        let starts_line = span.start.col() == indentation.len();
+        let written = self.text.get(start..end).unwrap_or_default();
+        match event {
+            Event::Scalar {
+                style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. },
+                ..
+            } => Ok(()),
+            Event::Scalar {
+                style: ScalarStyle::DoubleQuoted { .. },
+                ..
+            } if has_surrogate(written) => Err((self.line, unsupported_escape())),
+            _ if starts_line && indentation.contains('\t') => Err((self.line, indented_with_tab())),
+            _ => Ok(()),
         }
-        Ok(fields)
     }
 
-    fn list(&mut self, indent: usize, depth: usize) -> Read<Vec<Node>> {
+    /// The value that starts with `first`, and has `depth` lists and maps around it.
+    fn node(&mut self, first: Event<'a>, depth: usize) -> Read<Node> {
+        match first {
+            _ if depth > MAX_DEPTH => Err((self.line, too_deep())),
+            Event::Scalar {
+                value,
+                style: ScalarStyle::Plain { .. },
+                ..
+            } => scalar::typed(value.into_owned()).map_err(|flaw| (self.line, flaw)),
+            Event::Scalar { value, .. } => Ok(Node::Text(value.into_owned())),
+            Event::SequenceStart { .. } => self.list(depth + 1).map(Node::List),
+            Event::MappingStart { .. } => self.map(depth + 1).map(Node::Map),
+            _ => Err((self.line, ends_early())),
+        }
+    }
+
+    fn list(&mut self, depth: usize) -> Read<Vec<Node>> {
         let mut items = Vec::new();
-        while let Some(line) = self
-            .peek()?
-            .filter(|it| it.indent == indent && it.is_item())
-        {
-            // Without its dash, an item is like any value that starts on a line of its own.
-            let text = line.text[1..].trim_start_matches(scalar::SPACES);
-            self.lines[self.at] = Line {
-                indent: indent + line.text.len() - text.len(),
-                text,
-            };
-            items.push(self.node(indent + 1, depth + 1)?);
-        }
-        Ok(items)
-    }
-
-    /// What starts on the next line, if that is indented by `least` or more.
-    fn node(&mut self, least: usize, depth: usize) -> Read<Node> {
-        match self.peek()?.filter(|line| line.indent >= least) {
-            _ if depth > MAX_DEPTH => Err((self.at, too_deep())),
-            None => Ok(Node::Literal("null".to_owned())),
-            Some(line) if line.is_item() => self.list(line.indent, depth).map(Node::List),
-            Some(line) if scalar::key(line.text).is_some() => {
-                self.map(line.indent, depth).map(Node::Map)
+        loop {
+            match self.next()? {
+                Event::SequenceEnd { .. } => return Ok(items),
+                first => items.push(self.node(first, depth)?),
             }
-            Some(line) => self.value(line.text, least),
         }
     }
 
-    /// The value that starts with `first`, and goes on in the lines indented by `least` or more.
-    fn value(&mut self, first: &str, least: usize) -> Read<Node> {
-        let (at, after) = (self.at, &self.lines[self.at + 1..]);
-        let belongs = |line: &&Line<'_>| line.indent >= least || line.text.is_empty();
-        let more = &after[..after.iter().take_while(belongs).count()];
-        self.at += 1 + more.len();
-        let node = if first.starts_with(['|', '>']) {
-            scalar::block(first, more).map(Node::Text)
-        } else {
-            let lines: Vec<_> = [first]
-                .into_iter()
-                .chain(more.iter().map(|it| it.text))
-                .collect();
-            scalar::inline(&lines.join("\n"))
-        };
-        node.map_err(|flaw| (at, flaw))
+    fn map(&mut self, depth: usize) -> Read<Fields> {
+        let mut fields = Fields::new();
+        loop {
+            let key = match self.next()? {
+                Event::MappingEnd { .. } => return Ok(fields),
+                first => self.node(first, depth)?,
+            };
+            let key = match key {
+                // Some readers take `<<` to merge another map into this one.
+                Node::Text(key) if key != "<<" => key,
+                _ => {
+                    let fix = format!("write a word as the key, or {QUOTE_IT}");
+                    return Err((
+                        self.line,
+                        Flaw::new("expected `key: value` in this value", fix),
+                    ));
+                }
+            };
+            if fields.iter().any(|(known, _)| *known == key) {
+                let problem = format!("`{key}` is given twice");
+                return Err((self.line, Flaw::new(problem, "remove one of them")));
+            }
+            let first = self.next()?;
+            fields.push((key, self.node(first, depth)?));
+        }
     }
+}
+
+/// The parser's messages are in the terms of YAML's grammar, and name no fix.
+fn explain(error: &ScanError) -> (usize, Flaw) {
+    use ErrorKind::*;
+    let flaw = match error.kind() {
+        MappingValueNotAllowed | InvalidColonPlacement => {
+            Flaw::new("YAML takes a colon in this value for a key's", QUOTE_IT)
+        }
+        SimpleKeyExpected | InvalidSimpleKey => not_a_field(),
+        UnknownAnchor => cannot_start_with('*'),
+        UnexpectedCharacter { character } => cannot_start_with(*character),
+        BlockSequenceEntryNotAllowed => cannot_start_with('-'),
+        InvalidTrailingSingleQuotedScalar | InvalidTrailingDoubleQuotedScalar => {
+            Flaw::new("there is more after the end of this value", QUOTE_IT)
+        }
+        UnclosedQuotedScalar | InvalidQuotedScalarIndent => Flaw::new(
+            "the quotes of this value do not end",
+            "close them, and indent each further line of the text",
+        ),
+        UnknownQuotedScalarEscape | InvalidQuotedScalarHexEscape | InvalidUnicodeEscape => {
+            unsupported_escape()
+        }
+        TabNotAllowed | TabInIndentation | TabInBlockIndentation | TabInPlainScalar => {
+            indented_with_tab()
+        }
+        ExpectedBlockMappingKey | ExpectedBlockSequenceEntry => Flaw::new(
+            "this line has more after the end of a value, or its indentation fits nothing above it",
+            format!("{QUOTE_IT}, or line it up with its neighbours"),
+        ),
+        InvalidBlockScalarIndent => Flaw::new(
+            "a line of this text is indented less than its first",
+            "line them up, and leave no spaces on a blank line before the text",
+        ),
+        RecursionLimitExceeded => too_deep(),
+        _ => Flaw::new(
+            format!("this is not valid YAML: {}", error.info()),
+            format!("line it up with its neighbours, or {QUOTE_IT}"),
+        ),
+    };
+    // Open quotes are noticed on the line after the value that has them.
+    let is_late = *error.kind() == InvalidQuotedScalarIndent;
+    (
+        error
+            .marker()
+            .line()
+            .saturating_sub(1 + usize::from(is_late)),
+        flaw,
+    )
+}
+
+/// Whether text in double quotes has an escape from `\uD800` to `\uDBFF`.
+fn has_surrogate(written: &str) -> bool {
+    let escapes = written.replace(r"\\", "").replace('D', "d");
+    let mut after_starts = escapes.split(r"\ud").skip(1);
+    after_starts.any(|rest| rest.starts_with(['8', '9', 'a', 'b', 'A', 'B']))
+}
+
+fn unsupported_escape() -> Flaw {
+    let fix = "write `\\\\` for a backslash, or use single quotes";
+    Flaw::new("this value has an escape that is not supported", fix)
+}
+
+fn indented_with_tab() -> Flaw {
+    Flaw::new("this line is indented with a tab", "use spaces")
+}
+
+fn not_a_field() -> Flaw {
+    let fix = "put a space after the colon, or indent the line if it continues the one above";
+    Flaw::new("this line is not `key: value`", fix)
+}
+
+fn cannot_start_with(sign: char) -> Flaw {
+    let problem = format!("a value without quotes cannot start with `{sign}`");
+    Flaw::new(problem, QUOTE_IT)
+}
+
+fn too_deep() -> Flaw {
+    let problem = format!("this is nested more than {MAX_DEPTH} levels deep");
+    Flaw::new(problem, "flatten it")
+}
+
+fn ends_early() -> Flaw {
+    Flaw::new("the front matter ends inside a value", QUOTE_IT)
 }
