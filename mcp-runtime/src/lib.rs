@@ -57,6 +57,8 @@ extern crate self as mcp_runtime;
 pub mod __private;
 #[cfg(feature = "http")]
 mod auth;
+mod call;
+mod catalog;
 #[cfg(feature = "cli")]
 mod cli;
 mod client;
@@ -75,10 +77,11 @@ mod observe;
 pub mod openapi;
 mod panic;
 mod percent;
-mod pipeline;
 mod schema;
+mod seal;
 mod server;
 mod service;
+mod startup;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -89,6 +92,7 @@ mod transport;
 pub mod upstream;
 mod wire;
 
+pub use catalog::module::Oversize;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::run_command;
@@ -108,7 +112,6 @@ pub use mcp_runtime_macros::{
     Config, mcp_prompt, mcp_resource, mcp_server, mcp_tool, mcp_type, test,
 };
 pub use observe::logging::MaskedWriter;
-pub use pipeline::Oversize;
 pub use schema::Patch;
 pub use serde_json;
 pub use server::{ChangeError, NeedsState, Ready, Server, ServerContext, ServerHandle, Startable};

@@ -1,22 +1,21 @@
 //! Tells the operator why credentials were refused.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::ration::Ration;
+use crate::store::RateLimiter;
 
-/// Any stranger can cause a line, so they are rationed. The gate logs every refusal at DEBUG.
-pub(super) struct RefusalLog(Mutex<Ration>);
+/// Any stranger can cause a line, so their rate is limited. The gate logs every refusal at DEBUG.
+pub(super) struct RefusalLog(RateLimiter);
 
 impl Default for RefusalLog {
     fn default() -> Self {
-        Self(Mutex::new(Ration::new(100, Duration::from_secs(1))))
+        Self(RateLimiter::with_burst(100, Duration::from_secs(1)))
     }
 }
 
 impl RefusalLog {
     pub(super) fn write(&self, why: &str) {
-        if self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if self.0.count(()).is_ok() {
             tracing::warn!("Refused a caller: {why}");
         }
     }

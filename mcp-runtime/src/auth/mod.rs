@@ -9,7 +9,7 @@ mod key;
 mod log;
 #[cfg(feature = "oauth")]
 mod provider;
-mod ration;
+
 mod rejection;
 mod resource;
 mod scopes;

@@ -13,7 +13,7 @@ pub(crate) fn find<'a>(tools: &'a [Value], wanted: &str) -> Option<&'a Value> {
 /// The scopes that a tool of this runtime says it needs.
 #[cfg(feature = "testing")]
 pub(crate) fn scopes(tool: &Value) -> std::collections::BTreeSet<&str> {
-    let scopes = tool["_meta"][crate::pipeline::SCOPES_KEY].as_array();
+    let scopes = tool["_meta"][crate::catalog::tool::SCOPES_KEY].as_array();
     scopes
         .into_iter()
         .flatten()

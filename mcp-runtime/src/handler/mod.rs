@@ -6,3 +6,4 @@ pub(crate) mod events;
 pub mod hooks;
 pub(crate) mod result;
 pub(crate) mod tool;
+pub(crate) mod watchdog;

@@ -1,12 +1,25 @@
-//! Turning a [`Server`](super::Server) into a pipeline.
+//! Turning a [`Server`](super::Server) into the parts that serve it.
 
 use std::{mem::take, sync::Arc};
 
 use super::{ServerSpec, identity::joined_instructions, module::ModuleSpec, toolsets};
 use crate::{
+    call::{
+        records,
+        settings::{Exposure, Settings},
+        shared::Shared,
+    },
+    catalog::{
+        entry::Defaults, identity::ServerInfo, module::Module, registry::Catalog,
+        selection::Selection,
+    },
     config::Reader,
+    extensions::registry::Extensions,
     handler::context::Services,
-    pipeline::{Catalog, Changes, Exposure, Module, Pipeline, Selection, Settings},
+    observe::metrics::Metrics,
+    panic,
+    service::{Changes, Instance, Readiness},
+    startup::Startup,
 };
 
 pub(super) const DEGRADED: &str = "Running degraded";
@@ -14,19 +27,29 @@ pub(super) const DEGRADED: &str = "Running degraded";
 const MOST_NAMED: usize = 20;
 
 impl ServerSpec {
-    /// Records every problem and warning in `reader`. The pipeline may serve only if
+    /// Records every problem and warning in `reader`. The server may serve only if
     /// [`Reader::finish`] then succeeds, but can always be described.
-    pub fn build(mut self, reader: &mut Reader, exposure: Exposure) -> Arc<Pipeline> {
+    pub fn build(mut self, reader: &mut Reader, exposure: Exposure) -> Arc<Instance> {
         self.declare_keys(reader);
         let settings = Settings::read(reader, exposure, self.own.hooks.limits, self.rates);
-        let mut catalog = Catalog::new(Selection::read(reader, self.hides_without_scopes));
-        let mut handles = Vec::new();
+        let selection = Selection::read(reader, self.hides_without_scopes);
         let modules = self.take_modules();
+        let vault = Arc::new(
+            self.store
+                .into_vault(reader, &self.identity.name, &settings.keys),
+        );
+        let (extensions, rules, delegates) = Extensions::install(reader, &settings.keys, &vault);
+        let defaults = Defaults {
+            caps: settings.caps,
+            timeout: settings.timeout,
+        };
+        let mut catalog = Catalog::new(selection, defaults, rules, reader.masker().clone());
+        let mut handles = Vec::new();
         self.identity.instructions = joined_instructions(&modules);
         let has_start_hooks = modules.iter().any(|it| it.life_cycle.has_start_hooks());
         for mut spec in modules {
             let (handle, life_cycle) = (spec.handle.clone(), take(&mut spec.life_cycle));
-            let module = add_module(spec, &mut catalog, &settings, reader);
+            let module = add_module(spec, &mut catalog, &extensions, reader);
             for (key, is_set) in module.keys.iter().filter(|(key, _)| key.secret) {
                 self.credentials.declare(key.name, *is_set);
             }
@@ -41,39 +64,58 @@ impl ServerSpec {
         };
         let has_handle =
             has_start_hooks || handles.iter().any(|(handle, ..)| handle.is_handed_out());
-        let changes = match self.bus {
-            Some(bus) => Changes::On(bus),
-            None if has_handle => Changes::OnOwnBus,
-            None => Changes::Never,
-        };
-        let vault = self
-            .store
-            .into_vault(reader, &self.identity.name, &settings.keys);
-        let pipeline = Arc::new(Pipeline::new(
-            self.identity,
-            catalog,
-            settings,
-            services,
-            vault,
-            changes,
-            reader,
-        ));
+        catalog.can_change = has_handle || self.bus.is_some();
+        panic::install_hook();
+        let startup = Arc::new(Startup::new(services.masker.clone()));
+        let starting = Arc::clone(&vault).start();
+        startup.add(async { Ok(starting.await?) });
+        let metrics = Metrics::read(reader).map(Arc::new);
+        let instance = Arc::new(Instance {
+            changes: catalog
+                .can_change
+                .then(|| Changes::new(self.bus, &vault, &startup)),
+            readiness: readiness(&settings),
+            shared: Arc::new(Shared {
+                recorder: records::recorder(&catalog, settings.audit.clone(), metrics.clone()),
+                server_info: ServerInfo(self.identity.server_info()),
+                services: Arc::new(services),
+                catalog,
+                settings,
+                vault,
+                metrics,
+                delegates,
+            }),
+            identity: self.identity,
+            extensions,
+            startup,
+        });
         for (handle, life_cycle, module) in handles {
-            for error in handle.attach(&pipeline, &module) {
+            for error in handle.attach(&instance, &module) {
                 reader.problem(error.to_string());
             }
-            life_cycle.attach(&pipeline, &module.data, &handle);
+            life_cycle.attach(&instance, &module.data, &handle);
         }
-        pipeline.add_own_tools(reader);
-        toolsets::check_names(&pipeline, has_start_hooks, reader);
-        pipeline
+        instance
+            .extensions
+            .add_tools(&instance.shared, &instance.identity.name, reader);
+        toolsets::check_names(&instance, has_start_hooks, reader);
+        instance
     }
+}
+
+fn readiness(settings: &Settings) -> Readiness {
+    let readiness = Readiness::default();
+    if let Some(audit) = settings.audit.clone() {
+        let cause = "the audit file cannot be written";
+        readiness.add_obstacle(move || (!audit.is_writable()).then(|| cause.to_owned()));
+    }
+    readiness
 }
 
 fn add_module(
     mut spec: ModuleSpec,
     catalog: &mut Catalog,
-    settings: &Settings,
+    extensions: &Extensions,
     reader: &mut Reader,
 ) -> Arc<Module> {
     let (data, keys) = spec.load(reader);
@@ -87,21 +129,23 @@ fn add_module(
     spec.warnings.into_iter().for_each(|it| reader.warn(it));
     let mut problems = spec.problems;
     for mut tool in spec.tools {
-        problems.extend(catalog.add_view(&mut tool, &module, settings).err());
-        problems.extend(catalog.add_tool(tool, &module, settings).err());
+        for extension in extensions.iter() {
+            problems.extend(extension.prepare_tool(&mut tool, &module, catalog).err());
+        }
+        problems.extend(catalog.add_tool(tool, &module).err());
     }
     for resource in spec.resources {
-        problems.extend(catalog.add_resource(resource, &module, settings).err());
+        problems.extend(catalog.add_resource(resource, &module).err());
     }
     for prompt in spec.prompts {
-        problems.extend(catalog.add_prompt(prompt, &module, settings).err());
+        problems.extend(catalog.add_prompt(prompt, &module).err());
     }
     for tool in spec
         .disabled
         .iter()
         .filter_map(|name| catalog.any_tool(name))
     {
-        tool.set_enabled(false);
+        tool.visibility.set_enabled(false);
     }
     for problem in &problems {
         reader.problem(problem);

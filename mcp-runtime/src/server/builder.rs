@@ -6,15 +6,16 @@ use serde::Serialize;
 
 use super::{Server, ServerHandle, Startable, module::Override};
 use crate::{
+    catalog::module::Oversize,
     config::Config,
-    handler::context::{Caller, Credentials},
-    handler::events::EventBus,
-    handler::result::{Output, Reply, ToolError},
-    handler::tool::{Limits, Rate, Tool},
+    handler::{
+        context::{Caller, Credentials},
+        events::EventBus,
+        result::{Output, Reply, ToolError},
+        tool::{Limits, Rate, Tool},
+    },
     mask::Masker,
-    pipeline::Oversize,
-    pipeline::StoreChoice,
-    store::Store,
+    store::{Store, StoreChoice},
 };
 
 impl<C, S> Server<C, S> {

@@ -7,9 +7,12 @@ use std::{
 };
 
 use crate::{
-    handler::events::ChangeEvent,
-    handler::tool::{Tool, ToolSpec},
-    pipeline::{Module, Pipeline, no_such_tool},
+    catalog::{module::Module, registry::no_such_tool},
+    handler::{
+        events::ChangeEvent,
+        tool::{Tool, ToolSpec},
+    },
+    service::Instance,
 };
 
 /// Changes a server's tools and announces changes to its clients. It is cheap to clone.
@@ -37,7 +40,7 @@ struct Inner {
     is_handed_out: bool,
     waiting: Vec<Change>,
     /// Weak, because a server's state often holds its handle.
-    running: Option<(Weak<Pipeline>, Weak<Module>)>,
+    running: Option<(Weak<Instance>, Weak<Module>)>,
 }
 
 enum Change {
@@ -101,22 +104,26 @@ impl ServerHandle {
     /// Tells subscribers of a change, such as that of one resource.
     pub fn announce(&self, event: ChangeEvent) {
         let running = lock(&self.0).running.clone();
-        if let Some(pipeline) = running.and_then(|(pipeline, _)| pipeline.upgrade()) {
-            pipeline.announce(event);
+        if let Some(instance) = running.and_then(|(instance, _)| instance.upgrade())
+            && let Some(changes) = &instance.changes
+        {
+            changes.announce(event);
         }
     }
 
     fn change(&self, change: Change) -> Result<(), ChangeError> {
         let mut inner = lock(&self.0);
-        let Some((pipeline, module)) = &inner.running else {
+        let Some((instance, module)) = &inner.running else {
             inner.waiting.push(change);
             return Ok(());
         };
-        let running = pipeline.upgrade().zip(module.upgrade());
+        let running = instance.upgrade().zip(module.upgrade());
         drop(inner);
-        let (pipeline, module) = running.ok_or(ChangeError("the server has stopped".to_owned()))?;
-        if change.apply(&pipeline, &module)? {
-            pipeline.announce(ChangeEvent::Tools);
+        let (instance, module) = running.ok_or(ChangeError("the server has stopped".to_owned()))?;
+        if change.apply(&instance, &module)?
+            && let Some(changes) = &instance.changes
+        {
+            changes.announce(ChangeEvent::Tools);
         }
         Ok(())
     }
@@ -133,12 +140,12 @@ impl HandleSlot {
     }
 
     /// Applies the changes that were waiting, and returns those that failed.
-    pub fn attach(&self, pipeline: &Arc<Pipeline>, module: &Arc<Module>) -> Vec<ChangeError> {
+    pub fn attach(&self, instance: &Arc<Instance>, module: &Arc<Module>) -> Vec<ChangeError> {
         let mut inner = lock(&self.0);
-        inner.running = Some((Arc::downgrade(pipeline), Arc::downgrade(module)));
+        inner.running = Some((Arc::downgrade(instance), Arc::downgrade(module)));
         let waiting = inner.waiting.drain(..);
         waiting
-            .filter_map(|change| change.apply(pipeline, module).err())
+            .filter_map(|change| change.apply(instance, module).err())
             .collect()
     }
 }
@@ -149,8 +156,8 @@ fn lock(inner: &Mutex<Inner>) -> MutexGuard<'_, Inner> {
 
 impl Change {
     /// Returns whether the list of tools changed.
-    fn apply(self, pipeline: &Pipeline, module: &Arc<Module>) -> Result<bool, ChangeError> {
-        let (catalog, settings) = (&pipeline.catalog, &pipeline.settings);
+    fn apply(self, instance: &Instance, module: &Arc<Module>) -> Result<bool, ChangeError> {
+        let catalog = &instance.shared.catalog;
         let find = |name: &str| {
             let prefixed = catalog.any_tool(&format!("{}{name}", module.prefix));
             let tool = prefixed.or_else(|| catalog.any_tool(name));
@@ -162,9 +169,11 @@ impl Change {
             spec
         };
         let changed = match self {
-            Self::Enabled(name, enabled) => find(&name).map(|tool| tool.set_enabled(enabled)),
-            Self::Add(spec) => catalog.add_tool(adopt(*spec), module, settings),
-            Self::Replace(spec) => catalog.replace_tool(adopt(*spec), module, settings),
+            Self::Enabled(name, enabled) => {
+                find(&name).map(|tool| tool.visibility.set_enabled(enabled))
+            }
+            Self::Add(spec) => catalog.add_tool(adopt(*spec), module),
+            Self::Replace(spec) => catalog.replace_tool(adopt(*spec), module),
             Self::Remove(name) => find(&name).map(|tool| catalog.remove_tool(&tool)),
         };
         changed.map_err(ChangeError)

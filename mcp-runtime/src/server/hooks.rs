@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Server;
-use crate::handler::{
-    hooks::{Access, Call, Denied, Next, Record, Returned},
-    result::ToolResult,
+use super::{Server, ServerContext, ServerHandle};
+use crate::{
+    config::Config,
+    handler::{
+        hooks::{Access, Call, Denied, Next, Record, Returned},
+        result::ToolResult,
+    },
 };
 
 impl<C, S> Server<C, S> {
@@ -73,6 +76,64 @@ impl<C, S> Server<C, S> {
     /// ```
     pub fn on_finished(mut self, hook: impl Fn(&Record) + Send + Sync + 'static) -> Self {
         self.spec.own.hooks.recorders.push(Arc::new(hook));
+        self
+    }
+}
+
+impl<C: Config, S> Server<C, S> {
+    /// Runs `hook` once, inside the runtime, before the first request is served. An error stops
+    /// start-up. Work that goes on while the server runs belongs in a task that it spawns.
+    ///
+    /// ```no_run
+    /// use mcp_runtime::{Annotations, Reply, Server, Tool, serde_json::json};
+    ///
+    /// # fn main() -> std::process::ExitCode {
+    /// let server = Server::new("reports", "1.0.0").on_start(|_context, handle| async move {
+    ///     let (effect, schema) = (Annotations::read_only(), json!({"type": "object"}));
+    ///     let daily = |_, _| async { Ok(Reply::new("All is well.")) };
+    ///     handle.add(Tool::new("daily", "Read today's report.", effect, schema, daily))?;
+    ///     Ok(())
+    /// });
+    /// server.run()
+    /// # }
+    /// ```
+    pub fn on_start<F>(
+        mut self,
+        hook: impl FnOnce(ServerContext<C>, ServerHandle) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = ToolResult<()>> + Send + 'static,
+    {
+        let hooks = &mut self.spec.own.life_cycle.on_start;
+        hooks.push(Box::new(|data, handle| {
+            Box::pin(async move { hook(ServerContext::of(data)?, handle).await })
+        }));
+        self
+    }
+
+    /// Adds a check that must pass for `GET /ready` to answer 200. Its error goes to the log alone.
+    /// However many probes come, it runs once at a time and at most once a second.
+    ///
+    /// ```
+    /// use mcp_runtime::Server;
+    ///
+    /// let server = Server::new("reports", "1.0.0").readiness(|_context| async {
+    ///     std::fs::metadata("/mnt/reports")?;
+    ///     Ok(())
+    /// });
+    /// ```
+    pub fn readiness<F>(
+        mut self,
+        check: impl Fn(ServerContext<C>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = ToolResult<()>> + Send + 'static,
+    {
+        let checks = &mut self.spec.own.life_cycle.checks;
+        checks.push(Box::new(move |data| {
+            let checking = ServerContext::of(data).map(&check);
+            Box::pin(async move { checking?.await })
+        }));
         self
     }
 }

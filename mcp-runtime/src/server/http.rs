@@ -1,10 +1,12 @@
 //! The builder's HTTP side.
 
-use super::{Server, ServerSpec, Startable};
-use crate::config::{Config, StartError};
-use crate::pipeline::Exposure;
-use crate::service::ServerService;
-use crate::transport::http::{HttpOptions, Mount};
+use super::{Server, ServerSpec, Startable, serve};
+use crate::{
+    call::settings::Exposure,
+    config::{Config, StartError},
+    service::ServerService,
+    transport::http::{HttpOptions, Mount},
+};
 
 impl<C: Config, S> Server<C, S> {
     /// Options for when the server runs over HTTP. They replace any given before, and do not
@@ -27,17 +29,15 @@ impl<C: Config, S> Server<C, S> {
     where
         S: Startable,
     {
-        self.into_spec().into_router()
+        into_router(self.into_spec())
     }
 }
 
-impl ServerSpec {
-    fn into_router(mut self) -> Result<axum::Router, StartError> {
-        let mut options = std::mem::take(&mut self.transport);
-        options.choose_http(None);
-        let (mut reader, _) = self.open_settings(&options);
-        let mount = Mount::read(options, &mut reader);
-        let (pipeline, mount) = self.start(Exposure::Network, mount, reader)?;
-        Ok(mount.into_router(ServerService::shared(pipeline)))
-    }
+fn into_router(mut spec: ServerSpec) -> Result<axum::Router, StartError> {
+    let mut options = std::mem::take(&mut spec.transport);
+    options.choose_http(None);
+    let (mut reader, _) = spec.open_settings(&options);
+    let mount = Mount::read(options, &mut reader);
+    let (instance, mount) = serve::start(spec, Exposure::Network, mount, reader)?;
+    Ok(mount.into_router(ServerService::shared(instance)))
 }

@@ -3,6 +3,7 @@
 mod build;
 mod builder;
 mod commands;
+mod definition;
 mod handle;
 mod hooks;
 #[cfg(feature = "http")]
@@ -13,193 +14,13 @@ mod module;
 mod rmcp;
 mod serve;
 mod startable;
+mod state;
 mod toolsets;
-
-use std::{fmt, marker::PhantomData, mem::take, sync::Arc};
 
 #[cfg(feature = "cli")]
 pub(crate) use commands::serve_command;
+pub(crate) use definition::ServerSpec;
+pub use definition::{Crate, Definition, Server};
 pub use handle::{ChangeError, ServerHandle};
 pub use life_cycle::ServerContext;
-use module::{Choices, ModuleSpec};
 pub use startable::{NeedsState, Ready, Startable};
-
-use crate::{
-    config::{Config, Reader},
-    handler::context::Credentials,
-    handler::events::EventBus,
-    handler::tool::{PromptSpec, ResourceSpec, ToolSpec},
-    mask::Masker,
-    pipeline::{Identity, Rates, StoreChoice},
-    transport::{self, Transport, TransportOptions},
-};
-
-/// A server that has not started. `#[mcp_server]` gives its module a `server()` that returns one.
-///
-/// `C` is its configuration. `S` is [`NeedsState`] until a server with state has been given one.
-/// Builder options win over the environment, and the environment over defaults.
-///
-/// ```no_run
-/// use mcp_runtime::prelude::*;
-///
-/// #[mcp_server]
-/// mod clock {
-///     /// Name the time zone.
-///     #[mcp_tool(annotations(read_only))]
-///     async fn zone() -> &'static str {
-///         "UTC"
-///     }
-/// }
-///
-/// fn main() -> std::process::ExitCode {
-///     let timeout = std::time::Duration::from_secs(5);
-///     clock::server().prefix("clock_").timeout(timeout).run()
-/// }
-/// ```
-#[must_use = "a server does nothing until `.run()`, `.serve()` or `.into_router()`"]
-pub struct Server<C = (), S = Ready> {
-    config: Option<C>,
-    spec: ServerSpec,
-    state: PhantomData<fn() -> S>,
-}
-
-/// A server without its types.
-///
-/// All the work is done by its methods, which are not generic and return boxed futures. So the
-/// runtime is compiled once, in this crate, and not again after each edit of the user's.
-pub(crate) struct ServerSpec {
-    identity: Identity,
-    home: Option<Crate>,
-    own: ModuleSpec,
-    choices: Choices,
-    merged: Vec<ModuleSpec>,
-    masker: Masker,
-    credentials: Credentials,
-    bus: Option<Arc<dyn EventBus>>,
-    store: StoreChoice,
-    rates: Rates,
-    hides_without_scopes: Option<bool>,
-    transport: TransportOptions,
-}
-
-/// What `#[mcp_server]` found in its module.
-#[doc(hidden)]
-#[derive(Default)]
-#[allow(missing_debug_implementations)]
-pub struct Definition {
-    pub name: String,
-    pub version: String,
-    pub home: Option<Crate>,
-    pub instructions: Option<String>,
-    pub tools: Vec<ToolSpec>,
-    pub resources: Vec<ResourceSpec>,
-    pub prompts: Vec<PromptSpec>,
-}
-
-/// The crate that defines a server, which is the package that a registry knows.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
-pub struct Crate {
-    pub name: &'static str,
-    pub version: &'static str,
-}
-
-impl Server {
-    /// A server with no tools yet, for those who add them all at run time.
-    pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
-        Self::from_definition(Definition {
-            name: name.into(),
-            version: version.into(),
-            ..Definition::default()
-        })
-    }
-
-    /// Runs `configure` at start-up, before its own tools are checked.
-    #[cfg(feature = "openapi")]
-    pub(crate) fn with_configure(mut self, configure: module::Configure) -> Self {
-        self.spec.own.configure = Some(configure);
-        self
-    }
-
-    /// These are logged at start-up, and shown by `check`.
-    #[cfg(feature = "openapi")]
-    pub(crate) fn with_warnings(mut self, warnings: Vec<String>) -> Self {
-        self.spec.own.warnings = warnings;
-        self
-    }
-}
-
-impl<C, S> Server<C, S> {
-    #[doc(hidden)]
-    pub fn from_definition(definition: Definition) -> Self {
-        let mut own = ModuleSpec::default();
-        own.name.clone_from(&definition.name);
-        own.tools = definition.tools;
-        own.resources = definition.resources;
-        own.prompts = definition.prompts;
-        own.instructions = definition.instructions;
-        let identity = Identity {
-            name: definition.name,
-            version: definition.version,
-            ..Identity::default()
-        };
-        Self {
-            config: None,
-            spec: ServerSpec {
-                identity,
-                home: definition.home,
-                own,
-                choices: Choices::default(),
-                merged: Vec::new(),
-                masker: Masker::default(),
-                credentials: Credentials::new(),
-                bus: None,
-                store: StoreChoice::Configured,
-                rates: Rates::default(),
-                hides_without_scopes: None,
-                transport: TransportOptions::default(),
-            },
-            state: PhantomData,
-        }
-    }
-}
-
-impl<C: Config, S> Server<C, S> {
-    pub(crate) fn into_spec(mut self) -> ServerSpec {
-        self.spec.own.erase(self.config);
-        self.spec
-    }
-}
-
-impl ServerSpec {
-    /// The masker that the [`Reader`] for this server must be given.
-    pub fn masker(&self) -> &Masker {
-        &self.masker
-    }
-
-    /// Decides the transport, and opens the settings that apply to it.
-    fn open_settings(&self, options: &TransportOptions) -> (Reader, Transport) {
-        let (mut reader, kind) = transport::open_settings(options, self.masker.clone());
-        self.declare_keys(&mut reader);
-        (reader, kind)
-    }
-
-    fn declare_keys(&self, reader: &mut Reader) {
-        for module in self.merged.iter().chain([&self.own]) {
-            reader.declare(module.keys);
-        }
-    }
-
-    /// Its own module and the merged ones, with its choices applied to them all.
-    fn take_modules(&mut self) -> Vec<ModuleSpec> {
-        take(&mut self.choices).apply(take(&mut self.own), take(&mut self.merged))
-    }
-}
-
-impl<C, S> fmt::Debug for Server<C, S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server")
-            .field("name", &self.spec.identity.name)
-            .finish_non_exhaustive()
-    }
-}

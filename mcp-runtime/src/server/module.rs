@@ -4,11 +4,11 @@ use std::{collections::HashSet, time::Duration};
 
 use super::{handle::HandleSlot, life_cycle::LifeCycle};
 use crate::{
+    catalog::module::Hooks,
     config::{Config, ConfigKey, Reader},
     handler::tool::{
         Limits, ModuleData, PromptSpec, ResourceSpec, StateConstructor, Tool, ToolSpec,
     },
-    pipeline::Hooks,
 };
 
 /// Configuration keys, and whether each has a value.

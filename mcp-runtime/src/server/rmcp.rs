@@ -1,10 +1,12 @@
 //! Handing a server to rmcp.
 
-use super::{Server, ServerSpec, Startable};
-use crate::config::{Config, StartError};
-use crate::pipeline::Exposure;
-use crate::service::{RmcpServer, ServerService};
-use crate::transport::{Transport, TransportOptions};
+use super::{Server, ServerSpec, Startable, serve};
+use crate::{
+    call::settings::Exposure,
+    config::{Config, StartError},
+    service::{RmcpServer, ServerService},
+    transport::{Transport, TransportOptions},
+};
 
 impl<C: Config, S> Server<C, S> {
     /// The server as an [`rmcp::ServerHandler`], to serve on any of rmcp's transports.
@@ -34,20 +36,18 @@ impl<C: Config, S> Server<C, S> {
     where
         S: Startable,
     {
-        self.into_spec().into_rmcp()
+        into_rmcp(self.into_spec())
     }
 }
 
-impl ServerSpec {
-    fn into_rmcp(self) -> Result<RmcpServer, StartError> {
-        // The settings are read as for stdio, so no `.env` file is loaded unless one is named.
-        let options = TransportOptions {
-            kind: Some(Transport::Stdio),
-            ..TransportOptions::default()
-        };
-        let (reader, _) = self.open_settings(&options);
-        // The transport is unknown here, so the defaults are those for remote callers.
-        let (pipeline, ()) = self.start(Exposure::Network, Some(()), reader)?;
-        Ok(RmcpServer::new(ServerService::shared(pipeline)))
-    }
+fn into_rmcp(spec: ServerSpec) -> Result<RmcpServer, StartError> {
+    // The settings are read as for stdio, so no `.env` file is loaded unless one is named.
+    let options = TransportOptions {
+        kind: Some(Transport::Stdio),
+        ..TransportOptions::default()
+    };
+    let (reader, _) = spec.open_settings(&options);
+    // The transport is unknown here, so the defaults are those for remote callers.
+    let (instance, ()) = serve::start(spec, Exposure::Network, Some(()), reader)?;
+    Ok(RmcpServer::new(ServerService::shared(instance)))
 }

@@ -1,22 +1,23 @@
 //! Serving: for a program that has its own `main`, and for one that leaves it to us.
 
-use std::io::Write;
-use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{io::Write, process::ExitCode, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use tracing::level_filters::LevelFilter;
 
 use super::{Server, ServerSpec, Startable};
-use crate::commands;
-use crate::config::{Config, Reader, StartError};
-use crate::observe::logging::{self, LogSettings};
 #[cfg(feature = "otel")]
-use crate::observe::telemetry::{ExportSettings, Exporters};
-use crate::pipeline::{Exposure, Pipeline};
-use crate::service::ServerService;
-use crate::transport::{self, Shutdown, Transport, TransportOptions, TransportSettings};
+use crate::observe::telemetry::ExportSettings;
+#[cfg(feature = "otel")]
+use crate::observe::telemetry::Exporters;
+use crate::{
+    call::settings::Exposure,
+    commands,
+    config::{Config, Reader, StartError},
+    observe::logging::{self, LogSettings},
+    service::{Instance, ServerService},
+    transport::{self, Shutdown, Transport, TransportOptions, TransportSettings},
+};
 
 impl<C: Config, S> Server<C, S> {
     /// The transport to serve (`MCP_TRANSPORT`).
@@ -63,84 +64,80 @@ impl<C: Config, S> Server<C, S> {
     where
         S: Startable,
     {
-        self.into_spec().serve().await
+        serve(self.into_spec()).await
     }
 }
 
-impl ServerSpec {
-    #[inline(never)]
-    fn serve(mut self) -> BoxFuture<'static, Result<(), StartError>> {
-        Box::pin(async move {
-            let options = std::mem::take(&mut self.transport);
-            let (reader, kind) = self.open_settings(&options);
-            let (pipeline, settings) = self.prepare(kind, options, reader)?;
-            transport::serve(ServerService::shared(pipeline), settings).await
-        })
-    }
+#[inline(never)]
+fn serve(mut spec: ServerSpec) -> BoxFuture<'static, Result<(), StartError>> {
+    Box::pin(async move {
+        let options = std::mem::take(&mut spec.transport);
+        let (reader, kind) = spec.open_settings(&options);
+        let (instance, settings) = prepare(spec, kind, options, reader)?;
+        transport::serve(ServerService::shared(instance), settings).await
+    })
+}
 
-    /// The `serve` subcommand: [`serve`](Self::serve) with logging, signals and a runtime.
-    pub(super) fn run_serve(mut self, http: bool, port: Option<u16>) -> ExitCode {
-        let mut options = std::mem::take(&mut self.transport);
-        if http || port.is_some() {
-            options.choose_http(port);
-        }
-        let name = self.identity.name.clone();
-        let (mut reader, kind) = self.open_settings(&options);
-        let _log = logging::install(
-            &name,
-            LogSettings::read(&mut reader, LevelFilter::INFO),
-            self.masker(),
-        );
-        #[cfg(feature = "otel")]
-        let _exporters = Exporters::install(&name, &ExportSettings::read(&mut reader));
-        let served = self
-            .prepare(kind, options, reader)
-            .and_then(|(pipeline, mut settings)| {
-                settings.obeys_signals = true;
-                commands::runtime(transport::serve(ServerService::shared(pipeline), settings))
-                    .map_err(StartError::new)?
-            });
-        match served {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => {
-                let _ = writeln!(std::io::stderr(), "{name} cannot start: {error}");
-                ExitCode::FAILURE
-            }
+/// The `serve` subcommand: [`Server::serve`] with logging, signals and a runtime.
+pub(super) fn run_serve(mut spec: ServerSpec, http: bool, port: Option<u16>) -> ExitCode {
+    let mut options = std::mem::take(&mut spec.transport);
+    if http || port.is_some() {
+        options.choose_http(port);
+    }
+    let name = spec.identity.name.clone();
+    let (mut reader, kind) = spec.open_settings(&options);
+    let _log = logging::install(
+        &name,
+        LogSettings::read(&mut reader, LevelFilter::INFO),
+        spec.masker(),
+    );
+    #[cfg(feature = "otel")]
+    let _exporters = Exporters::install(&name, &ExportSettings::read(&mut reader));
+    let served = prepare(spec, kind, options, reader).and_then(|(instance, mut settings)| {
+        settings.obeys_signals = true;
+        commands::runtime(transport::serve(ServerService::shared(instance), settings))
+            .map_err(StartError::new)?
+    });
+    match served {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(std::io::stderr(), "{name} cannot start: {error}");
+            ExitCode::FAILURE
         }
     }
+}
 
-    fn prepare(
-        self,
-        kind: Transport,
-        options: TransportOptions,
-        mut reader: Reader,
-    ) -> Result<(Arc<Pipeline>, TransportSettings), StartError> {
-        let settings = TransportSettings::read(kind, options, &mut reader);
-        self.start(kind.exposure(), settings, reader)
-    }
+fn prepare(
+    spec: ServerSpec,
+    kind: Transport,
+    options: TransportOptions,
+    mut reader: Reader,
+) -> Result<(Arc<Instance>, TransportSettings), StartError> {
+    let settings = TransportSettings::read(kind, options, &mut reader);
+    start(spec, kind.exposure(), settings, reader)
+}
 
-    /// Builds the pipeline, and reports its problems together with those of the transport.
-    pub(super) fn start<T>(
-        self,
-        exposure: Exposure,
-        settings: Option<T>,
-        mut reader: Reader,
-    ) -> Result<(Arc<Pipeline>, T), StartError> {
-        let pipeline = self.build(&mut reader, exposure);
-        for warning in reader.finish()? {
-            tracing::warn!("{warning}");
-        }
-        let settings = settings.ok_or_else(|| StartError::new("its transport is not set up"))?;
-        #[cfg(feature = "http")]
-        transport::http::serve_metrics(&pipeline)?;
-        let identity = &pipeline.identity;
-        tracing::info!(version = identity.version, "{} started", identity.name);
-        let caps = pipeline.settings.caps;
-        tracing::debug!(
-            maxItems = caps.items,
-            maxBytes = caps.bytes,
-            "Caps on each result"
-        );
-        Ok((pipeline, settings))
+/// Builds the server, and reports its problems together with those of the transport.
+pub(super) fn start<T>(
+    spec: ServerSpec,
+    exposure: Exposure,
+    settings: Option<T>,
+    mut reader: Reader,
+) -> Result<(Arc<Instance>, T), StartError> {
+    let instance = spec.build(&mut reader, exposure);
+    for warning in reader.finish()? {
+        tracing::warn!("{warning}");
     }
+    let settings = settings.ok_or_else(|| StartError::new("its transport is not set up"))?;
+    #[cfg(feature = "http")]
+    transport::http::serve_metrics(&instance)?;
+    let identity = &instance.identity;
+    tracing::info!(version = identity.version, "{} started", identity.name);
+    let caps = instance.shared.settings.caps;
+    tracing::debug!(
+        maxItems = caps.items,
+        maxBytes = caps.bytes,
+        "Caps on each result"
+    );
+    Ok((instance, settings))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Server;
-use crate::{config::Reader, handler::result::ToolError, pipeline::Pipeline};
+use crate::{config::Reader, handler::result::ToolError, service::Instance};
 
 impl<C, S> Server<C, S> {
     /// Adds tags to this server's own tools, resources and prompts, also to tools that are added
@@ -23,14 +23,17 @@ impl<C, S> Server<C, S> {
 
 /// A mistyped name would leave a tool open that the operator meant to hide, so it stops start-up.
 /// If `on_start` may still add that name, the decision waits for it.
-pub(super) fn check_names(pipeline: &Arc<Pipeline>, has_start_hooks: bool, reader: &mut Reader) {
-    let unknown = pipeline.catalog.unknown_names();
+pub(super) fn check_names(instance: &Arc<Instance>, has_start_hooks: bool, reader: &mut Reader) {
+    let unknown = instance.shared.catalog.unknown_names();
     if !has_start_hooks {
         unknown.into_iter().for_each(|it| reader.problem(it));
     } else if !unknown.is_empty() {
-        let server = Arc::downgrade(pipeline);
-        pipeline.startup.add(async move {
-            match server.upgrade().map(|it| it.catalog.unknown_names()) {
+        let server = Arc::downgrade(instance);
+        instance.startup.add(async move {
+            match server
+                .upgrade()
+                .map(|instance| instance.shared.catalog.unknown_names())
+            {
                 Some(unknown) if !unknown.is_empty() => Err(ToolError::new(unknown.join("\n"))),
                 _ => Ok(()),
             }

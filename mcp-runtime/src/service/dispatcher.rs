@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Link, Message, ParsedRequest, Service, ServiceRequest, Session, Sink,
+    Instance, Link, Message, ParsedRequest, Service, ServiceRequest, Session, Sink,
     envelope::Envelope,
     inbox::Inbox,
     incoming::Incoming,
@@ -19,9 +19,11 @@ use super::{
     server::watch_changes,
 };
 use crate::{
-    handler::context::{ClientInfo, Request},
-    handler::hooks::Trail,
-    pipeline::Pipeline,
+    call::records,
+    handler::{
+        context::{ClientInfo, Request},
+        hooks::Trail,
+    },
     wire::{Era, Finished, Method, Refusal, questions},
 };
 
@@ -44,8 +46,8 @@ pub(crate) struct Response {
 impl Dispatcher {
     pub fn new(service: Arc<dyn Service>, stopping: CancellationToken) -> Self {
         let store = service
-            .pipeline()
-            .and_then(|pipeline| pipeline.shared_store());
+            .instance()
+            .and_then(|instance| instance.shared.shared_store());
         Self {
             inbox: Arc::new(Inbox::new(store.cloned())),
             service,
@@ -54,30 +56,36 @@ impl Dispatcher {
         }
     }
 
-    pub fn pipeline(&self) -> Option<&Arc<Pipeline>> {
-        self.service.pipeline()
+    pub fn instance(&self) -> Option<&Arc<Instance>> {
+        self.service.instance()
     }
 
     /// Opens the record of a request that has just arrived.
     pub fn trail(&self) -> Trail {
-        self.pipeline()
-            .map(|pipeline| pipeline.trail())
+        self.instance()
+            .map(|instance| instance.shared.trail())
             .unwrap_or_default()
     }
 
     /// Finds a message's parts and its weight, without building a tree of it.
     pub fn read<'a>(&self, bytes: &'a [u8], trail: &Trail) -> Result<Incoming<'a>, Malformed> {
         let mut incoming = Incoming::parse(bytes)?;
-        let pipeline = self.pipeline();
-        if let (Some(pipeline), Envelope::Request { id, method, params }) =
-            (pipeline, &incoming.envelope)
+        let instance = self.instance();
+        if let (Some(instance), Envelope::Request { id, method, params }) =
+            (instance, &incoming.envelope)
         {
             // This much is noted now, because the request may be refused for its weight.
             let field = Method::named(method).and_then(Method::target_field);
             let name = params.name.as_deref().filter(|_| field == Some("name"));
-            pipeline.note_request(trail, || id.clone().into_json_value(), method, name);
+            records::note_request(
+                &instance.shared,
+                trail,
+                || id.clone().into_json_value(),
+                method,
+                name,
+            );
         }
-        incoming.weigh(pipeline.is_some())?;
+        incoming.weigh(instance.is_some())?;
         Ok(incoming)
     }
 
@@ -92,9 +100,15 @@ impl Dispatcher {
     }
 
     pub(super) fn note(&self, request: &ParsedRequest, trail: &Trail) {
-        if let Some(pipeline) = self.pipeline() {
+        if let Some(instance) = self.instance() {
             let id = || request.id.clone().into_json_value();
-            pipeline.note_request(trail, id, request.method_name(), request.target());
+            records::note_request(
+                &instance.shared,
+                trail,
+                id,
+                request.method_name(),
+                request.target(),
+            );
         }
     }
 
@@ -215,10 +229,10 @@ impl Dispatcher {
         session: &Arc<Session>,
         sink: Arc<dyn Sink>,
     ) -> Option<BoxFuture<'static, ()>> {
-        let pipeline = self
-            .pipeline()
+        let instance = self
+            .instance()
             .filter(|_| session.begin_watching_changes())?;
-        let watching = watch_changes(pipeline, Arc::clone(session), sink)?;
+        let watching = watch_changes(instance, Arc::clone(session), sink)?;
         let stopping = self.stopping.clone();
         Some(Box::pin(async move {
             stopping.run_until_cancelled(watching).await;
@@ -247,7 +261,7 @@ impl Dispatcher {
             mut data,
             ..
         } = refusal;
-        if let Some(masker) = self.pipeline().map(|pipeline| pipeline.masker()) {
+        if let Some(masker) = self.instance().map(|instance| instance.shared.masker()) {
             message = masker.mask(&message).into_owned();
             match &mut data {
                 // Its URL was masked as a result is. An error's patterns would break a signed link.

@@ -7,10 +7,9 @@ use rmcp::model::{RequestId, ServerConfig};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Link, inbox::Inbox, message};
+use super::{Instance, Link, inbox::Inbox, message};
 use crate::{
     handler::context::Request,
-    pipeline::Pipeline,
     wire::{Finished, Method, Params, Refusal},
 };
 
@@ -27,7 +26,7 @@ pub(crate) trait Service: Send + Sync + 'static {
     fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a>;
 
     /// A mock and a guard have none.
-    fn pipeline(&self) -> Option<&Arc<Pipeline>> {
+    fn instance(&self) -> Option<&Arc<Instance>> {
         None
     }
 

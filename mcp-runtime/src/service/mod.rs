@@ -35,5 +35,7 @@ pub(crate) use interface::{Answering, Peer};
 pub(crate) use interface::{Service, ServiceRequest, Sink};
 pub(crate) use link::Link;
 pub use rmcp_server::RmcpServer;
-pub(crate) use server::ServerService;
+pub(crate) use server::{
+    ServerService, changes::Changes, instance::Instance, readiness::Readiness,
+};
 pub(crate) use session::{Session, SessionKey};

@@ -53,7 +53,7 @@ pub(crate) async fn answer<'a, Producing: Future<Output = Result<Value, Refusal>
     #[cfg(feature = "http")]
     if let (Method::CallTool, Some(schema)) = (request.method, &input_schema) {
         let arguments = request.params.arguments.as_deref().unwrap_or("{}");
-        crate::pipeline::check_header_arguments(schema, arguments, context)?;
+        crate::catalog::headers::check_header_arguments(schema, arguments, context)?;
     }
     let token = context
         .meta

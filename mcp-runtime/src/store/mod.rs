@@ -5,24 +5,30 @@
 //! never use this module. Implement [`Store`] to keep these things in another database, check it
 //! with `testing::check_store`, and give it to [`Server::with_store`](crate::Server::with_store).
 
+mod backoff;
 mod capacity;
+mod choice;
 mod cipher;
 #[cfg(feature = "file-store")]
 mod file;
 mod health;
 mod ledger;
 mod memory;
+mod rate_limiter;
 #[cfg(feature = "redis")]
 mod redis;
 mod vault;
 
 use std::{error::Error, pin::Pin, time::Duration};
 
+pub(crate) use backoff::Retries;
+pub(crate) use choice::StoreChoice;
 pub(crate) use cipher::Cipher;
 #[cfg(feature = "file-store")]
 pub(crate) use file::FileStore;
 pub(crate) use ledger::{Ledger, Pace};
 pub use memory::MemoryStore;
+pub(crate) use rate_limiter::RateLimiter;
 pub(crate) use vault::{Backend, Unavailable, Vault, random_id};
 
 #[cfg(feature = "redis")]

@@ -16,10 +16,10 @@ use super::{
     launch::{Launch, Place},
 };
 use crate::{
+    call::settings::Exposure,
     client::Options,
     config::{Config, Reader, Source},
     handler::context::{Answer, Era},
-    pipeline::Exposure,
     server::{Server, Startable},
     service::ServerService,
 };
@@ -41,10 +41,10 @@ impl Client {
         let server = server.into_spec();
         let place = Place::memory(move |values: Source| {
             let mut reader = Reader::new(values, server.masker().clone());
-            let pipeline = server.build(&mut reader, Exposure::Local);
+            let instance = server.build(&mut reader, Exposure::Local);
             reader
                 .finish()
-                .map(|_warnings| ServerService::shared(pipeline))
+                .map(|_warnings| ServerService::shared(instance))
         });
         Connect::new(place).era(Era::Modern)
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
+    catalog::caps::DEFAULT_ITEMS,
     handler::context::{Answer, Answers, CallContext, Caller, ClientInfo, GivenAnswer, Request},
-    pipeline::DEFAULT_ITEMS,
 };
 
 /// Builds the [`CallContext`] of a unit test. A question with no scripted answer is an error.

@@ -5,14 +5,13 @@ use std::{collections::HashSet, fmt, fs, path::Path};
 use serde_json::Value;
 
 use crate::{
+    call::settings::Exposure,
     config::{Config, Reader, Source},
-    contract::lint,
-    contract::tool_json,
     contract::{
         diff,
         file::{self, ToolList},
+        lint, tool_json,
     },
-    pipeline::Exposure,
     schema::{Problem, Validator},
     server::Server,
 };
@@ -29,10 +28,10 @@ pub fn definitions<C: Config, S>(server: Server<C, S>) -> Vec<Value> {
     let server = server.into_spec();
     let nothing = Source::from_values(std::iter::empty::<(String, String)>());
     let mut reader = Reader::new(nothing, server.masker().clone());
-    let pipeline = server.build(&mut reader, Exposure::Local);
-    let refused = &pipeline.catalog.refused;
+    let instance = server.build(&mut reader, Exposure::Local);
+    let refused = &instance.shared.catalog.refused;
     assert!(refused.is_empty(), "{}", refused.join("\n"));
-    pipeline.list_tools(None)
+    instance.shared.lists().all_tools(None)
 }
 
 /// What [`contract_test`] found.

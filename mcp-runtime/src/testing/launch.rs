@@ -52,8 +52,8 @@ impl Place {
         Self::Memory(Box::new(|values, stream| {
             Box::pin(async {
                 let service = build(values)?;
-                if let Some(pipeline) = service.pipeline() {
-                    pipeline.start().await?;
+                if let Some(instance) = service.instance() {
+                    instance.startup.start().await?;
                 }
                 service.spawn_background();
                 let (input, output) = tokio::io::split(stream);

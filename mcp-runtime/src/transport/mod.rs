@@ -62,8 +62,8 @@ pub(crate) async fn serve(
         (served, ()) = async { tokio::join!(serving, background) } => served,
         never = obey => never,
     };
-    if let Some(pipeline) = service.pipeline() {
-        pipeline.close_audit();
+    if let Some(instance) = service.instance() {
+        instance.close_audit();
     }
     served
 }

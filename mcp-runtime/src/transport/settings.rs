@@ -1,15 +1,21 @@
 //! Which transport to serve, and the settings that both share.
 
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::str::FromStr;
-use std::time::Duration;
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    str::FromStr,
+    time::Duration,
+};
 
 use super::Shutdown;
 #[cfg(feature = "http")]
-use super::http::{HttpOptions, HttpSettings};
-use crate::config::{DefaultEnvFile, Reader, Source};
-use crate::mask::Masker;
-use crate::pipeline::Exposure;
+use super::http::HttpOptions;
+#[cfg(feature = "http")]
+use super::http::HttpSettings;
+use crate::{
+    call::settings::Exposure,
+    config::{DefaultEnvFile, Reader, Source},
+    mask::Masker,
+};
 
 /// How clients reach a server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 mod block;
 mod era;
+mod excerpt;
 mod finished;
 pub(crate) mod keys;
 mod method;
@@ -12,6 +13,7 @@ mod refusal;
 
 pub(crate) use block::NewerBlock;
 pub use era::Era;
+pub(crate) use excerpt::excerpt;
 pub(crate) use finished::Finished;
 pub(crate) use method::{Class, Method};
 pub(crate) use outcome::Outcome;

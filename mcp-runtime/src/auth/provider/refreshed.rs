@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::AuthError;
-use crate::auth::ration::Ration;
+use crate::store::RateLimiter;
 
 /// After this long it is fetched again, so that a withdrawn key stops working.
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
@@ -31,7 +31,7 @@ pub(super) struct Refreshed<T> {
 }
 
 struct Attempts {
-    ration: Ration,
+    limiter: RateLimiter,
     last_fault: Option<String>,
 }
 
@@ -45,7 +45,7 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
             fetch: Box::new(move || Box::pin(fetch())),
             latest: RwLock::default(),
             attempts: Arc::new(Mutex::new(Attempts {
-                ration: Ration::new(FETCHES_IN_A_BURST, FETCH_INTERVAL),
+                limiter: RateLimiter::with_burst(FETCHES_IN_A_BURST, FETCH_INTERVAL),
                 last_fault: None,
             })),
         })
@@ -74,7 +74,7 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
         if let Some((value, _)) = suiting() {
             return Ok(value);
         }
-        // A task of its own, so that a client that hangs up cannot waste the ration.
+        // A task of its own, so that a client that hangs up cannot waste a fetch.
         let this = Arc::clone(self);
         let refresh = tokio::spawn(async move {
             this.refresh(&mut attempts).await;
@@ -95,7 +95,7 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
     }
 
     async fn refresh(&self, attempts: &mut Attempts) {
-        if !attempts.ration.take() {
+        if attempts.limiter.count(()).is_err() {
             return;
         }
         attempts.last_fault = match (self.fetch)().await {

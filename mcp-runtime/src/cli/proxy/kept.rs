@@ -6,12 +6,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
+    call::shared::{ResultKeeper, Source},
+    catalog::caps::DEFAULT_ITEMS,
     config::Reader,
     contract::tool_json,
-    handler::context::Caller,
-    handler::result::{Content, ToolError},
-    pipeline::{Asked, DEFAULT_ITEMS, Keys, Shelf, Source, StoreChoice},
-    store::Vault,
+    extensions::kept::{reading::Asked, results::Shelf},
+    handler::{
+        context::Caller,
+        result::{Content, ToolError},
+    },
+    seal::keys::Keys,
+    store::{StoreChoice, Vault},
 };
 
 /// Enough for all of a result but its blocks and its structured content.
@@ -26,7 +31,7 @@ impl Keeper {
         }
         let keys = Keys::read(reader);
         let vault = Arc::new(StoreChoice::Configured.into_vault(reader, "guard", &keys));
-        let shelf = Shelf::read(reader, &keys, |_| Arc::clone(&vault))?;
+        let shelf = Shelf::read(reader, &keys, &vault)?;
         Some(Self(shelf, vault))
     }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::bytes_of;
 use crate::{
     contract::lint::{Finding, Severity},
-    pipeline::digest,
+    extensions::skills::digest,
 };
 
 /// `read` gives the content at a URI.

@@ -3,9 +3,11 @@
 use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser};
 use serde_json::{Map, Value, json};
 
-use crate::commands::{CommandError, Verdict, print, terminal, text_option};
-use crate::config::ConfigKey;
-use crate::pipeline::{Caps, HostLimit};
+use crate::{
+    catalog::caps::{Caps, HostLimit},
+    commands::{CommandError, Verdict, print, terminal, text_option},
+    config::ConfigKey,
+};
 
 struct Host {
     name: &'static str,

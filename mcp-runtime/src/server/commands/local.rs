@@ -1,22 +1,24 @@
-//! `call` on the server's own pipeline, with no transport between.
+//! `call` on the server itself, with no transport between.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::{
+    call::{records, tool},
     client::{rounds, tasks},
     commands::{progress, questions},
+    extensions::tasks::{TaskRequests, Tasks, is_used},
     handler::context::{
         Capability, ClientInfo, Notification, Origin, Outbox, Request, Resume, TASKS_EXTENSION,
     },
-    pipeline::{Pipeline, TaskRequests},
+    service::Instance,
     wire::{Finished, Method},
 };
 
 /// Calls a tool as a modern client would whose user is at the terminal.
 pub(super) async fn call_tool(
-    pipeline: &Arc<Pipeline>,
+    instance: &Arc<Instance>,
     name: String,
     arguments: Value,
 ) -> Result<Value, String> {
@@ -30,7 +32,7 @@ pub(super) async fn call_tool(
         true => Capability::declaration(&[Capability::Form, Capability::Url]),
         false => json!({}),
     };
-    if pipeline.catalog.has_tasks() {
+    if is_used(&instance.shared.catalog) {
         capabilities["extensions"][TASKS_EXTENSION] = json!({});
     }
     request.client = Arc::new(ClientInfo {
@@ -43,15 +45,21 @@ pub(super) async fn call_tool(
             state: Some(state.to_owned()),
             responses: (round["inputResponses"].as_object().cloned()).unwrap_or_default(),
         });
-        request.origin.trail = pipeline.trail();
+        request.origin.trail = instance.shared.trail();
         let trail = request.origin.trail.clone();
-        pipeline.note_request(&trail, || Value::Null, Method::CallTool.name(), Some(name));
+        records::note_request(
+            &instance.shared,
+            &trail,
+            || Value::Null,
+            Method::CallTool.name(),
+            Some(name),
+        );
         async move {
-            let outcome = pipeline.call_tool(name, arguments, request).await;
+            let outcome = tool::call_tool(&instance.shared, name, arguments, request).await;
             trail.end(Finished::outcome_of(&outcome));
             match outcome {
                 Ok(finished) => serde_json::from_str(&finished.json).map_err(|it| it.to_string()),
-                Err(refusal) => Err(pipeline.masker().mask(&refusal.message).into_owned()),
+                Err(refusal) => Err(instance.shared.masker().mask(&refusal.message).into_owned()),
             }
         }
     };
@@ -61,7 +69,7 @@ pub(super) async fn call_tool(
         let Some(id) = tasks::id_of(&result) else {
             return Ok(result);
         };
-        let send = |_, params| ask_after(pipeline, id, params);
+        let send = |_, params| ask_after(instance, id, params);
         let report = |status: &Value| {
             if progress::is_wanted() {
                 progress::show(status);
@@ -82,9 +90,13 @@ pub(super) async fn call_tool(
 }
 
 /// `tasks/update` if there are answers, and then `tasks/get`.
-async fn ask_after(pipeline: &Arc<Pipeline>, id: &str, params: Value) -> Result<Value, String> {
+async fn ask_after(instance: &Arc<Instance>, id: &str, params: Value) -> Result<Value, String> {
     let origin = Origin::default();
-    let requests = TaskRequests::new(pipeline, &origin);
+    let tasks = instance
+        .extensions
+        .get::<Tasks>()
+        .ok_or("this server has no tasks")?;
+    let requests = TaskRequests::new(&tasks, &instance.shared, &origin);
     if let Some(responses) = params["inputResponses"].as_object() {
         (requests.update(id, responses).await).map_err(|refusal| refusal.message)?;
     }

@@ -16,8 +16,9 @@ use std::{
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use tracing::level_filters::LevelFilter;
 
-use super::{Server, ServerSpec, Startable, build::DEGRADED};
+use super::{Server, ServerSpec, Startable, build::DEGRADED, serve};
 use crate::{
+    call::settings::Exposure,
     commands::{
         self, CommandError, Verdict, call,
         check::{self, Key, KeyStatus, Setup},
@@ -25,7 +26,8 @@ use crate::{
     },
     config::{Config, ConfigKey, DefaultEnvFile, Reader, Source},
     observe::logging::{self, LogSettings},
-    pipeline::{Exposure, Pipeline, StoreChoice},
+    service::Instance,
+    store::StoreChoice,
     transport::TransportSettings,
 };
 
@@ -83,14 +85,23 @@ impl ServerSpec {
         }
         let outcome = match matches.subcommand() {
             Some(("list", options)) => (self.describe()).and_then(|server| {
-                list::run(options, &server.listed_tools(), &others::list(&server)?)
+                list::run(
+                    options,
+                    &server.shared.lists().listed_tools(),
+                    &others::list(&server)?,
+                )
             }),
             Some(("call", options)) => self.call(options),
             Some(("check", options)) => self.check(options),
             Some(("host-config", options)) => self.describe().and_then(|server| {
-                let keys = server.catalog.configuration();
+                let keys = server.shared.catalog.configuration();
                 let keys: Vec<_> = keys.into_iter().map(|(key, _)| key).collect();
-                host_config::run(options, &server.identity.name, &keys, server.settings.caps)
+                host_config::run(
+                    options,
+                    &server.identity.name,
+                    &keys,
+                    server.shared.settings.caps,
+                )
             }),
             Some(("manifest", options)) => {
                 let home = self.home;
@@ -98,7 +109,11 @@ impl ServerSpec {
             }
             serve => {
                 let options = serve.map_or(matches, |(_, options)| options);
-                return self.run_serve(options.get_flag("http"), options.get_one("port").copied());
+                return serve::run_serve(
+                    self,
+                    options.get_flag("http"),
+                    options.get_one("port").copied(),
+                );
             }
         };
         commands::conclude(outcome)
@@ -137,11 +152,11 @@ impl ServerSpec {
     }
 
     /// The server's definitions, which need no configuration.
-    fn describe(self) -> Result<Arc<Pipeline>, CommandError> {
+    fn describe(self) -> Result<Arc<Instance>, CommandError> {
         let mut reader = self.local_reader();
-        let pipeline = self.build(&mut reader, Exposure::Local);
-        match pipeline.catalog.refused.as_slice() {
-            [] => Ok(pipeline),
+        let instance = self.build(&mut reader, Exposure::Local);
+        match instance.shared.catalog.refused.as_slice() {
+            [] => Ok(instance),
             refused => Err(refused.join("\n").into()),
         }
     }
@@ -154,7 +169,7 @@ impl ServerSpec {
         let log = LogSettings::read(&mut reader, LevelFilter::WARN);
         let _log = logging::install(&self.identity.name, log, self.masker());
         commands::runtime(async {
-            let pipeline = &self.build(&mut reader, Exposure::Local);
+            let instance = &self.build(&mut reader, Exposure::Local);
             // A degraded tool says so itself, if it is the one that is called.
             for warning in reader
                 .finish()?
@@ -163,9 +178,9 @@ impl ServerSpec {
             {
                 tracing::warn!("{warning}");
             }
-            pipeline.start().await?;
-            let call_tool = |name, arguments| local::call_tool(pipeline, name, arguments);
-            call::run(options, &pipeline.list_tools(None), call_tool).await
+            instance.startup.start().await?;
+            let call_tool = |name, arguments| local::call_tool(instance, name, arguments);
+            call::run(options, &instance.shared.lists().all_tools(None), call_tool).await
         })?
     }
 
@@ -176,15 +191,15 @@ impl ServerSpec {
         reader.keep_notes();
         LogSettings::read(&mut reader, LevelFilter::INFO);
         TransportSettings::read(kind, transport, &mut reader);
-        let pipeline = self.build(&mut reader, kind.exposure());
-        let keys = pipeline.catalog.configuration().into_iter();
+        let instance = self.build(&mut reader, kind.exposure());
+        let keys = instance.shared.catalog.configuration().into_iter();
         let keys = keys.map(|(key, has_value)| {
             let status = match (reader.is_set(key.name), has_value) {
                 (true, _) => KeyStatus::Set,
                 (false, true) => KeyStatus::Default,
                 (false, false) => KeyStatus::Missing,
             };
-            report(&pipeline, key, status)
+            report(&instance, key, status)
         });
         let keys = keys.collect();
         let notes: Vec<_> = reader.notes().map(others::note).collect();
@@ -192,14 +207,14 @@ impl ServerSpec {
             Ok(warnings) => (Vec::new(), warnings),
             Err(error) => (error.problems().to_vec(), error.warnings().to_vec()),
         };
-        let tools = pipeline.list_tools(None);
+        let tools = instance.shared.lists().all_tools(None);
         let setup = Setup {
-            findings: [others::check_views(&pipeline, &tools), notes].concat(),
+            findings: [others::check_views(&instance, &tools), notes].concat(),
             keys,
             problems,
             warnings,
         };
-        check::run(options, &pipeline.identity.name, &tools, setup)
+        check::run(options, &instance.identity.name, &tools, setup)
     }
 }
 
@@ -245,9 +260,9 @@ fn is_in_async_code() -> bool {
     })
 }
 
-fn report(pipeline: &Pipeline, key: &ConfigKey, status: KeyStatus) -> Key {
+fn report(instance: &Instance, key: &ConfigKey, status: KeyStatus) -> Key {
     let mut degrades = Vec::new();
-    pipeline.catalog.each_entry(|entry| {
+    instance.shared.catalog.each_entry(|entry| {
         if entry.missing.iter().any(|missing| missing == key.name) {
             degrades.push(entry.name.to_string());
         }

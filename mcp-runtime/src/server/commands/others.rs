@@ -1,25 +1,30 @@
-//! What `list` and `check` show beside the tools, from the server's own pipeline.
+//! What `list` and `check` show beside the tools, from the server itself.
 
 use serde_json::Value;
 
 use crate::{
+    catalog::lists::List,
     commands::{self, list::Others},
-    contract::extensions::views,
     contract::{
+        extensions::views,
         lint::{Finding, Severity},
         tool_json,
     },
+    extensions::{skills::Skills, views::embedded_view},
     handler::context::Era,
-    pipeline::{List, Pipeline},
+    service::Instance,
 };
 
-pub(super) fn list(pipeline: &Pipeline) -> Result<Others, String> {
+pub(super) fn list(instance: &Instance) -> Result<Others, String> {
     let listing = async {
         Others {
-            resources: all(pipeline, List::Resources).await,
-            templates: all(pipeline, List::Templates).await,
-            prompts: all(pipeline, List::Prompts).await,
-            skills: all(pipeline, List::Skills).await,
+            resources: all(instance, List::Resources).await,
+            templates: all(instance, List::Templates).await,
+            prompts: all(instance, List::Prompts).await,
+            skills: match instance.extensions.get::<Skills>() {
+                Some(skills) => skills.list(&instance.shared.catalog, None).await,
+                None => Vec::new(),
+            },
         }
     };
     // A policy needs a runtime, and one cannot start on a thread that is in another.
@@ -27,9 +32,10 @@ pub(super) fn list(pipeline: &Pipeline) -> Result<Others, String> {
     listed.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-async fn all(pipeline: &Pipeline, list: List) -> Vec<Value> {
+async fn all(instance: &Instance, list: List) -> Vec<Value> {
     let (mut items, mut cursor) = (Vec::new(), None::<String>);
-    while let Ok(page) = (pipeline.list(list, cursor.as_deref(), None, Era::Legacy)).await {
+    let lists = instance.shared.lists();
+    while let Ok(page) = lists.list(list, cursor.as_deref(), None, Era::Legacy).await {
         items.extend(page[list.key()].as_array().into_iter().flatten().cloned());
         cursor = tool_json::next_page(&page).map(str::to_owned);
         if cursor.is_none() {
@@ -40,9 +46,9 @@ async fn all(pipeline: &Pipeline, list: List) -> Vec<Value> {
 }
 
 /// Skills need no check here: their digests are taken from the bytes that are served.
-pub(super) fn check_views(pipeline: &Pipeline, tools: &[Value]) -> Vec<Finding> {
+pub(super) fn check_views(instance: &Instance, tools: &[Value]) -> Vec<Finding> {
     let check = |tool| {
-        let content = pipeline.embedded_view(views::uri_of(tool)?).transpose()?;
+        let content = embedded_view(&instance.shared.catalog, views::uri_of(tool)?).transpose()?;
         Some(views::check(tool, content.map_err(|it| it.message)))
     };
     tools.iter().filter_map(check).flatten().collect()

@@ -19,7 +19,7 @@ use tokio::sync::mpsc;
 
 use super::address::{Address, Answer};
 use crate::{
-    pipeline::STATE_LIFETIME,
+    call::questions::STATE_LIFETIME,
     store::{Unavailable, Vault},
 };
 

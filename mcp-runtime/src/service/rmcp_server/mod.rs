@@ -76,11 +76,11 @@ impl RmcpServer {
         context: Context,
     ) -> RmcpResult<String> {
         let dispatcher = &self.dispatcher;
-        if let Some(pipeline) = dispatcher.pipeline() {
+        if let Some(instance) = dispatcher.instance() {
             let not_started = |_| {
                 ErrorData::internal_error("The server could not start; its log has the cause", None)
             };
-            pipeline.start().await.map_err(not_started)?;
+            instance.startup.start().await.map_err(not_started)?;
         }
         self.background
             .call_once(|| dispatcher.service.spawn_background());
@@ -169,10 +169,14 @@ impl ServerHandler for RmcpServer {
 
     /// rmcp's HTTP server checks `Mcp-Param-*` headers against this schema.
     fn get_tool(&self, name: &str) -> Option<model::Tool> {
-        let pipeline = self.dispatcher.pipeline()?;
-        let schema = pipeline.inspect_target(Method::CallTool.name(), name, None, |entry| {
-            entry.input.published().as_object().cloned()
-        });
+        let instance = self.dispatcher.instance()?;
+        let schema =
+            instance
+                .shared
+                .catalog
+                .inspect_target(Method::CallTool.name(), name, None, |entry| {
+                    entry.input.published().as_object().cloned()
+                });
         Some(model::Tool::new(name.to_owned(), "", schema??))
     }
 

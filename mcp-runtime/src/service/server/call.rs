@@ -6,15 +6,18 @@ use rmcp::model::{ArgumentInfo, CompletionContext, Reference};
 
 use super::{notifications::Forwarder, questions};
 use crate::{
-    handler::context::{Request, Resume},
-    handler::tool::Completion,
-    pipeline::{Completable, Pipeline},
+    call::{completion, prompt, resource, shared::Shared, tool::call_tool},
+    catalog::lookup::Completable,
+    handler::{
+        context::{Request, Resume},
+        tool::Completion,
+    },
     service::{Link, ServiceRequest, interface::Peer},
     wire::{self, Era, Finished, Method, Outcome, Params, Refusal},
 };
 
 pub(super) async fn run(
-    pipeline: &Arc<Pipeline>,
+    shared: &Arc<Shared>,
     request: ServiceRequest,
     peer: Peer<'_>,
 ) -> Result<Finished, Refusal> {
@@ -28,9 +31,9 @@ pub(super) async fn run(
     let resume = resume(&params)?;
     context.resume = resume.filter(|_| context.era == Era::Modern);
     let forwarder = Forwarder::attach(&mut context, &link)?;
-    // The pipeline cancels this token when a call is cut short, which is not the client's doing.
+    // This token is cancelled when a call is cut short, which is not the client's doing.
     context.cancel = context.cancel.child_token();
-    let rounds = pin!(rounds(pipeline, method, &params, context, &link, peer));
+    let rounds = pin!(rounds(shared, method, &params, context, &link, peer));
     match forwarder {
         None => rounds.await,
         Some(forwarder) => Box::pin(forwarder.around(rounds, peer)).await,
@@ -40,7 +43,7 @@ pub(super) async fn run(
 /// Runs the handler once for a modern client. For a legacy one, this asks the questions and runs
 /// it again, as a modern client would, so that a handler behaves alike in both eras.
 async fn rounds(
-    pipeline: &Arc<Pipeline>,
+    shared: &Arc<Shared>,
     method: Method,
     params: &Params,
     mut request: Request,
@@ -50,7 +53,7 @@ async fn rounds(
     loop {
         let may_be_asked = request.era == Era::Legacy && request.client.answers_questions();
         let next_round = may_be_asked.then(|| request.clone());
-        let mut finished = round(pipeline, method, params, request).await?;
+        let mut finished = round(shared, method, params, request).await?;
         if finished.outcome != Outcome::InputRequired {
             return Ok(finished);
         }
@@ -66,7 +69,7 @@ async fn rounds(
 }
 
 async fn round(
-    pipeline: &Arc<Pipeline>,
+    shared: &Arc<Shared>,
     method: Method,
     params: &Params,
     request: Request,
@@ -80,21 +83,26 @@ async fn round(
     match method {
         Method::CallTool => {
             let (name, arguments) = name_and_arguments()?;
-            pipeline.call_tool(name, arguments, request).await
+            call_tool(shared, name, arguments, request).await
         }
         Method::GetPrompt => {
             let (name, arguments) = name_and_arguments()?;
-            Box::pin(pipeline.get_prompt(name, arguments, request)).await
+            Box::pin(prompt::get_prompt(shared, name, arguments, request)).await
         }
         Method::ReadResource => {
-            Box::pin(pipeline.read_resource(params.require_str("uri")?, request)).await
+            Box::pin(resource::read_resource(
+                shared,
+                params.require_str("uri")?,
+                request,
+            ))
+            .await
         }
-        _ => Box::pin(complete(pipeline, params, request)).await,
+        _ => Box::pin(complete(shared, params, request)).await,
     }
 }
 
 async fn complete(
-    pipeline: &Pipeline,
+    shared: &Arc<Shared>,
     params: &Params,
     request: Request,
 ) -> Result<Finished, Refusal> {
@@ -110,7 +118,7 @@ async fn complete(
         Reference::Resource(resource) => Some(Completable::Resource(&resource.uri)),
         _ => None,
     };
-    let Some(target) = target.filter(|_| pipeline.offers_completion()) else {
+    let Some(target) = target.filter(|_| shared.catalog.offers_completion()) else {
         return Err(Refusal::method_not_found(Method::Complete));
     };
     let others = context.and_then(|context| context.arguments);
@@ -118,9 +126,7 @@ async fn complete(
         typed: argument.value,
         others: others.into_iter().flatten().collect(),
     };
-    pipeline
-        .complete(target, &argument.name, completion, request)
-        .await
+    completion::complete(shared, target, &argument.name, completion, request).await
 }
 
 fn resume(params: &Params) -> Result<Option<Resume>, Refusal> {

@@ -1,39 +1,45 @@
-//! A server of ours as a [`Service`]: the core methods go to its pipeline, and the rest to its
+//! A server of ours as a [`Service`]: the core methods go to its catalog and its calls, and the rest to its
 //! extensions.
 
+mod bus;
 mod call;
+pub(crate) mod changes;
+pub(crate) mod instance;
 mod notifications;
 mod questions;
+pub(crate) mod readiness;
 mod subscriptions;
 
 use std::{sync::Arc, time::Duration};
 
+use self::instance::Instance;
 use futures_util::future::{BoxFuture, join_all};
 use rmcp::model::{ServerCapabilities, ServerConfig};
 use serde_json::json;
-pub(super) use subscriptions::watch_changes;
 
 use super::{
     Service, ServiceRequest,
     interface::{Answering, Peer},
 };
 use crate::{
-    extensions::{self, Extension},
-    pipeline::{List, Pipeline},
+    call::admission,
+    catalog::{lists::List, registry::Catalog},
     wire::{Finished, Method, Refusal},
 };
 
+pub(super) use subscriptions::watch_changes;
+
 pub(crate) struct ServerService {
-    pipeline: Arc<Pipeline>,
-    extensions: Vec<Box<dyn Extension>>,
+    instance: Arc<Instance>,
 }
 
 impl ServerService {
-    pub fn shared(pipeline: Arc<Pipeline>) -> Arc<dyn Service> {
-        Arc::new(Self {
-            extensions: extensions::all(&pipeline),
-            pipeline,
-        })
+    pub fn shared(instance: Arc<Instance>) -> Arc<dyn Service> {
+        Arc::new(Self { instance })
+    }
+
+    fn catalog(&self) -> &Catalog {
+        &self.instance.shared.catalog
     }
 
     /// Answers a request that runs no handler.
@@ -51,13 +57,13 @@ impl ServerService {
             Method::ListResources => return self.list(List::Resources, &request).await,
             Method::ListTemplates => return self.list(List::Templates, &request).await,
             Method::Listen => {
-                for extension in &self.extensions {
+                for extension in self.instance.extensions.iter() {
                     let filter = params.others.get("notifications");
                     filter
                         .map(|filter| extension.check_subscription(filter, context))
                         .transpose()?;
                 }
-                return subscriptions::listen(&self.pipeline, self.describe(true), &request, peer)
+                return subscriptions::listen(&self.instance, self.describe(true), &request, peer)
                     .await;
             }
             Method::SetLogLevel => {
@@ -68,10 +74,9 @@ impl ServerService {
             }
             Method::Subscribe => {
                 let uri = params.require_str("uri")?;
-                let session = link.session().filter(|_| self.pipeline.can_change());
+                let session = link.session().filter(|_| self.catalog().can_change);
                 let session = session.ok_or_else(|| Refusal::method_not_found(*method))?;
-                self.pipeline
-                    .authorize_subscription(uri, &context.origin)
+                admission::authorize_subscription(&self.instance.shared, uri, &context.origin)
                     .await?;
                 session.subscribe(uri)?;
             }
@@ -82,11 +87,14 @@ impl ServerService {
                 }
             }
             _ => {
-                let mut extensions = self.extensions.iter();
+                let mut extensions = self.instance.extensions.iter();
                 let owner = extensions.find(|extension| extension.methods().contains(method));
-                let owner = owner.filter(|extension| extension.capability().is_some());
+                let owner =
+                    owner.filter(|extension| extension.capability(self.catalog()).is_some());
                 let owner = owner.ok_or_else(|| Refusal::method_not_found(*method))?;
-                return owner.answer(*method, params, context).await;
+                return Arc::clone(owner)
+                    .answer(&self.instance.shared, *method, params, context)
+                    .await;
             }
         }
         Ok("{}".to_owned())
@@ -99,9 +107,11 @@ impl ServerService {
         let caller = request.context.origin.caller.as_ref();
         let era = request.context.era;
         match (list, request.params.cursor()?) {
-            (List::Tools, None) => Ok(self.pipeline.tool_list(caller, era).await),
+            (List::Tools, None) => Ok(self.instance.shared.lists().tool_list(caller, era).await),
             (_, cursor) => Ok(self
-                .pipeline
+                .instance
+                .shared
+                .lists()
                 .list(list, cursor, caller, era)
                 .await?
                 .to_string()),
@@ -109,18 +119,18 @@ impl ServerService {
     }
 
     fn offers(&self, list: List) -> bool {
-        let catalog = &self.pipeline.catalog;
+        let catalog = self.catalog();
         match list {
-            List::Tools => catalog.has_tools() || self.pipeline.can_change(),
+            List::Tools => catalog.has_tools() || self.catalog().can_change,
             List::Prompts => catalog.has_prompts(),
-            List::Skills => catalog.has_skills(),
+
             List::Resources | List::Templates => catalog.has_resources(),
         }
     }
 
     /// A server advertises only what it really has.
     fn capabilities(&self, can_notify: bool) -> ServerCapabilities {
-        let announces = can_notify && self.pipeline.can_change();
+        let announces = can_notify && self.catalog().can_change;
         let mut all = json!({});
         for list in [List::Tools, List::Prompts, List::Resources] {
             if self.offers(list) {
@@ -134,16 +144,17 @@ impl ServerService {
         if announces && self.offers(List::Resources) {
             all["resources"]["subscribe"] = true.into();
         }
-        if self.pipeline.offers_completion() {
+        if self.catalog().offers_completion() {
             all["completions"] = json!({});
         }
         if can_notify && self.can_log() {
             all["logging"] = json!({});
         }
         for (key, settings) in self
+            .instance
             .extensions
             .iter()
-            .filter_map(|extension| extension.capability())
+            .filter_map(|extension| extension.capability(self.catalog()))
         {
             all["extensions"][key] = settings;
         }
@@ -151,9 +162,8 @@ impl ServerService {
     }
 
     fn can_log(&self) -> bool {
-        let mut can_log = self.pipeline.can_change();
-        self.pipeline
-            .catalog
+        let mut can_log = self.catalog().can_change;
+        self.catalog()
             .each_entry(|entry| can_log |= entry.takes_context);
         can_log
     }
@@ -161,7 +171,7 @@ impl ServerService {
 
 impl Service for ServerService {
     fn describe(&self, can_notify: bool) -> ServerConfig {
-        let identity = &self.pipeline.identity;
+        let identity = &self.instance.identity;
         let mut config = ServerConfig::new(self.capabilities(can_notify));
         config.server_info = serde_json::from_value(identity.server_info()).unwrap_or_default();
         config.instructions.clone_from(&identity.instructions);
@@ -172,25 +182,26 @@ impl Service for ServerService {
         // Each kind has a future of its own, so that a call does not carry the size of the others.
         match request.method {
             Method::CallTool | Method::GetPrompt | Method::ReadResource | Method::Complete => {
-                Box::pin(call::run(&self.pipeline, request, peer))
+                Box::pin(call::run(&self.instance.shared, request, peer))
             }
             _ => Box::pin(async move { self.query(request, peer).await.map(Finished::success) }),
         }
     }
 
-    fn pipeline(&self) -> Option<&Arc<Pipeline>> {
-        Some(&self.pipeline)
+    fn instance(&self) -> Option<&Arc<Instance>> {
+        Some(&self.instance)
     }
 
     fn spawn_background(&self) {
-        for extension in &self.extensions {
-            extension.spawn_background();
+        for extension in self.instance.extensions.iter() {
+            Arc::clone(extension).spawn_background(&self.instance.shared, &self.instance.startup);
         }
     }
 
     fn stop(&self, grace: Duration) -> BoxFuture<'_, ()> {
         let stopping = join_all(
-            self.extensions
+            self.instance
+                .extensions
                 .iter()
                 .map(|extension| extension.stop(grace)),
         );

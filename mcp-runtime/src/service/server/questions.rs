@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    call::questions::STATE_LIFETIME,
     handler::context::Resume,
-    pipeline::STATE_LIFETIME,
     service::{Link, interface::Peer},
     wire::{Outcome, Refusal},
 };

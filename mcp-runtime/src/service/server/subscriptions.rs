@@ -12,10 +12,10 @@ use rmcp::model::{
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
+use super::{changes::Changes, instance::Instance};
 use crate::{
-    handler::context::Origin,
-    handler::events::ChangeEvent,
-    pipeline::Pipeline,
+    call::admission,
+    handler::{context::Origin, events::ChangeEvent},
     service::{
         ServiceRequest, Session, Sink, interface::Peer, message, session::MAX_SUBSCRIPTIONS,
     },
@@ -24,13 +24,13 @@ use crate::{
 
 /// Tells a legacy client of changes for as long as the future runs. `None` if nothing can change.
 pub(in crate::service) fn watch_changes(
-    pipeline: &Pipeline,
+    instance: &Instance,
     session: Arc<Session>,
     sink: Arc<dyn Sink>,
 ) -> Option<impl Future<Output = ()> + use<>> {
-    let mut changes = pipeline.changes()?;
-    let has_prompts = pipeline.catalog.has_prompts();
-    let has_resources = pipeline.catalog.has_resources();
+    let mut changes = instance.changes.as_ref()?.subscribe();
+    let has_prompts = instance.shared.catalog.has_prompts();
+    let has_resources = instance.shared.catalog.has_resources();
     Some(async move {
         while let Some(events) = next_events(&mut changes, || session.subscriptions()).await {
             for event in events {
@@ -52,16 +52,16 @@ pub(in crate::service) fn watch_changes(
 
 /// Serves one modern `subscriptions/listen` until either side ends it.
 pub(super) async fn listen(
-    pipeline: &Pipeline,
+    instance: &Instance,
     server: ServerConfig,
     request: &ServiceRequest,
     peer: Peer<'_>,
 ) -> Result<String, Refusal> {
-    let filter = accepted_filter(pipeline, &server, request).await?;
+    let filter = accepted_filter(instance, &server, request).await?;
     let uris = filter.resource_subscriptions.as_deref().unwrap_or_default();
     let meta = json!({keys::SUBSCRIPTION_ID: request.id});
     // The receiver comes before the acknowledgement, so that no later event is missed.
-    let changes = pipeline.changes();
+    let changes = instance.changes.as_ref().map(Changes::subscribe);
     let forward = async {
         let acknowledgement = json!({"_meta": meta, "notifications": filter});
         peer.notify(
@@ -104,7 +104,7 @@ pub(super) async fn listen(
 
 /// The part of the request that will be served: what the server offers, and the caller may read.
 async fn accepted_filter(
-    pipeline: &Pipeline,
+    instance: &Instance,
     server: &ServerConfig,
     request: &ServiceRequest,
 ) -> Result<SubscriptionFilter, Refusal> {
@@ -127,7 +127,7 @@ async fn accepted_filter(
     };
     let uris = filter.resource_subscriptions.take().unwrap_or_default();
     let verdicts = uris.into_iter().map(|uri| async move {
-        let verdict = pipeline.authorize_subscription(&uri, origin).await;
+        let verdict = admission::authorize_subscription(&instance.shared, &uri, origin).await;
         verdict.is_ok().then_some(uri)
     });
     let allowed: Vec<_> = join_all(verdicts).await.into_iter().flatten().collect();

@@ -93,8 +93,9 @@ impl Endpoint {
         body: Bytes,
         reserved: Reserved,
     ) -> Result<Response, HttpError> {
-        let pipeline = self.dispatcher.pipeline();
-        let finds_scopes_late = pipeline.is_some_and(|pipeline| pipeline.finds_scopes_late());
+        let instance = self.dispatcher.instance();
+        let finds_scopes_late =
+            instance.is_some_and(|instance| instance.shared.finds_scopes_late());
         let auth = request.auth;
         let caller = request
             .caller
@@ -286,13 +287,13 @@ impl Endpoint {
         let delivered = self.dispatcher.inbox.deliver(&link, reply).await.map_err(|_| {
             HttpError::unavailable("The server's store is down or full, so this answer may not have arrived; send it again")
         })?;
-        let pipeline = self.dispatcher.pipeline();
+        let instance = self.dispatcher.instance();
         let problem = match link {
             // A kept session knows that the question is over, so a late answer does no harm.
             Link::Lasting(_) => None,
             Link::Portable(..) if delivered => None,
             Link::Portable(..)
-                if pipeline.is_some_and(|pipeline| pipeline.shared_store().is_some()) =>
+                if instance.is_some_and(|instance| instance.shared.shared_store().is_some()) =>
             {
                 Some("No question is waiting for this answer; its call has ended")
             }
@@ -341,13 +342,16 @@ impl Endpoint {
     ) -> Result<(Permit, Replier), HttpError> {
         let class = parsed.class();
         let caller = request.caller.as_deref();
-        if let (Some(known), Some(name), Some(pipeline)) =
-            (caller, parsed.target(), self.dispatcher.pipeline())
+        if let (Some(known), Some(name), Some(instance)) =
+            (caller, parsed.target(), self.dispatcher.instance())
             && request.challenge.is_none()
         {
-            let scopes = pipeline.inspect_target(parsed.method_name(), name, caller, |entry| {
-                entry.scopes.clone()
-            });
+            let scopes = instance.shared.catalog.inspect_target(
+                parsed.method_name(),
+                name,
+                caller,
+                |entry| entry.scopes.clone(),
+            );
             request.auth.authorize(known, &scopes.unwrap_or_default())?;
         }
         let seat = match (&self.seats, caller, class) {

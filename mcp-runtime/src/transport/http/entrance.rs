@@ -20,9 +20,9 @@ impl Entrance {
         if self.is_probe(&request) {
             return Box::pin(self.probe(request.headers().get(ORIGIN).cloned())).await;
         }
-        let pipeline = self.gate.endpoint.dispatcher.pipeline();
-        if let Some(pipeline) = pipeline.filter(|pipeline| !pipeline.has_started()) {
-            let starting = pipeline.start();
+        let instance = self.gate.endpoint.dispatcher.instance();
+        if let Some(instance) = instance.filter(|instance| !instance.startup.has_started()) {
+            let starting = instance.startup.start();
             let is_health = self.gate.settings.health_path.as_deref() == Some(request.uri().path());
             if !is_health && starting.await.is_err() {
                 let message = "The server could not start; its log has the cause";
@@ -42,8 +42,8 @@ impl Entrance {
     async fn probe(&self, origin: Option<HeaderValue>) -> Response {
         let is_running = || !self.gate.endpoint.is_stopping();
         // A mock or a guard has no pipeline, and is ready at once.
-        let is_ready = match self.gate.endpoint.dispatcher.pipeline() {
-            Some(pipeline) if is_running() => pipeline.is_ready().await,
+        let is_ready = match self.gate.endpoint.dispatcher.instance() {
+            Some(instance) if is_running() => instance.is_ready().await,
             _ => true,
         };
         let (status, body) = match is_ready && is_running() {

@@ -6,10 +6,12 @@ use std::sync::{Arc, LazyLock};
 use axum::http::{HeaderMap, HeaderValue};
 use rmcp::model::ProtocolVersion;
 
-use crate::handler::context::ClientInfo;
-use crate::pipeline::header_text;
-use crate::service::ParsedRequest;
-use crate::wire::{Method, Refusal};
+use crate::{
+    catalog::headers::header_text,
+    handler::context::ClientInfo,
+    service::ParsedRequest,
+    wire::{Method, Refusal},
+};
 
 pub(super) const SESSION_ID: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";

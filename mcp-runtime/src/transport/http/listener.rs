@@ -58,7 +58,8 @@ pub(in crate::transport) async fn listen(
     })?;
     tracing::info!("MCP server listening on http://{address}{path}");
 
-    let mut starting = OptionFuture::from(service.pipeline().map(|pipeline| pipeline.start()));
+    let mut starting =
+        OptionFuture::from(service.instance().map(|instance| instance.startup.start()));
     let entrance = Arc::new(Entrance {
         ready_path: settings.ready_path(Some("/ready".into())),
         gate: Gate::new(service, settings, capacity, stopping.clone(), Late::Served),

@@ -1,56 +1,60 @@
 //! Serving `GET /metrics` on a port of its own.
 
-use std::convert::Infallible;
-use std::io;
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::{
+    convert::Infallible,
+    io,
+    net::{SocketAddr, ToSocketAddrs},
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
-use axum::http::header::{ALLOW, CONTENT_TYPE};
-use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, Request, StatusCode};
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
+use axum::http::{
+    HeaderValue, Method, Request, StatusCode,
+    header::{ALLOW, CONTENT_TYPE},
+    request::Parts,
+};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
 
-use super::allowlist::Hosts;
-use super::listener::{ACCEPT_PAUSE, MOST_HEADER_BYTES};
-use super::response::{self, Response};
-use crate::config::StartError;
-use crate::observe::metrics::Metrics;
-use crate::pipeline::Pipeline;
+use super::{
+    allowlist::Hosts,
+    listener::{ACCEPT_PAUSE, MOST_HEADER_BYTES},
+    response::{self, Response},
+};
+use crate::{config::StartError, observe::metrics::Metrics, service::Instance};
 
 const MOST_CONNECTIONS: usize = 64;
 /// A connection serves one request, within this time.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 struct Page {
-    pipeline: Weak<Pipeline>,
+    instance: Weak<Instance>,
     hosts: Hosts,
 }
 
 /// Serves the pipeline's metrics, if it has any, until it is dropped.
-pub(crate) fn serve_metrics(pipeline: &Arc<Pipeline>) -> Result<(), StartError> {
-    let Some(metrics) = &pipeline.metrics else {
+pub(crate) fn serve_metrics(instance: &Arc<Instance>) -> Result<(), StartError> {
+    let Some(metrics) = &instance.shared.metrics else {
         return Ok(());
     };
-    let address = spawn(metrics, Arc::downgrade(pipeline)).map_err(|error| {
+    let address = spawn(metrics, Arc::downgrade(instance)).map_err(|error| {
         let (host, port) = (&metrics.host, metrics.port);
         let message = format!(
             "cannot serve metrics on {host:?}, port {port}: {error}; \
              check MCP_METRICS_HOST and MCP_METRICS_PORT"
         );
-        StartError::new(pipeline.masker().mask(&message))
+        StartError::new(instance.shared.masker().mask(&message))
     })?;
     tracing::info!("Metrics are at http://{address}/metrics");
     Ok(())
 }
 
 /// On a thread of its own, so that it still answers when the handlers have taken all the others.
-fn spawn(metrics: &Metrics, pipeline: Weak<Pipeline>) -> io::Result<SocketAddr> {
+fn spawn(metrics: &Metrics, instance: Weak<Instance>) -> io::Result<SocketAddr> {
     let addresses = (metrics.host.as_str(), metrics.port).to_socket_addrs()?;
     let mut addresses: Vec<_> = addresses.collect();
     addresses.sort_by_key(SocketAddr::is_ipv6);
@@ -62,7 +66,7 @@ fn spawn(metrics: &Metrics, pipeline: Weak<Pipeline>) -> io::Result<SocketAddr> 
         true => Hosts::Loopback,
         false => Hosts::Any,
     };
-    let (page, dropped) = (Page { pipeline, hosts }, metrics.dropped.clone());
+    let (page, dropped) = (Page { instance, hosts }, metrics.dropped.clone());
     let serve = move || {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         let accepting = dropped.run_until_cancelled(accept(listener, Arc::new(page)));
@@ -120,7 +124,7 @@ impl Page {
             response.headers_mut().insert(ALLOW, allowed);
             return response;
         }
-        match self.pipeline.upgrade().and_then(|it| it.metrics_text()) {
+        match self.instance.upgrade().and_then(|it| it.metrics_text()) {
             Some(text) => plain(StatusCode::OK, text),
             None => response::empty(StatusCode::SERVICE_UNAVAILABLE),
         }

@@ -49,9 +49,9 @@ impl Mount {
         // No two servers of one application share a health path, so none share this one.
         let folder = (settings.health_path.as_deref()).and_then(|it| it.strip_suffix("/health"));
         let ready_path = settings.ready_path(folder.map(|folder| format!("{folder}/ready")));
-        if let (Some(pipeline), Ok(_)) = (service.pipeline(), tokio::runtime::Handle::try_current())
+        if let (Some(instance), Ok(_)) = (service.instance(), tokio::runtime::Handle::try_current())
         {
-            drop(pipeline.start());
+            drop(instance.startup.start());
         }
         let entrance = Arc::new(Entrance {
             ready_path: ready_path.clone(),
@@ -111,8 +111,8 @@ fn drain_on(shutdown: &Shutdown, entrance: Arc<Entrance>) {
         let service = &entrance.gate.endpoint.dispatcher.service;
         let calls = admission.within_grace(admission.idle(), &stopping);
         tokio::join!(calls, service.stop(admission.grace));
-        if let Some(pipeline) = service.pipeline() {
-            pipeline.close_audit();
+        if let Some(instance) = service.instance() {
+            instance.close_audit();
         }
         drop(running);
     });

@@ -44,8 +44,8 @@ pub(super) async fn serve_process(
         crate::config::StartError::new(format!("cannot use stdin and stdout: {error}"))
     })?;
     // Only now, so that what the author's code prints cannot reach the client.
-    if let Some(pipeline) = service.pipeline() {
-        let started = stopping.run_until_cancelled(pipeline.start()).await;
+    if let Some(instance) = service.instance() {
+        let started = stopping.run_until_cancelled(instance.startup.start()).await;
         started.transpose()?;
     }
     tracing::info!("Serving on stdio");

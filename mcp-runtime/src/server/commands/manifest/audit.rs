@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::{commands::terminal, contract::tool_json, pipeline::Pipeline};
+use crate::{commands::terminal, contract::tool_json, service::Instance};
 
 /// The registry's limit on the publisher's `_meta`.
 const MAX_BYTES: usize = 4096;
 
-pub(super) fn of(server: &Pipeline) -> Value {
-    let definitions = server.list_tools(None);
-    let tools = server.catalog.tools(None);
+pub(super) fn of(server: &Instance) -> Value {
+    let definitions = server.shared.lists().all_tools(None);
+    let tools = server.shared.catalog.tools(None);
     let audited = tools.iter().zip(&definitions).map(|(tool, definition)| {
         json!({
             "name": tool_json::name(definition),

@@ -6,11 +6,12 @@ mod package;
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Value, json};
 
-use crate::commands::{CommandError, Verdict, print, terminal, text_option};
 use crate::{
+    catalog::identity::Identity,
+    commands::{CommandError, Verdict, print, terminal, text_option},
     config::ConfigKey,
-    pipeline::{Identity, Pipeline},
     server::Crate,
+    service::Instance,
 };
 
 const SCHEMA: &str = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json";
@@ -59,7 +60,7 @@ fn namespace(text: &str) -> Result<String, &'static str> {
 
 pub(crate) fn run(
     matches: &ArgMatches,
-    server: &Pipeline,
+    server: &Instance,
     home: Option<Crate>,
 ) -> Result<Verdict, CommandError> {
     let identity = &server.identity;
@@ -82,7 +83,7 @@ pub(crate) fn run(
         home,
     };
     let mut package = listing.package(matches)?;
-    let keys = server.catalog.configuration();
+    let keys = server.shared.catalog.configuration();
     package["transport"] = json!({"type": "stdio"});
     package["environmentVariables"] = keys.iter().map(|(key, _)| variable(key)).collect();
     let instructions = identity.instructions.as_deref();

@@ -1,0 +1,136 @@
+//! The log lines of a call, and the end of its record. They give its shape only: no argument, result
+//! or error text.
+
+use std::time::Instant;
+
+use super::{
+    outcome::{EarlyEnd, Failure},
+    state::Call,
+};
+use crate::{
+    observe::metrics::{InFlight, Metrics},
+    wire::{Finished, Outcome, Refusal, excerpt},
+};
+
+pub(super) struct CallLog {
+    started: Instant,
+    _in_flight: Option<InFlight>,
+}
+
+/// An event that names the call's request, and its kind and name in the message.
+macro_rules! call_event {
+    ($level:ident, $call:expr, $what:literal, $($field:tt)*) => {
+        tracing::$level!(
+            requestId = $call.context.request().id.as_deref().map(excerpt),
+            $($field)*,
+            "{} {}: {}", $call.entry.kind.as_str(), $what, $call.entry.name
+        )
+    };
+}
+
+impl CallLog {
+    pub fn start(call: &Call<'_>, argument_bytes: usize) -> Self {
+        call_event!(info, call, "call", argumentBytes = argument_bytes);
+        Self {
+            started: Instant::now(),
+            _in_flight: call.shared.metrics.as_deref().map(Metrics::begin_call),
+        }
+    }
+
+    pub fn paged(call: &Call<'_>, items: usize, served: usize, limit: usize) {
+        call_event!(info, call, "result paged", items, served, limit);
+    }
+
+    pub fn over_byte_cap(call: &Call<'_>, bytes: usize) {
+        let cap = call.entry.caps.bytes;
+        call_event!(
+            warn,
+            call,
+            "result over the byte limit",
+            bytes,
+            maxBytes = cap,
+            raise = "limits(bytes = n) or MCP_MAX_RESULT_BYTES"
+        );
+    }
+
+    pub fn over_media_cap(call: &Call<'_>, bytes: usize) {
+        call_event!(
+            warn,
+            call,
+            "result over the media limit",
+            bytes,
+            maxBytes = call.entry.caps.media(),
+            raise = "limits(media = n) or MCP_MAX_MEDIA_BYTES"
+        );
+    }
+
+    pub fn finish(self, call: &Call<'_>, end: &Result<Finished, EarlyEnd>) {
+        let (outcome, bytes) = match end {
+            Ok(finished) | Err(EarlyEnd::Asked(finished)) => {
+                (finished.outcome, finished.json.len())
+            }
+            Err(EarlyEnd::Refused(refusal)) => (refusal.outcome, 0),
+            Err(EarlyEnd::Failed(failure)) => (failure.kind.outcome(), 0),
+        };
+        // The record ends here, because a write goes on after its client has left. After a question
+        // a legacy client's request goes on, so that record is left to the dispatcher.
+        if outcome != Outcome::InputRequired {
+            let has_result = matches!(outcome, Outcome::Success | Outcome::Kept);
+            call.trail
+                .end_with(outcome, if has_result { bytes } else { 0 });
+        }
+        match end {
+            Err(EarlyEnd::Failed(failure)) => {
+                self.failed(call, outcome, failure.kind.is_callers(), Some(failure));
+            }
+            Err(EarlyEnd::Refused(refusal)) if outcome != Outcome::Cancelled => {
+                self.failed(call, outcome, refusal.code != Refusal::INTERNAL, None);
+            }
+            _ if outcome == Outcome::Error => self.failed(call, outcome, false, None),
+            _ => self.ended(call, outcome.as_str(), bytes),
+        }
+    }
+
+    fn ended(&self, call: &Call<'_>, outcome: &str, bytes: usize) {
+        call_event!(
+            info,
+            call,
+            "result",
+            durationMs = self.milliseconds(),
+            outcome,
+            resultBytes = bytes
+        );
+    }
+
+    fn failed(
+        &self,
+        call: &Call<'_>,
+        outcome: Outcome,
+        is_callers: bool,
+        failure: Option<&Failure>,
+    ) {
+        let outcome = outcome.as_str();
+        let detail = failure
+            .filter(|_| call.shared.settings.log_error_detail)
+            .map(|failure| call.context.masker().mask(&failure.message));
+        let (ms, detail) = (self.milliseconds(), detail.as_deref());
+        if is_callers {
+            call_event!(warn, call, "result", durationMs = ms, outcome, detail);
+        } else {
+            let location = failure.and_then(|failure| failure.location.as_deref());
+            call_event!(
+                error,
+                call,
+                "result",
+                durationMs = ms,
+                outcome,
+                location,
+                detail
+            );
+        }
+    }
+
+    fn milliseconds(&self) -> u64 {
+        u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX)
+    }
+}

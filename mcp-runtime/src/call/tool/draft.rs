@@ -1,0 +1,219 @@
+//! Shaping, masking and writing a tool's result. The data is serialized already, and is only
+//! copied from here on.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json, value::RawValue};
+
+use super::{large_integer, state::ToolCall};
+use crate::{
+    call::masking::{self, ResultMask},
+    handler::{
+        context::{CredentialStatus, Era},
+        result::{Content, Parts},
+    },
+    schema::{OutputSchema, Wrapping},
+    wire::keys,
+};
+
+const CREDENTIALS_KEY: &str = "mcp-runtime/credentials";
+
+/// A masked result.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub content: Vec<Content>,
+    /// A JSON object.
+    pub structured: Option<String>,
+    /// The text block, before `content`, that repeats the data.
+    pub echo: Echo,
+    pub is_error: bool,
+    pub meta: Map<String, Value>,
+}
+
+impl Draft {
+    pub fn media_bytes(&self) -> usize {
+        self.content.iter().map(Content::media_bytes).sum()
+    }
+}
+
+#[derive(Default)]
+pub(super) enum Echo {
+    #[default]
+    None,
+    Structured,
+    Text(String),
+}
+
+pub(super) struct Written {
+    pub json: String,
+    /// The bytes that count against the cap.
+    pub charged: usize,
+}
+
+pub(super) fn of(call: &ToolCall<'_>, parts: Parts) -> Draft {
+    let mut draft = if parts.is_error {
+        error_draft(call, parts)
+    } else {
+        success_draft(call, parts)
+    };
+    for content in &mut draft.content {
+        content.downgrade(|version| call.context.client().predates(version));
+    }
+    add_credentials(call, &mut draft);
+    draft
+}
+
+fn success_draft(call: &ToolCall<'_>, mut parts: Parts) -> Draft {
+    let mut mask = ResultMask::new(call);
+    parts.data.iter_mut().for_each(|data| mask.json(data));
+    if let Some(data) = parts.data.as_deref().filter(|_| parts.has_large_integer) {
+        large_integer::warn_of_large_integer(call, data);
+    }
+    parts.content.iter_mut().for_each(|it| mask.content(it));
+    mask.meta(&mut parts.meta);
+    let has_text = parts.content.iter().any(|it| it.as_text().is_some());
+    let echo = match &parts.data {
+        Some(data) if parts.has_success_flag => {
+            Echo::Text(format!(r#"{{"success":true,"data":{data}}}"#))
+        }
+        Some(_) if !has_text => Echo::Structured,
+        _ => Echo::None,
+    };
+    parts.content.extend(mask.notice().map(Content::text));
+    Draft {
+        content: parts.content,
+        structured: parts.data.and_then(|data| wrap(call, data)),
+        echo,
+        is_error: false,
+        meta: parts.meta,
+    }
+}
+
+fn error_draft(call: &ToolCall<'_>, mut parts: Parts) -> Draft {
+    let masker = call.context.masker();
+    for content in &mut parts.content {
+        masking::error_content(masker, content);
+    }
+    if let Some(first) = parts.content.first_mut().filter(|_| parts.has_success_flag) {
+        *first = Content::text(json!({"success": false, "error": first.as_text()}).to_string());
+    }
+    let mut meta = Value::Object(parts.meta);
+    masker.mask_value(&mut meta);
+    Draft {
+        content: parts.content,
+        is_error: true,
+        meta: serde_json::from_value(meta).unwrap_or_default(),
+        ..Draft::default()
+    }
+}
+
+/// Structured content must be an object. Without a derived schema, the data's own shape decides.
+fn wrap(call: &ToolCall<'_>, data: String) -> Option<String> {
+    let envelope = call.tool.spec().envelope.as_ref();
+    let wrapping = call.tool.output.as_ref().map(OutputSchema::wrapping);
+    let is_object = data.starts_with('{');
+    let key = match (wrapping, envelope) {
+        (Some(Wrapping::Under(key)), _) => key,
+        (_, Some(envelope)) if field(&data, &envelope.key).is_some() => return Some(data),
+        (Some(Wrapping::AsIs), _) | (None, None) if is_object => return Some(data),
+        (None, _) if data == "null" => return None,
+        (_, Some(envelope)) => &envelope.key,
+        _ if data.starts_with('[') => "items",
+        _ => "result",
+    };
+    Some(format!("{{{}:{data}}}", Value::from(key)))
+}
+
+fn add_credentials(call: &ToolCall<'_>, draft: &mut Draft) {
+    let touched = call.context.touched_credentials();
+    if touched.is_empty() {
+        return;
+    }
+    for (key, status) in &touched {
+        let names_key = |it: &Content| it.as_text().is_some_and(|text| text.contains(key));
+        let is_news = draft.is_error && !draft.content.iter().any(names_key);
+        if *status == CredentialStatus::Rejected && is_news {
+            let advice = format!("The credential {key} was rejected. Ask the user to replace it.");
+            draft.content.push(Content::text(advice));
+        }
+    }
+    let statuses = touched.iter();
+    let statuses = statuses.map(|(key, status)| json!({"key": key, "status": status}));
+    draft
+        .meta
+        .insert(CREDENTIALS_KEY.to_owned(), statuses.collect());
+}
+
+pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
+    let structured = draft.structured.as_deref();
+    let echo = match &draft.echo {
+        Echo::None => None,
+        Echo::Structured => structured,
+        Echo::Text(text) => Some(text.as_str()),
+    };
+    let data_bytes = structured.map_or(0, str::len);
+    let mut out = Writer(Vec::with_capacity(256 + data_bytes * 5 / 2));
+    out.raw(r#"{"content":["#);
+    let mut echo_bytes = 0;
+    if let Some(echo) = echo {
+        out.raw(r#"{"type":"text","text":"#);
+        echo_bytes = out.value(echo);
+        out.raw("}");
+    }
+    for (index, content) in draft.content.iter().enumerate() {
+        if index > 0 || echo.is_some() {
+            out.raw(",");
+        }
+        out.value(content);
+    }
+    out.raw("]");
+    if let Some(structured) = structured {
+        out.raw(r#","structuredContent":"#);
+        out.raw(structured);
+    }
+    out.raw(r#","isError":"#);
+    out.value(&draft.is_error);
+    write_meta(call, &mut out, &draft.meta);
+    out.raw("}");
+    let has_envelope = call.tool.spec().envelope.is_some();
+    let media: usize = draft.content.iter().map(Content::encoded_media_bytes).sum();
+    Written {
+        charged: out.0.len() - media - if has_envelope { echo_bytes } else { 0 },
+        json: String::from_utf8(out.0).expect("JSON is written as UTF-8"),
+    }
+}
+
+fn write_meta(call: &ToolCall<'_>, out: &mut Writer, meta: &Map<String, Value>) {
+    let mut entries: BTreeMap<&str, &Value> =
+        meta.iter().map(|(key, value)| (&**key, value)).collect();
+    if call.context.era() == Era::Modern {
+        out.raw(r#","resultType":"complete""#);
+        entries.insert(keys::SERVER_INFO, &call.shared.server_info.0);
+    }
+    if !entries.is_empty() {
+        out.raw(r#","_meta":"#);
+        out.value(&entries);
+    }
+}
+
+/// One field of a JSON object.
+pub(super) fn field<'a>(json: &'a str, key: &str) -> Option<&'a str> {
+    let fields: BTreeMap<Cow<'_, str>, &RawValue> = serde_json::from_str(json).ok()?;
+    fields.get(key).map(|value| value.get())
+}
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn raw(&mut self, json: &str) {
+        self.0.extend_from_slice(json.as_bytes());
+    }
+
+    /// Returns the bytes written.
+    fn value(&mut self, value: &(impl Serialize + ?Sized)) -> usize {
+        let before = self.0.len();
+        serde_json::to_writer(&mut self.0, value).expect("our own types serialize into memory");
+        self.0.len() - before
+    }
+}

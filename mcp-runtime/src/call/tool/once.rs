@@ -1,0 +1,115 @@
+//! Lets a write that the user has confirmed run once, however often its request is sent.
+//!
+//! Each use of a request state leaves a *mark* in the store. A store may lose that, so with any
+//! but the memory store a state also has a *ticket*, which is stored before the client gets the state.
+//! The write runs only if its ticket is still there and unused, so no lost record lets it run again.
+
+use std::sync::Arc;
+
+use super::{
+    attempt::{Attempt, Entry, Usage},
+    state::ToolCall,
+};
+use crate::{
+    call::{
+        outcome::{EarlyEnd, Failure, FailureKind},
+        questions,
+    },
+    handler::context::{Caller, Era},
+    store::Unavailable,
+    wire::{Finished, Outcome, Refusal},
+};
+
+/// Whether this is a write whose client holds its request states, and so can send one twice.
+pub(super) fn can_be_replayed(call: &ToolCall<'_>) -> bool {
+    let request = call.context.request();
+    !call.entry.read_only && request.era == Era::Modern && request.task.is_none()
+}
+
+pub(super) async fn run(
+    call: &ToolCall<'_>,
+    arguments: &str,
+    write: impl Future<Output = Result<Finished, EarlyEnd>>,
+) -> Result<Finished, EarlyEnd> {
+    let attempt = begin_attempt(call, arguments).await?;
+    let mut outcome = write.await;
+    if let Some(ticket) = call.issued_ticket.get()
+        && Entry::ticket(ticket)
+            .issue(&call.shared.vault)
+            .await
+            .is_err()
+    {
+        outcome = Err(store_is_down(call, attempt.is_some()).into());
+    }
+    if let Some(attempt) = attempt {
+        attempt.end(usage_after(&outcome)).await;
+    }
+    outcome
+}
+
+/// `None` if the request has no state.
+async fn begin_attempt(call: &ToolCall<'_>, arguments: &str) -> Result<Option<Attempt>, EarlyEnd> {
+    let resume = call.context.request().resume.as_ref();
+    let Some(state) = resume.and_then(|resume| resume.state.as_deref()) else {
+        return Ok(None);
+    };
+    let vault = &call.shared.vault;
+    let name = &call.entry.name;
+    let caller = call.context.caller().map(Caller::key);
+    let ticket = questions::ticket_of(call, state, arguments)?;
+    let mut entries = Vec::from_iter(ticket.as_deref().map(Entry::ticket));
+    // While the state key is being changed, replicas differ on which name is the current one.
+    let mut marks = vault.names_for(&(caller, name, state));
+    marks.sort();
+    entries.extend(marks.iter().map(|mark| Entry::mark(mark)));
+    let earlier = match Attempt::begin(Arc::clone(vault), entries).await {
+        Ok(Ok(attempt)) => return Ok(Some(attempt)),
+        Ok(Err(earlier)) => earlier,
+        Err(Unavailable) => return Err(store_is_down(call, true).into()),
+    };
+    let what = match earlier {
+        Usage::Ran => "already ran with this requestState".to_owned(),
+        Usage::Task(id) => format!("may have run with this requestState, as the task {id}"),
+        _ => "may have run with this requestState".to_owned(),
+    };
+    let message = format!(
+        "{name} {what}, and did not run again. Check its effect. \
+         To do it once more, call again without the requestState."
+    );
+    Err(Failure::new(FailureKind::Repeated, message).into())
+}
+
+fn store_is_down(call: &ToolCall<'_>, has_state: bool) -> Failure {
+    let mut failure = Failure::store_is_down(&call.entry.name);
+    if has_state {
+        // Nothing is known of an earlier request with this state, which a new call could repeat.
+        failure.message += " Keep this requestState, with which it runs at most once.";
+    }
+    failure
+}
+
+fn usage_after(outcome: &Result<Finished, EarlyEnd>) -> Usage {
+    match outcome {
+        Ok(finished) => match finished.outcome {
+            Outcome::Success | Outcome::Kept => Usage::Ran,
+            Outcome::TaskStarted => task_id(finished).map_or(Usage::Unknown, Usage::Task),
+            _ => Usage::Unknown,
+        },
+        Err(EarlyEnd::Failed(failure)) => match failure.kind {
+            FailureKind::Denied | FailureKind::RateLimited | FailureKind::Unavailable => {
+                Usage::Unused
+            }
+            FailureKind::TooLarge | FailureKind::InvalidResult => Usage::Ran,
+            // An error may come from a hook before the handler, or from the middle of the write.
+            _ => Usage::Unknown,
+        },
+        Err(EarlyEnd::Refused(refusal)) if refusal.code == Refusal::CANCELLED => Usage::Unknown,
+        // A handler asks before it acts.
+        Err(EarlyEnd::Asked(_) | EarlyEnd::Refused(_)) => Usage::Unused,
+    }
+}
+
+fn task_id(started: &Finished) -> Option<String> {
+    let task: serde_json::Value = serde_json::from_str(&started.json).ok()?;
+    Some(task["taskId"].as_str()?.to_owned())
+}

@@ -1,0 +1,201 @@
+//! Cuts a page to fit its caps, and finds where a cursor resumes.
+//!
+//! A *position* is the handler's own value for where a page starts. A *walk* is the calls that read
+//! one list from start to end. It yields every item once, in order, whatever limits the calls have.
+//!
+//! Say that a handler returns 100 rows for position P, and only 60 fit. If the rows have keys, the
+//! next cursor holds the key of row 60 as its position. If not, it holds P, the limit and the offset
+//! 60: the next call runs the handler with the same P and limit, and skips 60 rows.
+
+use std::{borrow::Cow, ops::Range};
+
+use serde_json::Value;
+
+use super::{
+    arguments::{Arguments, with_field},
+    draft::{self, Draft, Written},
+    result::{self, Held},
+    state::ToolCall,
+};
+use crate::{
+    call::{
+        log::CallLog,
+        outcome::{Failure, FailureKind},
+    },
+    handler::result::{Content, Pages, ceiling},
+    seal::cursor::{Cursor, Invalid, MAX_CURSOR_CHARS, Offset, Walk},
+};
+
+/// Where in its walk a call is.
+pub(super) struct Place<'a> {
+    walk: Walk<'a>,
+    cursor: Cursor,
+    /// The most items to serve.
+    limit: usize,
+    /// The limit that the handler gets.
+    handler_limit: u32,
+}
+
+impl Place<'_> {
+    pub fn position(&self) -> Option<&str> {
+        self.cursor.position.as_deref()
+    }
+
+    /// The cursor for another position of the same walk.
+    pub fn seal(&self, position: String) -> String {
+        self.walk.seal(&Cursor::at(position))
+    }
+}
+
+/// Opens the cursor of a paged tool, and gives the handler the limit that goes with it.
+pub(super) fn find_place<'a>(
+    call: &ToolCall<'a>,
+    arguments: &mut Arguments<'_>,
+) -> Result<Option<Place<'a>>, Failure> {
+    let (spec, entry) = (call.tool.spec(), call.entry);
+    let Some(paging) = &spec.paging else {
+        return Ok(None);
+    };
+    let others = with_field(&arguments.json, &spec.limit_name, None).unwrap_or_default();
+    let key = &call.shared.settings.keys.cursor;
+    let walk = Walk::new(key, &entry.name, &entry.input.canonical(&others));
+    let cursor = match &arguments.cursor {
+        None => Cursor::default(),
+        Some(text) => {
+            call.context.set_raw_cursor(text);
+            match walk.open(text) {
+                Ok(cursor) => cursor,
+                Err(Invalid::NotOurs) if !paging.strict => {
+                    Cursor::at(Value::from(text.as_str()).to_string())
+                }
+                Err(invalid) => return Err(invalid_cursor(call, invalid)),
+            }
+        }
+    };
+    let rule = call.tool.limit.as_ref();
+    let asked = rule.and_then(|_| arguments.number(&spec.limit_name));
+    let asked = asked.map_or(u32::MAX, |limit| limit as u32);
+    let handler_limit = cursor.offset.map_or(asked, |offset| offset.limit);
+    if let Some(rule) = rule.filter(|_| cursor.offset.is_some()) {
+        if !rule.admits(handler_limit.into()) {
+            return Err(invalid_cursor(call, Invalid::OutOfRange));
+        }
+        arguments.set(&spec.limit_name, Some(handler_limit.into()));
+    }
+    Ok(Some(Place {
+        walk,
+        cursor,
+        limit: (asked as usize).clamp(1, entry.caps.items),
+        handler_limit,
+    }))
+}
+
+fn invalid_cursor(call: &ToolCall<'_>, invalid: Invalid) -> Failure {
+    Failure::new(
+        FailureKind::InvalidCursor,
+        invalid.explain(call.cursor_name()),
+    )
+}
+
+pub(super) fn page_result(
+    call: &ToolCall<'_>,
+    page: &dyn Pages,
+    place: &Place<'_>,
+) -> Result<Held, Failure> {
+    let start = place.cursor.offset.map_or(0, |offset| offset.skip as usize);
+    if start > 0 && start >= page.len() {
+        return Err(invalid_cursor(call, Invalid::OutOfRange));
+    }
+    let items = page.len() - start;
+    let cap = call.page_bytes();
+    // `None` is a page over the ceiling.
+    let serve = |count: usize| {
+        let serve = || render(call, page, place, start..start + count);
+        match ceiling::sync_scope(call.ceiling(), serve) {
+            Err(failure) if failure.kind == FailureKind::TooLarge => Ok(None),
+            served => served.map(Some),
+        }
+    };
+    let fits = |it: &Option<(Draft, Written)>| it.as_ref().is_some_and(|it| it.1.charged <= cap);
+    let mut served = items.min(place.limit);
+    let mut best = serve(served)?;
+    if !fits(&best) && served > 1 {
+        // The largest count that fits. If none does, one item is the result that is refused.
+        let mut too_many = served;
+        (served, best) = (1, serve(1)?);
+        while fits(&best) && too_many - served > 1 {
+            let middle = served.midpoint(too_many);
+            match serve(middle)? {
+                fitting if fits(&fitting) => (served, best) = (middle, fitting),
+                _ => too_many = middle,
+            }
+        }
+    }
+    let (draft, written) = best.ok_or_else(|| result::over_ceiling(call, 0))?;
+    if served < items {
+        CallLog::paged(call, items, served, place.limit);
+    }
+    result::finish(call, draft, written)
+}
+
+fn render(
+    call: &ToolCall<'_>,
+    page: &dyn Pages,
+    place: &Place<'_>,
+    served: Range<usize>,
+) -> Result<(Draft, Written), Failure> {
+    let next = next_cursor(call, page, place, served.end)?;
+    let mut parts = page.parts(call.tool.spec().list_name, served.clone(), next.as_deref())?;
+    if let Some(text) = page.text(served) {
+        parts.content.push(Content::text(text));
+        // Some hosts show the model only the text.
+        parts.content.extend(next.map(|next| {
+            let name = call.cursor_name();
+            Content::text(format!("There is more: call again with {name} \"{next}\"."))
+        }));
+    }
+    let draft = draft::of(call, parts);
+    let written = draft::write(call, &draft);
+    Ok((draft, written))
+}
+
+/// The cursor for what follows the first `end` items of the page.
+fn next_cursor(
+    call: &ToolCall<'_>,
+    page: &dyn Pages,
+    place: &Place<'_>,
+    end: usize,
+) -> Result<Option<String>, Failure> {
+    let is_cut = end < page.len();
+    let position = if is_cut {
+        page.key(end - 1)?
+    } else {
+        page.next()?
+    };
+    let cursor = match position {
+        Some(position) => Cursor::at(position),
+        None if is_cut => Cursor {
+            position: place.cursor.position.clone(),
+            offset: Some(Offset {
+                skip: u32::try_from(end).unwrap_or(u32::MAX),
+                limit: place.handler_limit,
+            }),
+        },
+        None => return Ok(None),
+    };
+    let unfit = |problem: &str| {
+        let message = format!("{}: the next page's position {problem}.", call.entry.name);
+        Failure::new(FailureKind::InvalidResult, message)
+    };
+    // A cursor is not encrypted, and masking would corrupt it.
+    let position = cursor.position.as_deref().unwrap_or_default();
+    let masked = call.context.masker().mask_result_json(position);
+    if call.entry.mask && matches!(masked, Cow::Owned(_)) {
+        return Err(unfit("holds a secret, so it cannot go into a cursor"));
+    }
+    let sealed = place.walk.seal(&cursor);
+    if sealed.len() > MAX_CURSOR_CHARS {
+        return Err(unfit("is too long for a cursor"));
+    }
+    Ok(Some(sealed))
+}

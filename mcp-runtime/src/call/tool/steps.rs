@@ -1,0 +1,211 @@
+//! The steps of a tool call, in their order.
+
+use std::{borrow::Cow, pin::pin, sync::Arc};
+
+use tracing::Instrument;
+
+use super::{
+    arguments::{self, Arguments},
+    large_integer, once, oversize,
+    paging::{self, Place},
+    result::{self, Held},
+    state::ToolCall,
+    text,
+};
+#[cfg(feature = "http")]
+use crate::catalog::headers;
+use crate::{
+    call::{
+        admission,
+        log::CallLog,
+        outcome::{EarlyEnd, Failure, FailureKind},
+        perform::{self, Resumed},
+        respond,
+        shared::{Shared, TaskCall},
+    },
+    catalog::tool::ToolEntry,
+    handler::{context::Request, result::Form},
+    observe::telemetry::{CallSpan, Operation},
+    panic,
+    wire::{Finished, Refusal},
+};
+
+/// `arguments` is the text of a JSON object. Dropping the future cancels the call.
+pub(crate) async fn call_tool(
+    shared: &Arc<Shared>,
+    name: &str,
+    arguments: &str,
+    mut request: Request,
+) -> Result<Finished, Refusal> {
+    let mut tool = find_tool(shared, name, &request)?;
+    let mut arguments = Cow::Borrowed(arguments);
+    if tool.is_forwarder()
+        && let Some(forwarder) = &shared.delegates.forwarder
+        && let Some(named) = forwarder
+            .resolve(shared, &tool, &arguments, &mut request)
+            .await?
+    {
+        tool = named.tool;
+        arguments = named.arguments.into();
+    }
+    if tool.entry.read_only {
+        return call_found(shared, &tool, &arguments, request).await;
+    }
+    // A task of its own, so that a write is never cut in half by whoever was waiting for it.
+    let abandoned = request.cancel.clone().drop_guard();
+    let shared = Arc::clone(shared);
+    let arguments = arguments.into_owned();
+    let write = async move { call_found(&shared, &tool, &arguments, request).await };
+    let outcome = tokio::spawn(write.in_current_span()).await;
+    abandoned.disarm();
+    outcome.unwrap_or_else(|_| Err(Refusal::cancelled()))
+}
+
+pub(crate) fn find_tool(
+    shared: &Arc<Shared>,
+    name: &str,
+    request: &Request,
+) -> Result<Arc<ToolEntry>, Refusal> {
+    let tool = shared.catalog.tool(name, request.caller());
+    tool.map_err(|it| respond::unknown_target(shared, Operation::CallTool, request, it))
+}
+
+pub(crate) async fn call_found(
+    shared: &Arc<Shared>,
+    tool: &ToolEntry,
+    arguments: &str,
+    request: Request,
+) -> Result<Finished, Refusal> {
+    let call = &ToolCall::new(shared, tool, request);
+    let span = CallSpan::start(Operation::CallTool, &call.context);
+    let log = CallLog::start(call, arguments.len());
+    let outcome = span
+        .around(call.contain(pin!(steps(call, arguments))))
+        .await;
+    log.finish(call, &outcome);
+    EarlyEnd::settle(outcome, span, |failure| {
+        Ok(result::failure_result(call, failure))
+    })
+}
+
+/// Whether the tool is configured, and takes arguments that another release may have accepted.
+pub(crate) fn takes(
+    shared: &Arc<Shared>,
+    tool: &ToolEntry,
+    arguments: &str,
+    request: &Request,
+) -> bool {
+    let call = &ToolCall::new(shared, tool, request.clone());
+    // A panic in the author's code is reported by the run that meets it.
+    let is_valid = || arguments::clamp(call, arguments).validate(call).is_ok();
+    tool.entry.missing.is_empty() && panic::catch(is_valid).unwrap_or(true)
+}
+
+async fn steps(call: &ToolCall<'_>, sent: &str) -> Result<Finished, EarlyEnd> {
+    admission::admit(call).await?;
+    #[cfg(feature = "http")]
+    headers::check_sent(call.tool.header_arguments(), sent, call.context.request())?;
+    let mut arguments = arguments::clamp(call, sent);
+    arguments.validate(call)?;
+    large_integer::refuse_rounded(call, sent)?;
+    #[cfg(feature = "http")]
+    headers::check_repaired(
+        call.tool.header_arguments(),
+        &arguments.json,
+        call.context.request(),
+    )?;
+    refuse_markers(call, &arguments.json)?;
+    let place = paging::find_place(call, &mut arguments)?;
+    if once::can_be_replayed(call) {
+        Box::pin(once::run(
+            call,
+            &arguments.json,
+            answer(call, sent, &arguments, place),
+        ))
+        .await
+    } else {
+        answer(call, sent, &arguments, place).await
+    }
+}
+
+async fn answer(
+    call: &ToolCall<'_>,
+    sent: &str,
+    arguments: &Arguments<'_>,
+    place: Option<Place<'_>>,
+) -> Result<Finished, EarlyEnd> {
+    let mut task = None;
+    let pages_text = call.tool.spec().pages_text;
+    let position = (place.as_ref().filter(|_| !pages_text)).and_then(Place::position);
+    let cursor_name = call.cursor_name();
+    let resumed = position.map(|position| Resumed {
+        position,
+        cursor_name,
+    });
+    if let Some(spec) = call.tool.spec().task
+        && let Some(starter) = &call.shared.delegates.task_starter
+        && starter.may_start(call.entry, call.context.request(), spec)?
+    {
+        call.context.allow_task();
+        task = Some((starter, spec));
+    }
+    let form = if task.is_some_and(|(_, spec)| !spec.manual) {
+        // A call that could never run is told so now, and not through a task.
+        drop(Box::pin(perform::prepare(call, &arguments.json, resumed)).await?);
+        Form::Deferred
+    } else {
+        perform::perform(call, &arguments.json, resumed).await?
+    };
+    let held = match (form, place, task) {
+        (Form::Page(page), Some(place), _) => paging::page_result(call, &*page, &place),
+        (Form::Parts(parts), Some(place), _) if pages_text && text::is_text(&parts) => {
+            text::text_result(call, parts, &place)
+        }
+        (Form::Parts(parts), ..) => result::plain_result(call, parts, arguments.clamped),
+        (Form::OverCeiling { items }, ..) => Err(result::over_ceiling(call, items)),
+        (Form::OverMediaCap { bytes }, ..) => Err(Failure::new(
+            FailureKind::TooLarge,
+            result::over_media_cap(call, bytes),
+        )),
+        (Form::Deferred, _, Some((starter, spec))) => {
+            let started = Arc::clone(starter).start(TaskCall {
+                shared: call.shared,
+                entry: call.entry,
+                context: &call.context,
+                trail: &call.trail,
+                spec,
+                arguments: sent,
+            });
+            started.await.map(Held::Fits)
+        }
+        _ => Err(call.wrong_form()),
+    };
+    match held? {
+        Held::Fits(finished) => Ok(finished),
+        Held::Over(draft, message) => Ok(Box::pin(oversize::oversize_result(
+            call,
+            *draft,
+            message,
+            &arguments.json,
+        ))
+        .await?),
+    }
+}
+
+/// A model that reads a masked file and saves it would otherwise destroy the real secret.
+fn refuse_markers(call: &ToolCall<'_>, arguments: &str) -> Result<(), Failure> {
+    let entry = call.entry;
+    if entry.read_only || !entry.mask {
+        return Ok(());
+    }
+    match call.context.masker().marker_in(arguments) {
+        None => Ok(()),
+        Some(marker) => Err(Failure::new(
+            FailureKind::InvalidArguments,
+            format!(
+                "Invalid arguments: they hold {marker}, the marker of a masked secret. Writing it would \
+                 replace the real value, so the call did not run. Leave that part out, or ask the user to edit it."
+            ),
+        )),
+    }
+}

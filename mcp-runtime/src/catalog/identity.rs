@@ -1,0 +1,48 @@
+//! What a server says about itself.
+
+use serde_json::{Value, json};
+
+use crate::wire::{Era, keys};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Identity {
+    pub name: String,
+    pub version: String,
+    pub title: Option<String>,
+    pub icons: Vec<String>,
+    pub website: Option<String>,
+    pub instructions: Option<String>,
+}
+
+/// The server's `Implementation`, which every modern result carries.
+pub(crate) struct ServerInfo(pub Value);
+
+impl ServerInfo {
+    /// Adds what every result has in this era.
+    pub fn stamp(&self, era: Era, mut result: Value) -> Value {
+        if era == Era::Modern {
+            if result.get("resultType").is_none() {
+                result["resultType"] = "complete".into();
+            }
+            result["_meta"][keys::SERVER_INFO] = self.0.clone();
+        }
+        result
+    }
+}
+
+impl Identity {
+    /// The protocol's `Implementation`, for the handshake and for the `_meta` of results.
+    pub fn server_info(&self) -> Value {
+        let mut info = json!({"name": self.name, "version": self.version});
+        if let Some(title) = &self.title {
+            info["title"] = json!(title);
+        }
+        if !self.icons.is_empty() {
+            info["icons"] = self.icons.iter().map(|url| json!({"src": url})).collect();
+        }
+        if let Some(website) = &self.website {
+            info["websiteUrl"] = json!(website);
+        }
+        info
+    }
+}

@@ -1,0 +1,76 @@
+//! A resource, checked and ready to be read.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::{Value, json};
+
+use super::{
+    entry::{Defaults, Entry, describe},
+    module::Module,
+    template::Template,
+};
+use crate::handler::{
+    hooks::Kind,
+    tool::{Completer, Embedded, Limits, ResourceSpec},
+};
+
+pub(crate) struct ResourceEntry {
+    pub entry: Entry,
+    pub uri: String,
+    pub listing: Value,
+    pub completers: Vec<(String, Completer)>,
+    pub template: Option<Template>,
+    pub mime_type: Option<String>,
+    pub cache: Duration,
+    pub embedded: Option<Embedded>,
+    /// Whether it exists only for a caller who has the tool of the same name.
+    pub follows_tool: bool,
+}
+
+impl ResourceEntry {
+    pub fn new(
+        spec: ResourceSpec,
+        module: &Arc<Module>,
+        defaults: Defaults,
+    ) -> Result<Self, String> {
+        let template = Template::parse(&spec.uri)?;
+        let mut listing = describe(&spec.common);
+        let key = if template.is_some() {
+            "uriTemplate"
+        } else {
+            "uri"
+        };
+        listing[key] = json!(spec.uri);
+        if let Some(mime_type) = &spec.mime_type {
+            listing["mimeType"] = json!(mime_type);
+        }
+        let (mut limits, mut cache) = (Limits::new(), spec.cache);
+        if spec.embedded.is_some() {
+            // The cap is for what a handler may make. A file's size is the author's own choice.
+            limits = limits.bytes(usize::MAX).media(usize::MAX);
+            if !module.hooks.rules.is_empty() {
+                cache = Duration::ZERO;
+            }
+        }
+        Ok(Self {
+            entry: Entry::new(Kind::Resource, &spec.common, limits, module, defaults)?,
+            uri: spec.uri,
+            listing,
+            completers: spec.completers,
+            template,
+            mime_type: spec.mime_type,
+            cache,
+            embedded: spec.embedded,
+            follows_tool: false,
+        })
+    }
+
+    /// An embedded file is found through its tool, or through the file that has the front matter.
+    pub fn is_listed(&self) -> bool {
+        (self.embedded.as_ref()).is_none_or(|file| file.front_matter().is_some())
+    }
+
+    pub fn is_template(&self) -> bool {
+        self.template.is_some()
+    }
+}

@@ -1,0 +1,164 @@
+//! A tool's definition, checked and ready to be called.
+
+use std::sync::{Arc, OnceLock, atomic::AtomicBool};
+
+use serde_json::{Value, value::RawValue};
+
+#[cfg(feature = "http")]
+use super::headers::HeaderArgument;
+use super::{
+    entry::{Defaults, Entry, describe},
+    limit::LimitRule,
+    module::Module,
+    visibility::{Hidden, Visibility},
+};
+use crate::{
+    handler::{
+        context::Caller,
+        hooks::Kind,
+        tool::{Added, Paging, SchemaSource, Tool, ToolSpec},
+    },
+    schema::OutputSchema,
+};
+
+/// Where a tool's `_meta` lists its scopes, so that a contract file holds them.
+pub(crate) const SCOPES_KEY: &str = "mcp-runtime/scopes";
+const MAX_NAME_CHARS: usize = 64;
+
+pub(crate) struct ToolEntry {
+    pub entry: Entry,
+    pub tool: Tool,
+    pub output: Option<OutputSchema>,
+    pub limit: Option<LimitRule>,
+    pub has_sent_large_integer: AtomicBool,
+    pub visibility: Visibility,
+    listing_json: OnceLock<Box<RawValue>>,
+    #[cfg(feature = "http")]
+    header_arguments: OnceLock<Vec<HeaderArgument>>,
+}
+
+impl ToolEntry {
+    pub fn new(
+        spec: ToolSpec,
+        module: &Arc<Module>,
+        defaults: Defaults,
+        visibility: Visibility,
+    ) -> Result<Self, String> {
+        check(&spec)?;
+        let mut entry = Entry::new(Kind::Tool, &spec.common, spec.limits, module, defaults)?;
+        entry.read_only = spec.annotations.is_read_only();
+        entry.destructive = spec.annotations.is_destructive();
+        entry.pages_text = spec.pages_text;
+        let limit = LimitRule::new(&spec, &entry)?;
+        if let Some(limit) = &limit {
+            limit.state_bounds(&spec.limit_name, &mut entry.input);
+        }
+        if let Some(paging) = &spec.paging {
+            let description = Paging::CURSOR_DESCRIPTION;
+            entry.input.describe(&paging.cursor_name, description);
+        }
+        let envelope = spec.envelope.as_ref().map(|envelope| &*envelope.key);
+        let output = spec.output.as_ref().map(|source| match source {
+            SchemaSource::Derived(build) if spec.pages_list() => {
+                OutputSchema::of_page(*build, spec.list_name)
+            }
+            SchemaSource::Derived(build) => OutputSchema::derived(*build, envelope),
+            SchemaSource::Supplied(schema) => OutputSchema::supplied(schema.clone()),
+        });
+        let output = output.transpose();
+        Ok(Self {
+            entry,
+            output: output.map_err(|problems| format!("its result: {problems}"))?,
+            limit,
+            visibility,
+            tool: Tool(spec),
+            has_sent_large_integer: AtomicBool::new(false),
+
+            listing_json: OnceLock::new(),
+            #[cfg(feature = "http")]
+            header_arguments: OnceLock::new(),
+        })
+    }
+
+    /// The tool as `tools/list` gives it.
+    pub fn listing(&self) -> Value {
+        let spec = self.spec();
+        let mut listed = describe(&spec.common);
+        listed["inputSchema"] = self.input_schema().clone();
+        if let Some(output) = &self.output {
+            listed["outputSchema"] = output.published().clone();
+        }
+        listed["annotations"] = spec.annotations.to_wire();
+        if !spec.common.scopes.is_empty() {
+            listed["_meta"][SCOPES_KEY] = spec.common.scopes.as_slice().into();
+        }
+        listed
+    }
+
+    /// The [`listing`](Self::listing), serialized once.
+    pub fn listing_json(&self) -> &RawValue {
+        // A `Value` always serializes.
+        let serialize = || serde_json::value::to_raw_value(&self.listing()).unwrap_or_default();
+        self.listing_json.get_or_init(serialize)
+    }
+
+    #[cfg(feature = "http")]
+    pub fn header_arguments(&self) -> &[HeaderArgument] {
+        let find = || HeaderArgument::all_in(self.input_schema(), &[]);
+        self.header_arguments.get_or_init(find)
+    }
+
+    pub fn input_schema(&self) -> &Value {
+        self.entry.input.published()
+    }
+
+    pub fn is_open_to(&self, caller: Option<&Caller>) -> bool {
+        self.hidden(caller).is_none()
+    }
+
+    pub fn hidden(&self, caller: Option<&Caller>) -> Option<Hidden> {
+        self.visibility.hidden(&self.entry, &self.tool, caller)
+    }
+
+    pub fn is_added(&self) -> bool {
+        self.spec().added.is_some()
+    }
+
+    pub fn is_forwarder(&self) -> bool {
+        self.spec().added == Some(Added::Forwarder)
+    }
+
+    pub fn tags(&self) -> &[String] {
+        &self.spec().common.tags
+    }
+
+    pub fn spec(&self) -> &ToolSpec {
+        &self.tool.0
+    }
+}
+
+/// The macros check these too, but cannot see a prefix or a tool made at run time.
+fn check(spec: &ToolSpec) -> Result<(), String> {
+    let name = &spec.common.name;
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.bytes().all(is_allowed) {
+        return Err(format!(
+            "a name, with its prefix, must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`"
+        ));
+    }
+    if spec.common.description.trim().is_empty() {
+        return Err("it needs a description, from which the model chooses it".to_owned());
+    }
+    if spec.paging.is_some() && spec.envelope.is_some() {
+        return Err("a paged tool cannot have an envelope, which refuses instead".to_owned());
+    }
+    if spec
+        .common
+        .icons
+        .iter()
+        .any(|icon| !icon["src"].is_string())
+    {
+        return Err("each icon needs a `src`".to_owned());
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! `MCP_KEEP_OVERSIZE`: results that are too large to send wait in the store, to be read in parts.
+
+mod outline;
+pub(crate) mod reading;
+pub(crate) mod results;
+
+use std::sync::Arc;
+
+use self::{
+    reading::Asked,
+    results::{Shelf, gone},
+};
+
+use super::{
+    added,
+    interface::{Extension, Setup},
+};
+use crate::{
+    call::shared::Shared,
+    catalog::policy,
+    handler::{
+        context::CallContext,
+        result::{Form, Output, ToolError, ToolResult},
+        tool::{Annotations, ToolSpec},
+    },
+};
+
+pub(super) fn install(setup: &mut Setup<'_>) {
+    if let Some(shelf) = Shelf::read(setup.reader, setup.keys, setup.vault) {
+        let shelf = Arc::new(shelf);
+        setup.delegates.keeper = Some(shelf.clone());
+        setup.extensions.push(shelf);
+    }
+}
+
+impl Extension for Shelf {
+    fn tools(self: Arc<Self>, shared: &Arc<Shared>) -> Vec<ToolSpec> {
+        let definition = self.definition(|name| shared.catalog.any_tool(name).is_some());
+        let annotations = Annotations::read_only().open_world(false);
+        let run = move |shared, asked, context| read(Arc::clone(&self), shared, asked, context);
+        let mut tool = added::tool(shared, definition, annotations, run);
+        // It was masked as it was kept. To mask it again would change the size of a page.
+        tool.common.mask = false;
+        vec![tool]
+    }
+}
+
+/// The handler of `read_result`.
+async fn read(
+    shelf: Arc<Shelf>,
+    shared: Arc<Shared>,
+    asked: Asked,
+    context: CallContext,
+) -> ToolResult<Output> {
+    let label = shelf.find(&asked.handle, context.caller()).await?;
+    let source = shared.catalog.tool(&label.tool, context.caller());
+    let source = &source.map_err(|_| gone())?.entry;
+    let (arguments, origin) = (label.arguments.as_deref(), &context.request().origin);
+    let allowed =
+        policy::authorize_again(source, arguments.unwrap_or("{}"), origin, shared.masker());
+    allowed.await.map_err(ToolError::new)?;
+    let caps = [source.caps, shared.settings.caps];
+    let [room, own_room] = caps.map(|caps| added::room(&shared, caps, &context));
+    let page = shelf.page(&label, &asked, source.caps.items, room.min(own_room));
+    Ok(Output(Form::Parts(page.await?)))
+}

@@ -1,0 +1,240 @@
+//! A holder's work: it waits for a place, claims the record, and stores how the run ended.
+
+use std::{future, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout, timeout_at},
+};
+
+use super::{
+    candidate::Candidate,
+    claim::{Verdict, judge},
+    holder::Holder,
+    lease::Lease,
+    places::TaskPermit,
+    record::{Effect, Record, Status},
+    run::{Run, RunEnd},
+    state::Tasks,
+    store::Queue,
+};
+use crate::{
+    call::{records, shared::Shared},
+    handler::hooks::Trail,
+    store::{Retries, Unavailable},
+    wire::{Method, Outcome},
+};
+
+/// How often a task that cannot move tries for a lease that its last holder is about to release.
+const LEASE_TRIES: u32 = 20;
+const LEASE_TRY_INTERVAL: Duration = Duration::from_millis(50);
+/// A store that refuses a result this often in a row, while it renews the lease, has no room for it.
+const TRIES_TO_STORE_RESULT: u32 = 60;
+/// The same for the memory store, which fails only when it is full.
+const TRIES_TO_STORE_RESULT_IN_MEMORY: u32 = 3;
+
+/// What came of a try to become a task's holder.
+enum Claim {
+    /// With the effect that the record had before.
+    Won(Record, Effect),
+    GaveUp(Record),
+    /// With the record as it is, if there is one.
+    Passed(Option<Record>),
+}
+
+impl Holder {
+    /// Runs the task as soon as it has a place, or ends it if it must not run.
+    pub fn spawn(tasks: &Arc<Tasks>, shared: &Arc<Shared>, candidate: Candidate, lease: Lease) {
+        let needs_place = matches!(candidate.verdict(), Verdict::Run(_));
+        let turn = needs_place.then(|| tasks.places.request(&candidate.task.lifetime));
+        let mut holder = Self {
+            shared: Arc::clone(shared),
+            tasks: Arc::clone(tasks),
+            changed: tasks.local.add(&candidate.task.id),
+            candidate,
+            lease,
+        };
+        tasks.holders.spawn(async move {
+            let expiry = holder.task().lifetime.ends;
+            let _ = timeout_at(expiry, Box::pin(holder.hold(turn))).await;
+            holder.lease.release().await;
+            let id = &holder.candidate.task.id;
+            holder.tasks.local.remove(id, &holder.changed);
+        });
+    }
+
+    async fn hold(&mut self, turn: Option<oneshot::Receiver<TaskPermit>>) -> Option<()> {
+        let stopping = self.tasks.stopping.clone();
+        let mut permit = None;
+        if let Some(turn) = turn {
+            permit = Some(stopping.run_until_cancelled(self.wait(turn)).await??);
+            self.candidate.find_tool(&self.shared);
+        }
+        let record = match (self.claim(permit.is_some()).await?, permit) {
+            (Claim::Won(record, earlier), Some(permit)) => {
+                let trail = self.trail();
+                let run = Run::new(self, &record, earlier)?;
+                let end = run.perform(permit, &trail).await;
+                self.store_end(&run, &end).await?
+            }
+            (Claim::GaveUp(record), _) => {
+                tracing::error!(taskId = self.task().id, "Task given up: {}", record.tool);
+                self.trail().end(Outcome::TaskLost);
+                Some(record)
+            }
+            (Claim::Won(record, _), None) => Some(record),
+            (Claim::Passed(record), _) => record,
+        };
+        let store = &self.tasks.store;
+        let tidied = store.tidy(&self.task().id, record.as_ref(), Queue::Current);
+        tidied.await.ok()
+    }
+
+    /// `None` if the task changed meanwhile. The sweep then finds it again, if it still needs a run.
+    async fn wait(&self, turn: oneshot::Receiver<TaskPermit>) -> Option<TaskPermit> {
+        let task = self.task();
+        let store = &self.tasks.store;
+        let term = self.tasks.settings.lease;
+        let cannot_move = self.candidate.cannot_move();
+        let change = async {
+            loop {
+                let _ = timeout(term, self.changed.notified()).await;
+                let record = store.record(&task.id).await;
+                if record.is_ok_and(|record| record.as_ref() != Some(&task.record)) {
+                    return;
+                }
+                if !cannot_move {
+                    let _ = store.mark_awaited(&task.id, 3 * term).await;
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            permit = turn => permit.ok(),
+            () = change => None,
+            () = self.lease.keep_or_retake(), if cannot_move => None,
+        }
+    }
+
+    /// `None` if another replica has the lease, or this one is stopping.
+    async fn claim(&self, has_place: bool) -> Option<Claim> {
+        let mut earlier = self.task().record.effect;
+        let mut has_written = false;
+        let mut retries = Retries::default();
+        loop {
+            // A claim that may be in the record is seen through, or the task would seem cut off.
+            if self.tasks.stopping.is_cancelled() && !has_written {
+                return None;
+            }
+            let mut gave_up = false;
+            let edit = |record: &mut Record| {
+                gave_up = false;
+                if record.status != Status::Working || self.holds(record) {
+                    return;
+                }
+                match judge(record, self.candidate.ability) {
+                    Verdict::Run(effect) if has_place => {
+                        has_written = true;
+                        earlier = std::mem::replace(&mut record.effect, effect);
+                        let lost = record.holder.replace(self.lease.holder.clone());
+                        record.losses += u32::from(lost.is_some());
+                        record.message = None;
+                    }
+                    Verdict::Run(_) | Verdict::Leave => {}
+                    Verdict::Cancel => record.end(Status::Cancelled),
+                    Verdict::GiveUp(text) => {
+                        gave_up = true;
+                        record.end(self.error(text));
+                    }
+                }
+            };
+            let changed = match self.acquire_lease().await {
+                Ok(true) => self.change(edit).await,
+                Ok(false) => return None,
+                Err(failure) => Err(failure),
+            };
+            match changed {
+                Ok(Some(record)) if gave_up => return Some(Claim::GaveUp(record)),
+                Ok(Some(record)) if self.holds(&record) => {
+                    // After a slow answer, only a new lease and a new look show that it is still ours.
+                    if !self.lease.has_lapsed() {
+                        return Some(Claim::Won(record, earlier));
+                    }
+                }
+                Ok(record) => return Some(Claim::Passed(record)),
+                Err(Unavailable) => {}
+            }
+            retries.wait().await;
+        }
+    }
+
+    async fn acquire_lease(&self) -> Result<bool, Unavailable> {
+        let tries = if self.candidate.has_lender {
+            LEASE_TRIES
+        } else {
+            1
+        };
+        for _ in 1..tries {
+            if self.lease.acquire().await? {
+                return Ok(true);
+            }
+            sleep(LEASE_TRY_INTERVAL).await;
+        }
+        self.lease.acquire().await
+    }
+
+    /// Gives the record after the run, or `None` if there is nothing to store. It needs no lease:
+    /// while the record names this holder, no other has begun a run.
+    async fn store_end(&self, run: &Run<'_>, end: &RunEnd) -> Option<Option<Record>> {
+        if matches!(end, RunEnd::Lost) {
+            return None;
+        }
+        let most_failures = match self.tasks.store.vault.is_durable {
+            true => TRIES_TO_STORE_RESULT,
+            false => TRIES_TO_STORE_RESULT_IN_MEMORY,
+        };
+        let storing = async {
+            let mut retries = Retries::default();
+            let mut failures = 0;
+            loop {
+                let has_room = failures < most_failures;
+                let edit = |record: &mut Record| run.settle(record, end, has_room);
+                if let Ok(record) = self.change_own(edit).await {
+                    return record;
+                }
+                failures = if self.lease.has_lapsed() {
+                    0
+                } else {
+                    failures + 1
+                };
+                retries.wait().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            record = storing => Some(record),
+            () = self.lease.keep_or_retake() => future::pending().await,
+        }
+    }
+
+    /// Starts the audit record of a run.
+    fn trail(&self) -> Trail {
+        let task = self.task();
+        let trail = self.shared.trail();
+        let request_id = || task.call.as_ref().map(|call| call.request_id.clone());
+        let request_id = || request_id().unwrap_or_default();
+        let tool = Some(&*task.record.tool);
+        records::note_request(
+            &self.shared,
+            &trail,
+            request_id,
+            Method::CallTool.name(),
+            tool,
+        );
+        trail.note(|record| {
+            record.caller = self.candidate.request.origin.caller.clone();
+            record.task_id = Some(task.id.clone());
+        });
+        trail
+    }
+}

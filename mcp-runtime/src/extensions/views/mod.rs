@@ -1,0 +1,83 @@
+//! MCP Apps. A view is read as a resource, so the extension has no method.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::interface::{Extension, Setup};
+use crate::{
+    catalog::{module::Module, registry::Catalog, resource::ResourceEntry, visibility::Hidden},
+    handler::tool::{Embedded, ToolSpec, VIEW_MIME_TYPE, VIEWS_EXTENSION},
+    percent,
+    wire::Refusal,
+};
+
+struct Views;
+
+pub(super) fn install(setup: &mut Setup<'_>) {
+    setup.extensions.push(Arc::new(Views));
+}
+
+impl Extension for Views {
+    fn capability(&self, catalog: &Catalog) -> Option<(&'static str, Value)> {
+        let is_view =
+            |resource: &ResourceEntry| matches!(resource.embedded, Some(Embedded::View { .. }));
+        let has_views = catalog.resources.iter().any(is_view);
+        has_views.then(|| (VIEWS_EXTENSION, json!({"mimeTypes": [VIEW_MIME_TYPE]})))
+    }
+
+    /// Makes a resource of the tool's view, if it has one, and links the tool to it.
+    ///
+    /// Tools that share a file each get a URI, with their own name, tags and origins. So a policy
+    /// that hides one of them does not take the page from the others.
+    fn prepare_tool(
+        &self,
+        tool: &mut ToolSpec,
+        module: &Arc<Module>,
+        catalog: &mut Catalog,
+    ) -> Result<(), String> {
+        let Some(mut view) = tool.view.take() else {
+            return Ok(());
+        };
+        let name = &tool.common.name;
+        // A name that is taken gets an error of its own.
+        if Hidden::by_operator(&catalog.selection, tool).is_some()
+            || catalog.any_tool(name).is_some()
+        {
+            return Ok(());
+        }
+        if view.is_table {
+            let filled = format!("data-paging=\"{}\"", percent::encode(&paging(tool)));
+            view.html = view.html.replacen("data-paging=\"\"", &filled, 1);
+        }
+        let [tool_name, file_name] = [name, view.file_name].map(percent::encode);
+        let uri = format!("ui://{tool_name}/{file_name}");
+        let page = Embedded::View {
+            html: view.html.into(),
+            allowed: view.allowed,
+        };
+        let mut resource = page.into_resource(name, uri.clone(), VIEW_MIME_TYPE);
+        resource.common.tags.clone_from(&tool.common.tags);
+        catalog.add_tool_resource(resource, module)?;
+        tool.common.set_ui_meta("resourceUri", uri.into());
+        Ok(())
+    }
+}
+
+/// What the table needs to ask for the next page, as JSON.
+fn paging(tool: &ToolSpec) -> String {
+    let mut told = json!({"tool": tool.common.name});
+    if let Some(paging) = &tool.paging {
+        told["cursor"] = json!(paging.cursor_name);
+    }
+    told.to_string()
+}
+
+/// The content of a view, with no hook asked. `None` if a handler of the author's makes it.
+pub(crate) fn embedded_view(catalog: &Catalog, uri: &str) -> Result<Option<Value>, Refusal> {
+    let (resource, _) = catalog.find_resource(uri)?;
+    Ok(resource.embedded.as_ref().map(|file| {
+        let text = String::from_utf8_lossy(file.bytes());
+        json!({"mimeType": resource.mime_type, "text": text, "_meta": file.meta()})
+    }))
+}
