@@ -76,7 +76,7 @@ impl CallLog {
         // a legacy client's request goes on, so that record is left to the dispatcher.
         if outcome != Outcome::InputRequired {
             let has_result = matches!(outcome, Outcome::Success | Outcome::Kept);
-            call.trail
+            call.pending_record
                 .end_with(outcome, if has_result { bytes } else { 0 });
         }
         match end {

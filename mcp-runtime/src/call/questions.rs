@@ -293,7 +293,7 @@ fn input_required(
     let expires = now() + STATE_LIFETIME.as_secs();
     // Replicas that each have a memory store could not see one another's tickets.
     let needs_ticket =
-        call.shared.vault.is_durable && !call.entry.read_only && call.context.era() == Era::Modern;
+        call.shared.store.is_durable && !call.entry.read_only && call.context.era() == Era::Modern;
     let new_ticket = || format!("{expires:x}-{nonce:x}");
     let mut state = RequestState {
         expires,

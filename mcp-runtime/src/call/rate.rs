@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     handler::{context::Caller, hooks::Kind},
-    store::{Allowance, RateLimiter, Vault},
+    store::{Allowance, RateLimiter, ServerStore},
 };
 
 /// One limit that a call is under.
@@ -29,14 +29,14 @@ impl Limit<'_> {
     }
 
     /// There is one for each state key, so that replicas count together while the key is changed.
-    fn allowances(&self, vault: &Vault) -> impl Iterator<Item = Allowance> {
+    fn allowances(&self, store: &ServerStore) -> impl Iterator<Item = Allowance> {
         let names = match self.kind {
-            None => vault.names_for(&(self.subject, self.whose)),
-            Some(kind) => vault.names_for(&(kind.as_str(), self.subject, self.whose)),
+            None => store.names_for(&(self.subject, self.whose)),
+            Some(kind) => store.names_for(&(kind.as_str(), self.subject, self.whose)),
         };
         names
             .into_iter()
-            .map(|name| vault.allowance_named(&format!("rate:{name}"), self.limiter.pace))
+            .map(|name| store.allowance_named(&format!("rate:{name}"), self.limiter.pace))
     }
 
     fn exceeded(&self, wait: Duration) -> Failure {
@@ -50,8 +50,8 @@ impl Limit<'_> {
 }
 
 pub(super) async fn count(call: &Call<'_>) -> Result<(), Failure> {
-    let vault = &call.shared.vault;
-    if vault.is_shared && !vault.is_down() {
+    let store = &call.shared.store;
+    if store.is_shared && !store.is_down() {
         return Box::pin(count_in_store(call)).await;
     }
     limits(call).try_for_each(|limit| limit.count_locally())
@@ -63,12 +63,12 @@ async fn count_in_store(call: &Call<'_>) -> Result<(), Failure> {
     if shared.is_empty() {
         return Ok(());
     }
-    let vault = &call.shared.vault;
+    let store = &call.shared.store;
     let (limits, allowances): (Vec<_>, Vec<_>) = shared
         .iter()
-        .flat_map(|limit| iter::repeat(limit).zip(limit.allowances(vault)))
+        .flat_map(|limit| iter::repeat(limit).zip(limit.allowances(store)))
         .unzip();
-    match vault.spend(&allowances).await {
+    match store.spend(&allowances).await {
         Ok(refusal) => refusal
             .and_then(|(index, wait)| Some(limits.get(index)?.exceeded(wait)))
             .map_or(Ok(()), Err),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::shared::Shared;
 use crate::{
     catalog::registry::Catalog,
-    handler::hooks::{Record, Recorder, Trail},
+    handler::hooks::{PendingRecord, Record, Recorder},
     observe::{audit::AuditFile, metrics::Metrics},
     panic,
     wire::{Method, excerpt},
@@ -47,12 +47,12 @@ pub(crate) fn recorder(
 /// Notes what a request asks for. `target` is a tool's or prompt's name, or a URI.
 pub(crate) fn note_request(
     shared: &Shared,
-    trail: &Trail,
+    pending_record: &PendingRecord,
     id: impl FnOnce() -> Value,
     method: &str,
     target: Option<&str>,
 ) {
-    trail.note(|record| {
+    pending_record.note(|record| {
         record.request_id = match id() {
             Value::String(id) => as_sent(shared, &id).into(),
             number => number,

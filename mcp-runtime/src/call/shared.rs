@@ -12,12 +12,12 @@ use crate::{
     },
     handler::{
         context::{CallContext, Caller, Era, Request, Services},
-        hooks::{Recorder, Trail},
+        hooks::{PendingRecord, Recorder},
         tool::TaskSpec,
     },
     mask::Masker,
     observe::metrics::Metrics,
-    store::Vault,
+    store::ServerStore,
     wire::{Finished, Refusal},
 };
 
@@ -26,7 +26,7 @@ pub(crate) struct Shared {
     pub settings: Settings,
     pub server_info: ServerInfo,
     pub services: Arc<Services>,
-    pub vault: Arc<Vault>,
+    pub store: Arc<ServerStore>,
     pub metrics: Option<Arc<Metrics>>,
     /// `None` if nobody wants records.
     pub recorder: Option<Recorder>,
@@ -39,8 +39,8 @@ impl Shared {
     }
 
     /// The store, if other replicas may use it too.
-    pub fn shared_store(&self) -> Option<&Arc<Vault>> {
-        Some(&self.vault).filter(|vault| vault.is_shared)
+    pub fn shared_store(&self) -> Option<&Arc<ServerStore>> {
+        Some(&self.store).filter(|store| store.is_shared)
     }
 
     /// Adds what every result has in this era.
@@ -57,8 +57,8 @@ impl Shared {
     }
 
     /// Opens the record of a request.
-    pub fn trail(&self) -> Trail {
-        Trail::new(self.recorder.as_ref())
+    pub fn pending_record(&self) -> PendingRecord {
+        PendingRecord::new(self.recorder.as_ref())
     }
 
     /// Whether a request may need scopes that cannot be told from the name that it asks for.
@@ -111,7 +111,7 @@ pub(crate) struct TaskCall<'a> {
     pub shared: &'a Arc<Shared>,
     pub entry: &'a Entry,
     pub context: &'a CallContext,
-    pub trail: &'a Trail,
+    pub pending_record: &'a PendingRecord,
     pub spec: TaskSpec,
     /// As the client sent them.
     pub arguments: &'a str,

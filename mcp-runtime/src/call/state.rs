@@ -14,7 +14,7 @@ use crate::{
     catalog::entry::Entry,
     handler::{
         context::{CallContext, Permit, Request},
-        hooks::{Kind, Trail},
+        hooks::{Kind, PendingRecord},
         tool::{Invocation, Position},
     },
     panic,
@@ -27,7 +27,7 @@ pub(crate) struct Call<'a> {
     pub context: CallContext,
     /// Kept out of the context, which a handler may hold for ever.
     pub permit: Option<Permit>,
-    pub trail: Trail,
+    pub pending_record: PendingRecord,
     /// Of a resource.
     pub uri: Option<&'a str>,
     /// The ticket in the request state that this call gives out, which must be stored first.
@@ -40,7 +40,7 @@ impl<'a> Call<'a> {
             shared,
             entry,
             permit: request.origin.permit.take(),
-            trail: std::mem::take(&mut request.origin.trail),
+            pending_record: std::mem::take(&mut request.origin.pending_record),
             uri: None,
             issued_ticket: OnceLock::new(),
             context: CallContext::new(

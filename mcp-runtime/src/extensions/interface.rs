@@ -15,7 +15,7 @@ use crate::{
     handler::{context::Request, tool::ToolSpec},
     seal::keys::Keys,
     startup::Startup,
-    store::Vault,
+    store::ServerStore,
     wire::{Method, Params, Refusal},
 };
 
@@ -26,7 +26,7 @@ pub(crate) type Answering<'a> = BoxFuture<'a, Result<String, Refusal>>;
 pub(crate) struct Setup<'a> {
     pub reader: &'a mut Reader,
     pub keys: &'a Keys,
-    pub vault: &'a Arc<Vault>,
+    pub store: &'a Arc<ServerStore>,
     pub extensions: Vec<Arc<dyn Extension>>,
     pub tool_rules: Vec<Arc<dyn ToolRule>>,
     pub delegates: Delegates,

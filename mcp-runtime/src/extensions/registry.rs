@@ -15,7 +15,7 @@ use crate::{
     config::Reader,
     handler::tool::ModuleData,
     seal::keys::Keys,
-    store::Vault,
+    store::ServerStore,
 };
 
 /// Each reads its settings, and adds itself if the server has a use for it.
@@ -34,12 +34,12 @@ impl Extensions {
     pub fn install(
         reader: &mut Reader,
         keys: &Keys,
-        vault: &Arc<Vault>,
+        store: &Arc<ServerStore>,
     ) -> (Self, Vec<Arc<dyn ToolRule>>, Delegates) {
         let mut setup = Setup {
             reader,
             keys,
-            vault,
+            store,
             extensions: Vec::new(),
             tool_rules: Vec::new(),
             delegates: Delegates::default(),

@@ -34,11 +34,11 @@ impl ServerSpec {
         let settings = Settings::read(reader, exposure, self.own.hooks.limits, self.rates);
         let selection = Selection::read(reader, self.hides_without_scopes);
         let modules = self.take_modules();
-        let vault = Arc::new(
+        let store = Arc::new(
             self.store
-                .into_vault(reader, &self.identity.name, &settings.keys),
+                .into_store(reader, &self.identity.name, &settings.keys),
         );
-        let (extensions, rules, delegates) = Extensions::install(reader, &settings.keys, &vault);
+        let (extensions, rules, delegates) = Extensions::install(reader, &settings.keys, &store);
         let defaults = Defaults {
             caps: settings.caps,
             timeout: settings.timeout,
@@ -67,13 +67,13 @@ impl ServerSpec {
         catalog.can_change = has_handle || self.bus.is_some();
         panic::install_hook();
         let startup = Arc::new(Startup::new(services.masker.clone()));
-        let starting = Arc::clone(&vault).start();
+        let starting = Arc::clone(&store).start();
         startup.add(async { Ok(starting.await?) });
         let metrics = Metrics::read(reader).map(Arc::new);
         let instance = Arc::new(Instance {
             changes: catalog
                 .can_change
-                .then(|| Changes::new(self.bus, &vault, &startup)),
+                .then(|| Changes::new(self.bus, &store, &startup)),
             readiness: readiness(&settings),
             shared: Arc::new(Shared {
                 recorder: records::recorder(&catalog, settings.audit.clone(), metrics.clone()),
@@ -81,7 +81,7 @@ impl ServerSpec {
                 services: Arc::new(services),
                 catalog,
                 settings,
-                vault,
+                store,
                 metrics,
                 delegates,
             }),

@@ -22,7 +22,7 @@ use crate::{
     call::records,
     handler::{
         context::{ClientInfo, Request},
-        hooks::Trail,
+        hooks::PendingRecord,
     },
     wire::{Era, Finished, Method, Refusal, questions},
 };
@@ -61,14 +61,18 @@ impl Dispatcher {
     }
 
     /// Opens the record of a request that has just arrived.
-    pub fn trail(&self) -> Trail {
+    pub fn pending_record(&self) -> PendingRecord {
         self.instance()
-            .map(|instance| instance.shared.trail())
+            .map(|instance| instance.shared.pending_record())
             .unwrap_or_default()
     }
 
     /// Finds a message's parts and its weight, without building a tree of it.
-    pub fn read<'a>(&self, bytes: &'a [u8], trail: &Trail) -> Result<Incoming<'a>, Malformed> {
+    pub fn read<'a>(
+        &self,
+        bytes: &'a [u8],
+        pending_record: &PendingRecord,
+    ) -> Result<Incoming<'a>, Malformed> {
         let mut incoming = Incoming::parse(bytes)?;
         let instance = self.instance();
         if let (Some(instance), Envelope::Request { id, method, params }) =
@@ -79,7 +83,7 @@ impl Dispatcher {
             let name = params.name.as_deref().filter(|_| field == Some("name"));
             records::note_request(
                 &instance.shared,
-                trail,
+                pending_record,
                 || id.clone().into_json_value(),
                 method,
                 name,
@@ -89,22 +93,26 @@ impl Dispatcher {
         Ok(incoming)
     }
 
-    pub fn decode(&self, incoming: Incoming<'_>, trail: &Trail) -> Result<Message, Malformed> {
+    pub fn decode(
+        &self,
+        incoming: Incoming<'_>,
+        pending_record: &PendingRecord,
+    ) -> Result<Message, Malformed> {
         let message = incoming.decode(&self.meta_reader)?;
         if let Message::Request(request) = &message
             && !request.params.others.is_empty()
         {
-            self.note(request, trail);
+            self.note(request, pending_record);
         }
         Ok(message)
     }
 
-    pub(super) fn note(&self, request: &ParsedRequest, trail: &Trail) {
+    pub(super) fn note(&self, request: &ParsedRequest, pending_record: &PendingRecord) {
         if let Some(instance) = self.instance() {
             let id = || request.id.clone().into_json_value();
             records::note_request(
                 &instance.shared,
-                trail,
+                pending_record,
                 id,
                 request.method_name(),
                 request.target(),
@@ -177,8 +185,13 @@ impl Dispatcher {
     }
 
     /// Answers a request that will not run. It has no id if none could be read.
-    pub fn refuse(&self, id: Option<RequestId>, refusal: Refusal, trail: &Trail) -> Response {
-        respond(id, self.finish(Err(refusal), trail))
+    pub fn refuse(
+        &self,
+        id: Option<RequestId>,
+        refusal: Refusal,
+        pending_record: &PendingRecord,
+    ) -> Response {
+        respond(id, self.finish(Err(refusal), pending_record))
     }
 
     /// The text of the request's result.
@@ -188,7 +201,7 @@ impl Dispatcher {
         sink: &dyn Sink,
     ) -> Result<String, ErrorData> {
         let era = request.context.era;
-        let trail = request.context.origin.trail.clone();
+        let pending_record = request.context.origin.pending_record.clone();
         let mut result = match request.method {
             Method::Initialize => Ok(Finished::success(self.handshake(&request))),
             Method::Discover => Ok(Finished::success(self.discover())),
@@ -207,16 +220,16 @@ impl Dispatcher {
         {
             refusal.code = Refusal::INVALID_PARAMS;
         }
-        self.finish(result, &trail)
+        self.finish(result, &pending_record)
     }
 
     /// Ends a request's record and masks its error. Every response passes through here.
     pub(super) fn finish(
         &self,
         result: Result<Finished, Refusal>,
-        trail: &Trail,
+        pending_record: &PendingRecord,
     ) -> Result<String, ErrorData> {
-        trail.end(Finished::outcome_of(&result));
+        pending_record.end(Finished::outcome_of(&result));
         result
             .map(|finished| finished.json)
             .map_err(|refusal| self.mask(refusal))

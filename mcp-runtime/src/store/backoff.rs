@@ -7,11 +7,11 @@ const LONGEST: Duration = Duration::from_secs(1);
 
 /// Each pause is twice as long as the one before, up to a second.
 #[derive(Default)]
-pub(crate) struct Retries {
+pub(crate) struct Backoff {
     last_pause: Duration,
 }
 
-impl Retries {
+impl Backoff {
     pub async fn wait(&mut self) {
         self.last_pause = (2 * self.last_pause).clamp(FIRST, LONGEST);
         tokio::time::sleep(self.last_pause).await;

@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, sync::Arc};
 
-use super::{Backend, Cipher, MemoryStore, Store, Vault};
+use super::{Backend, Cipher, MemoryStore, ServerStore, Store};
 use crate::{
     config::Reader,
     seal::keys::{Key, Keys},
@@ -25,8 +25,8 @@ pub(crate) enum StoreChoice {
 }
 
 impl StoreChoice {
-    /// Nothing is opened or connected until [`Vault::start`].
-    pub fn into_vault(self, reader: &mut Reader, server: &str, keys: &Keys) -> Vault {
+    /// Nothing is opened or connected until [`ServerStore::start`].
+    pub fn into_store(self, reader: &mut Reader, server: &str, keys: &Keys) -> ServerStore {
         let max_bytes = reader.optional("MCP_MAX_STORE_BYTES");
         let max_bytes = max_bytes.map_or(DEFAULT_MAX_BYTES, NonZeroUsize::get);
         let backend = self.backend(reader, max_bytes);
@@ -36,7 +36,7 @@ impl StoreChoice {
                  give every replica and every restart the same one (try `openssl rand -hex 32`)",
             );
         }
-        Vault::new(
+        ServerStore::new(
             backend.unwrap_or_else(|| Backend::Memory(MemoryStore::new(max_bytes))),
             server,
             cipher(&keys.state),

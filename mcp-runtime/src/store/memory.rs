@@ -26,13 +26,13 @@ struct Inner {
 }
 
 /// A key, and a member if that key is a set.
-type Place = (String, Option<String>);
+type Location = (String, Option<String>);
 
 struct Contents {
     start: Instant,
     capacity: Capacity,
-    entries: BTreeMap<Place, (Vec<u8>, Duration)>,
-    by_expiry: BTreeSet<(Duration, Place)>,
+    entries: BTreeMap<Location, (Vec<u8>, Duration)>,
+    by_expiry: BTreeSet<(Duration, Location)>,
     set_sizes: HashMap<String, usize>,
 }
 
@@ -57,8 +57,9 @@ impl MemoryStore {
     fn contents(&self) -> MutexGuard<'_, Contents> {
         let mut contents = (self.0.contents.lock()).unwrap_or_else(PoisonError::into_inner);
         let now = contents.start.elapsed();
-        while let Some((_, place)) = contents.by_expiry.first().filter(|it| it.0 <= now).cloned() {
-            contents.remove(&place);
+        while let Some((_, location)) = contents.by_expiry.first().filter(|it| it.0 <= now).cloned()
+        {
+            contents.remove(&location);
         }
         contents
     }
@@ -69,34 +70,39 @@ impl MemoryStore {
 }
 
 impl Contents {
-    fn remove(&mut self, place: &Place) {
-        let Some((value, expiry)) = self.entries.remove(place) else {
+    fn remove(&mut self, location: &Location) {
+        let Some((value, expiry)) = self.entries.remove(location) else {
             return;
         };
         self.capacity.remove(value.len());
-        self.by_expiry.remove(&(expiry, place.clone()));
-        if let Some(size) = self.set_sizes.get_mut(&place.0) {
+        self.by_expiry.remove(&(expiry, location.clone()));
+        if let Some(size) = self.set_sizes.get_mut(&location.0) {
             *size -= 1;
             if *size == 0 {
-                self.set_sizes.remove(&place.0);
+                self.set_sizes.remove(&location.0);
             }
         }
     }
 
-    fn put(&mut self, place: Place, value: &[u8], lifetime: Duration) -> Result<(), StoreError> {
+    fn put(
+        &mut self,
+        location: Location,
+        value: &[u8],
+        lifetime: Duration,
+    ) -> Result<(), StoreError> {
         if !lifetime.is_zero() {
-            let old_length = self.entries.get(&place).map(|(old, _)| old.len());
+            let old_length = self.entries.get(&location).map(|(old, _)| old.len());
             self.capacity.check(old_length, value.len())?;
         }
-        self.remove(&place);
+        self.remove(&location);
         if !lifetime.is_zero() {
             let expiry = self.start.elapsed().saturating_add(lifetime);
             self.capacity.add(value.len());
-            if place.1.is_some() {
-                *self.set_sizes.entry(place.0.clone()).or_default() += 1;
+            if location.1.is_some() {
+                *self.set_sizes.entry(location.0.clone()).or_default() += 1;
             }
-            self.by_expiry.insert((expiry, place.clone()));
-            self.entries.insert(place, (value.to_vec(), expiry));
+            self.by_expiry.insert((expiry, location.clone()));
+            self.entries.insert(location, (value.to_vec(), expiry));
         }
         Ok(())
     }
@@ -118,12 +124,12 @@ impl Store for MemoryStore {
         new: Option<(&'a [u8], Duration)>,
     ) -> StoreFuture<'a, bool> {
         Box::pin(async move {
-            let (mut contents, place) = (self.contents(), (key.to_owned(), None));
-            if contents.entries.get(&place).map(|(value, _)| &**value) != expected {
+            let (mut contents, location) = (self.contents(), (key.to_owned(), None));
+            if contents.entries.get(&location).map(|(value, _)| &**value) != expected {
                 return Ok(false);
             }
             let (value, lifetime) = new.unwrap_or_default();
-            contents.put(place, value, lifetime).map(|()| true)
+            contents.put(location, value, lifetime).map(|()| true)
         })
     }
 

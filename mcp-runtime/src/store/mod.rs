@@ -17,11 +17,11 @@ mod memory;
 mod rate_limiter;
 #[cfg(feature = "redis")]
 mod redis;
-mod vault;
+mod server_store;
 
 use std::{error::Error, pin::Pin, time::Duration};
 
-pub(crate) use backoff::Retries;
+pub(crate) use backoff::Backoff;
 pub(crate) use choice::StoreChoice;
 pub(crate) use cipher::Cipher;
 #[cfg(feature = "file-store")]
@@ -29,7 +29,7 @@ pub(crate) use file::FileStore;
 pub(crate) use ledger::{Ledger, Pace};
 pub use memory::MemoryStore;
 pub(crate) use rate_limiter::RateLimiter;
-pub(crate) use vault::{Backend, Unavailable, Vault, random_id};
+pub(crate) use server_store::{Backend, ServerStore, Unavailable, random_id};
 
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;

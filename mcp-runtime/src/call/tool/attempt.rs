@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::{
     call::questions::STATE_LIFETIME,
-    store::{Retries, Unavailable, Vault, random_id},
+    store::{Backoff, ServerStore, Unavailable, random_id},
 };
 
 const VERSION: u32 = 1;
@@ -68,18 +68,22 @@ impl Entry {
     }
 
     /// This must not be tried twice: a late second try could bring back a ticket that was used.
-    pub async fn issue(&self, vault: &Vault) -> Result<(), Unavailable> {
-        self.swap(vault, None, Usage::Unused).await.map(drop)
+    pub async fn issue(&self, store: &ServerStore) -> Result<(), Unavailable> {
+        self.swap(store, None, Usage::Unused).await.map(drop)
     }
 
     /// Gives `None` once the entry names the attempt, or else the usage that stands in its way.
-    async fn claim(&mut self, vault: &Vault, begun: &Usage) -> Result<Option<Usage>, Unavailable> {
+    async fn claim(
+        &mut self,
+        store: &ServerStore,
+        begun: &Usage,
+    ) -> Result<Option<Usage>, Unavailable> {
         loop {
-            match self.read(vault).await? {
+            match self.read(store).await? {
                 (usage, _) if usage == *begun => return Ok(None),
                 (Usage::Unused, sealed) => {
                     self.is_touched = true;
-                    if self.swap(vault, sealed, begun.clone()).await? {
+                    if self.swap(store, sealed, begun.clone()).await? {
                         return Ok(None);
                     }
                 }
@@ -89,19 +93,24 @@ impl Entry {
     }
 
     /// An entry that is still unused is written too, which voids a swap that is on its way.
-    async fn end(&self, vault: &Vault, begun: &Usage, end: &Usage) -> Result<(), Unavailable> {
+    async fn end(
+        &self,
+        store: &ServerStore,
+        begun: &Usage,
+        end: &Usage,
+    ) -> Result<(), Unavailable> {
         loop {
-            let (usage, sealed) = self.read(vault).await?;
+            let (usage, sealed) = self.read(store).await?;
             let is_ours = usage == *begun || usage == Usage::Unused;
-            if !is_ours || self.swap(vault, sealed, end.clone()).await? {
+            if !is_ours || self.swap(store, sealed, end.clone()).await? {
                 return Ok(());
             }
         }
     }
 
     /// The usage, and what a swap must expect.
-    async fn read(&self, vault: &Vault) -> Result<(Usage, Option<Vec<u8>>), Unavailable> {
-        let Some(stored) = vault.read(&self.name).await? else {
+    async fn read(&self, store: &ServerStore) -> Result<(Usage, Option<Vec<u8>>), Unavailable> {
+        let Some(stored) = store.read(&self.name).await? else {
             return Ok((self.if_absent.clone(), None));
         };
         // Release 83c26b5 left an empty mark, before its write and whether or not that then ran.
@@ -112,7 +121,7 @@ impl Entry {
 
     async fn swap(
         &self,
-        vault: &Vault,
+        store: &ServerStore,
         expected: Option<Vec<u8>>,
         usage: Usage,
     ) -> Result<bool, Unavailable> {
@@ -120,15 +129,15 @@ impl Entry {
             version: VERSION,
             usage,
         });
-        let sealed = vault.seal(&self.name, contents.to_string().as_bytes())?;
+        let sealed = store.seal(&self.name, contents.to_string().as_bytes())?;
         let new = Some((&*sealed, LIFETIME));
-        vault.swap(&self.name, expected.as_deref(), new).await
+        store.swap(&self.name, expected.as_deref(), new).await
     }
 }
 
 /// The sole right to run a write with one request state.
 pub(super) struct Attempt {
-    vault: Arc<Vault>,
+    store: Arc<ServerStore>,
     entries: Vec<Entry>,
     begun: Usage,
 }
@@ -137,27 +146,27 @@ impl Attempt {
     /// Claims each entry in turn. The inner error is what an earlier request made of the state.
     /// After either error, the write must not run.
     pub async fn begin(
-        vault: Arc<Vault>,
+        store: Arc<ServerStore>,
         entries: Vec<Entry>,
     ) -> Result<Result<Self, Usage>, Unavailable> {
         let mut attempt = Self {
-            vault,
+            store,
             entries,
             begun: Usage::Begun(random_id()?),
         };
         let deadline = Instant::now() + SETTLE_WAIT;
-        let mut retries = Retries::default();
+        let mut backoff = Backoff::default();
         let obstacle = loop {
             let obstacle = attempt.claim().await;
             let may_settle = match &obstacle {
                 Ok(None) => return Ok(Ok(attempt)),
                 Ok(Some(usage)) => matches!(usage, Usage::Begun(_)),
-                Err(Unavailable) => attempt.vault.is_durable && attempt.has_touched(),
+                Err(Unavailable) => attempt.store.is_durable && attempt.has_touched(),
             };
             if !may_settle || Instant::now() >= deadline {
                 break obstacle;
             }
-            retries.wait().await;
+            backoff.wait().await;
         };
         // What one entry says for good is copied to those before it, in case that one is evicted.
         let usage = match &obstacle {
@@ -176,9 +185,9 @@ impl Attempt {
         let ending = tokio::spawn(timeout(STATE_LIFETIME, async move {
             // The last entry is freed first, so that a request which gets the first finds all free.
             for entry in self.entries.iter().rev().filter(|entry| entry.is_touched) {
-                let mut retries = Retries::default();
-                while entry.end(&self.vault, &self.begun, &usage).await.is_err() {
-                    retries.wait().await;
+                let mut backoff = Backoff::default();
+                while entry.end(&self.store, &self.begun, &usage).await.is_err() {
+                    backoff.wait().await;
                 }
             }
         }));
@@ -187,7 +196,7 @@ impl Attempt {
 
     async fn claim(&mut self) -> Result<Option<Usage>, Unavailable> {
         for entry in &mut self.entries {
-            if let Some(usage) = entry.claim(&self.vault, &self.begun).await? {
+            if let Some(usage) = entry.claim(&self.store, &self.begun).await? {
                 return Ok(Some(usage));
             }
         }

@@ -35,7 +35,7 @@ pub(super) async fn run(
     let mut outcome = write.await;
     if let Some(ticket) = call.issued_ticket.get()
         && Entry::ticket(ticket)
-            .issue(&call.shared.vault)
+            .issue(&call.shared.store)
             .await
             .is_err()
     {
@@ -53,16 +53,16 @@ async fn begin_attempt(call: &ToolCall<'_>, arguments: &str) -> Result<Option<At
     let Some(state) = resume.and_then(|resume| resume.state.as_deref()) else {
         return Ok(None);
     };
-    let vault = &call.shared.vault;
+    let store = &call.shared.store;
     let name = &call.entry.name;
     let caller = call.context.caller().map(Caller::key);
     let ticket = questions::ticket_of(call, state, arguments)?;
     let mut entries = Vec::from_iter(ticket.as_deref().map(Entry::ticket));
     // While the state key is being changed, replicas differ on which name is the current one.
-    let mut marks = vault.names_for(&(caller, name, state));
+    let mut marks = store.names_for(&(caller, name, state));
     marks.sort();
     entries.extend(marks.iter().map(|mark| Entry::mark(mark)));
-    let earlier = match Attempt::begin(Arc::clone(vault), entries).await {
+    let earlier = match Attempt::begin(Arc::clone(store), entries).await {
         Ok(Ok(attempt)) => return Ok(Some(attempt)),
         Ok(Err(earlier)) => earlier,
         Err(Unavailable) => return Err(store_is_down(call, true).into()),

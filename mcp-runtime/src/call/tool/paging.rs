@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::{
     arguments::{Arguments, with_field},
     draft::{self, Draft, Written},
-    result::{self, Held},
+    result::{self, Capped},
     state::ToolCall,
 };
 use crate::{
@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Where in its walk a call is.
-pub(super) struct Place<'a> {
+pub(super) struct PageRequest<'a> {
     walk: Walk<'a>,
     cursor: Cursor,
     /// The most items to serve.
@@ -36,7 +36,7 @@ pub(super) struct Place<'a> {
     handler_limit: u32,
 }
 
-impl Place<'_> {
+impl PageRequest<'_> {
     pub fn position(&self) -> Option<&str> {
         self.cursor.position.as_deref()
     }
@@ -48,10 +48,10 @@ impl Place<'_> {
 }
 
 /// Opens the cursor of a paged tool, and gives the handler the limit that goes with it.
-pub(super) fn find_place<'a>(
+pub(super) fn open_cursor<'a>(
     call: &ToolCall<'a>,
     arguments: &mut Arguments<'_>,
-) -> Result<Option<Place<'a>>, Failure> {
+) -> Result<Option<PageRequest<'a>>, Failure> {
     let (spec, entry) = (call.tool.spec(), call.entry);
     let Some(paging) = &spec.paging else {
         return Ok(None);
@@ -82,7 +82,7 @@ pub(super) fn find_place<'a>(
         }
         arguments.set(&spec.limit_name, Some(handler_limit.into()));
     }
-    Ok(Some(Place {
+    Ok(Some(PageRequest {
         walk,
         cursor,
         limit: (asked as usize).clamp(1, entry.caps.items),
@@ -100,9 +100,12 @@ fn invalid_cursor(call: &ToolCall<'_>, invalid: Invalid) -> Failure {
 pub(super) fn page_result(
     call: &ToolCall<'_>,
     page: &dyn Pages,
-    place: &Place<'_>,
-) -> Result<Held, Failure> {
-    let start = place.cursor.offset.map_or(0, |offset| offset.skip as usize);
+    page_request: &PageRequest<'_>,
+) -> Result<Capped, Failure> {
+    let start = page_request
+        .cursor
+        .offset
+        .map_or(0, |offset| offset.skip as usize);
     if start > 0 && start >= page.len() {
         return Err(invalid_cursor(call, Invalid::OutOfRange));
     }
@@ -110,14 +113,14 @@ pub(super) fn page_result(
     let cap = call.page_bytes();
     // `None` is a page over the ceiling.
     let serve = |count: usize| {
-        let serve = || render(call, page, place, start..start + count);
+        let serve = || render(call, page, page_request, start..start + count);
         match ceiling::sync_scope(call.ceiling(), serve) {
             Err(failure) if failure.kind == FailureKind::TooLarge => Ok(None),
             served => served.map(Some),
         }
     };
     let fits = |it: &Option<(Draft, Written)>| it.as_ref().is_some_and(|it| it.1.charged <= cap);
-    let mut served = items.min(place.limit);
+    let mut served = items.min(page_request.limit);
     let mut best = serve(served)?;
     if !fits(&best) && served > 1 {
         // The largest count that fits. If none does, one item is the result that is refused.
@@ -133,7 +136,7 @@ pub(super) fn page_result(
     }
     let (draft, written) = best.ok_or_else(|| result::over_ceiling(call, 0))?;
     if served < items {
-        CallLog::paged(call, items, served, place.limit);
+        CallLog::paged(call, items, served, page_request.limit);
     }
     result::finish(call, draft, written)
 }
@@ -141,10 +144,10 @@ pub(super) fn page_result(
 fn render(
     call: &ToolCall<'_>,
     page: &dyn Pages,
-    place: &Place<'_>,
+    page_request: &PageRequest<'_>,
     served: Range<usize>,
 ) -> Result<(Draft, Written), Failure> {
-    let next = next_cursor(call, page, place, served.end)?;
+    let next = next_cursor(call, page, page_request, served.end)?;
     let mut parts = page.parts(call.tool.spec().list_name, served.clone(), next.as_deref())?;
     if let Some(text) = page.text(served) {
         parts.content.push(Content::text(text));
@@ -163,7 +166,7 @@ fn render(
 fn next_cursor(
     call: &ToolCall<'_>,
     page: &dyn Pages,
-    place: &Place<'_>,
+    page_request: &PageRequest<'_>,
     end: usize,
 ) -> Result<Option<String>, Failure> {
     let is_cut = end < page.len();
@@ -175,10 +178,10 @@ fn next_cursor(
     let cursor = match position {
         Some(position) => Cursor::at(position),
         None if is_cut => Cursor {
-            position: place.cursor.position.clone(),
+            position: page_request.cursor.position.clone(),
             offset: Some(Offset {
                 skip: u32::try_from(end).unwrap_or(u32::MAX),
-                limit: place.handler_limit,
+                limit: page_request.handler_limit,
             }),
         },
         None => return Ok(None),
@@ -193,7 +196,7 @@ fn next_cursor(
     if call.entry.mask && matches!(masked, Cow::Owned(_)) {
         return Err(unfit("holds a secret, so it cannot go into a cursor"));
     }
-    let sealed = place.walk.seal(&cursor);
+    let sealed = page_request.walk.seal(&cursor);
     if sealed.len() > MAX_CURSOR_CHARS {
         return Err(unfit("is too long for a cursor"));
     }

@@ -24,8 +24,8 @@ pub(crate) const MAY_HAVE_RUN: &str =
 pub(crate) const EARLIER_RUN: &str =
     "Part of this task may have run earlier: check its effect before you repeat it.";
 
-/// A result that was held to its caps.
-pub(super) enum Held {
+/// A result that was checked against its caps.
+pub(super) enum Capped {
     Fits(Finished),
     /// With the message that refuses it.
     Over(Box<Draft>, String),
@@ -35,14 +35,14 @@ pub(super) fn plain_result(
     call: &ToolCall<'_>,
     parts: Parts,
     clamped: Option<Clamped>,
-) -> Result<Held, Failure> {
+) -> Result<Capped, Failure> {
     if parts.is_error {
-        return Ok(Held::Fits(error_result(call, draft::of(call, parts))));
+        return Ok(Capped::Fits(error_result(call, draft::of(call, parts))));
     }
     let too_many = items_over_cap(call, &parts);
     let mut draft = draft::of(call, parts);
     if let Some(items) = too_many {
-        return Ok(Held::Over(draft.into(), over_item_cap(call, items)));
+        return Ok(Capped::Over(draft.into(), over_item_cap(call, items)));
     }
     let note = clamped.map(|clamped| clamped.note(&call.tool.spec().limit_name));
     draft.content.extend(note.map(Content::text));
@@ -72,14 +72,18 @@ fn over_item_cap(call: &ToolCall<'_>, items: impl std::fmt::Display) -> String {
 }
 
 /// The caps on media and bytes, then the output schema.
-pub(super) fn finish(call: &ToolCall<'_>, draft: Draft, written: Written) -> Result<Held, Failure> {
+pub(super) fn finish(
+    call: &ToolCall<'_>,
+    draft: Draft,
+    written: Written,
+) -> Result<Capped, Failure> {
     if draft.media_bytes() > call.entry.caps.media() {
         let message = over_media_cap(call, draft.media_bytes());
-        return Ok(Held::Over(draft.into(), message));
+        return Ok(Capped::Over(draft.into(), message));
     }
     if written.charged > call.entry.caps.bytes {
         let message = size::over_byte_cap(call, Size::Exact(written.charged), &advice(call));
-        return Ok(Held::Over(draft.into(), message));
+        return Ok(Capped::Over(draft.into(), message));
     }
     if let Some(problems) = mismatch(call, &draft) {
         let name = &call.entry.name;
@@ -89,7 +93,7 @@ pub(super) fn finish(call: &ToolCall<'_>, draft: Draft, written: Written) -> Res
         );
         return Err(Failure::new(FailureKind::InvalidResult, message));
     }
-    Ok(Held::Fits(Finished {
+    Ok(Capped::Fits(Finished {
         json: written.json,
         outcome: Outcome::Success,
     }))

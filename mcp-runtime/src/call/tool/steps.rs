@@ -7,8 +7,8 @@ use tracing::Instrument;
 use super::{
     arguments::{self, Arguments},
     large_integer, once, oversize,
-    paging::{self, Place},
-    result::{self, Held},
+    paging::{self, PageRequest},
+    result::{self, Capped},
     state::ToolCall,
     text,
 };
@@ -115,16 +115,16 @@ async fn steps(call: &ToolCall<'_>, sent: &str) -> Result<Finished, EarlyEnd> {
         call.context.request(),
     )?;
     refuse_markers(call, &arguments.json)?;
-    let place = paging::find_place(call, &mut arguments)?;
+    let page_request = paging::open_cursor(call, &mut arguments)?;
     if once::can_be_replayed(call) {
         Box::pin(once::run(
             call,
             &arguments.json,
-            answer(call, sent, &arguments, place),
+            answer(call, sent, &arguments, page_request),
         ))
         .await
     } else {
-        answer(call, sent, &arguments, place).await
+        answer(call, sent, &arguments, page_request).await
     }
 }
 
@@ -132,11 +132,11 @@ async fn answer(
     call: &ToolCall<'_>,
     sent: &str,
     arguments: &Arguments<'_>,
-    place: Option<Place<'_>>,
+    page_request: Option<PageRequest<'_>>,
 ) -> Result<Finished, EarlyEnd> {
     let mut task = None;
     let pages_text = call.tool.spec().pages_text;
-    let position = (place.as_ref().filter(|_| !pages_text)).and_then(Place::position);
+    let position = (page_request.as_ref().filter(|_| !pages_text)).and_then(PageRequest::position);
     let cursor_name = call.cursor_name();
     let resumed = position.map(|position| Resumed {
         position,
@@ -156,10 +156,12 @@ async fn answer(
     } else {
         perform::perform(call, &arguments.json, resumed).await?
     };
-    let held = match (form, place, task) {
-        (Form::Page(page), Some(place), _) => paging::page_result(call, &*page, &place),
-        (Form::Parts(parts), Some(place), _) if pages_text && text::is_text(&parts) => {
-            text::text_result(call, parts, &place)
+    let capped = match (form, page_request, task) {
+        (Form::Page(page), Some(page_request), _) => {
+            paging::page_result(call, &*page, &page_request)
+        }
+        (Form::Parts(parts), Some(page_request), _) if pages_text && text::is_text(&parts) => {
+            text::text_result(call, parts, &page_request)
         }
         (Form::Parts(parts), ..) => result::plain_result(call, parts, arguments.clamped),
         (Form::OverCeiling { items }, ..) => Err(result::over_ceiling(call, items)),
@@ -172,17 +174,17 @@ async fn answer(
                 shared: call.shared,
                 entry: call.entry,
                 context: &call.context,
-                trail: &call.trail,
+                pending_record: &call.pending_record,
                 spec,
                 arguments: sent,
             });
-            started.await.map(Held::Fits)
+            started.await.map(Capped::Fits)
         }
         _ => Err(call.wrong_form()),
     };
-    match held? {
-        Held::Fits(finished) => Ok(finished),
-        Held::Over(draft, message) => Ok(Box::pin(oversize::oversize_result(
+    match capped? {
+        Capped::Fits(finished) => Ok(finished),
+        Capped::Over(draft, message) => Ok(Box::pin(oversize::oversize_result(
             call,
             *draft,
             message,

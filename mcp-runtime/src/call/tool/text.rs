@@ -2,8 +2,8 @@
 
 use super::{
     draft,
-    paging::Place,
-    result::{self, Held},
+    paging::PageRequest,
+    result::{self, Capped},
     state::ToolCall,
 };
 use crate::{
@@ -18,15 +18,18 @@ use crate::{
 pub(super) fn text_result(
     call: &ToolCall<'_>,
     parts: Parts,
-    place: &Place<'_>,
-) -> Result<Held, Failure> {
+    page_request: &PageRequest<'_>,
+) -> Result<Capped, Failure> {
     let mut draft = draft::of(call, parts);
     let whole = std::mem::replace(&mut draft.content[0], Content::text(""));
     let text = whole.as_text().unwrap_or_default();
     let key = &call.shared.settings.keys.cursor;
     let digested = [b"text", text.as_bytes()];
     let digest = || u32::from_be_bytes(key.tag(&digested));
-    let (start, known_digest) = match place.position().map(serde_json::from_str::<(usize, u32)>) {
+    let (start, known_digest) = match page_request
+        .position()
+        .map(serde_json::from_str::<(usize, u32)>)
+    {
         None => (0, None),
         Some(Ok((start, sent))) if text.is_char_boundary(start) && sent == digest() => {
             (start, Some(sent))
@@ -50,7 +53,7 @@ pub(super) fn text_result(
         let end = start + page.len();
         let next = (end < text.len()).then(|| {
             let digest: u32 = known_digest.unwrap_or_else(digest);
-            place.seal(format!("[{end},{digest}]"))
+            page_request.seal(format!("[{end},{digest}]"))
         });
         let note = long_text::note(start, page.len(), text.len(), next.as_deref());
         draft.content.push(Content::text(note));

@@ -10,19 +10,19 @@ use crate::{
     catalog::caps::DEFAULT_ITEMS,
     config::Reader,
     contract::tool_json,
-    extensions::kept::{reading::Asked, results::Shelf},
+    extensions::kept::{reading::Asked, results::KeptResults},
     handler::{
         context::Caller,
         result::{Content, ToolError},
     },
     seal::keys::Keys,
-    store::{StoreChoice, Vault},
+    store::{ServerStore, StoreChoice},
 };
 
 /// Enough for all of a result but its blocks and its structured content.
 const FRAME_BYTES: usize = 320;
 
-pub(super) struct Keeper(Shelf, Arc<Vault>);
+pub(super) struct Keeper(KeptResults, Arc<ServerStore>);
 
 impl Keeper {
     pub fn read(reader: &mut Reader) -> Option<Self> {
@@ -30,9 +30,9 @@ impl Keeper {
             return None;
         }
         let keys = Keys::read(reader);
-        let vault = Arc::new(StoreChoice::Configured.into_vault(reader, "guard", &keys));
-        let shelf = Shelf::read(reader, &keys, &vault)?;
-        Some(Self(shelf, vault))
+        let store = Arc::new(StoreChoice::Configured.into_store(reader, "guard", &keys));
+        let results = KeptResults::read(reader, &keys, &store)?;
+        Some(Self(results, store))
     }
 
     pub async fn start(&self) -> Result<(), String> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use self::{
     reading::Asked,
-    results::{Shelf, gone},
+    results::{KeptResults, gone},
 };
 
 use super::{
@@ -26,14 +26,14 @@ use crate::{
 };
 
 pub(super) fn install(setup: &mut Setup<'_>) {
-    if let Some(shelf) = Shelf::read(setup.reader, setup.keys, setup.vault) {
-        let shelf = Arc::new(shelf);
-        setup.delegates.keeper = Some(shelf.clone());
-        setup.extensions.push(shelf);
+    if let Some(results) = KeptResults::read(setup.reader, setup.keys, setup.store) {
+        let results = Arc::new(results);
+        setup.delegates.keeper = Some(results.clone());
+        setup.extensions.push(results);
     }
 }
 
-impl Extension for Shelf {
+impl Extension for KeptResults {
     fn tools(self: Arc<Self>, shared: &Arc<Shared>) -> Vec<ToolSpec> {
         let definition = self.definition(|name| shared.catalog.any_tool(name).is_some());
         let annotations = Annotations::read_only().open_world(false);
@@ -47,12 +47,12 @@ impl Extension for Shelf {
 
 /// The handler of `read_result`.
 async fn read(
-    shelf: Arc<Shelf>,
+    results: Arc<KeptResults>,
     shared: Arc<Shared>,
     asked: Asked,
     context: CallContext,
 ) -> ToolResult<Output> {
-    let label = shelf.find(&asked.handle, context.caller()).await?;
+    let label = results.find(&asked.handle, context.caller()).await?;
     let source = shared.catalog.tool(&label.tool, context.caller());
     let source = &source.map_err(|_| gone())?.entry;
     let (arguments, origin) = (label.arguments.as_deref(), &context.request().origin);
@@ -61,6 +61,6 @@ async fn read(
     allowed.await.map_err(ToolError::new)?;
     let caps = [source.caps, shared.settings.caps];
     let [room, own_room] = caps.map(|caps| added::room(&shared, caps, &context));
-    let page = shelf.page(&label, &asked, source.caps.items, room.min(own_room));
+    let page = results.page(&label, &asked, source.caps.items, room.min(own_room));
     Ok(Output(Form::Parts(page.await?)))
 }

@@ -1,4 +1,4 @@
-//! The outline of a kept result: a line for each place, with its pointer, size and start.
+//! The outline of a kept result: a line for each value, with its pointer, size and start.
 
 use std::collections::VecDeque;
 
@@ -8,11 +8,11 @@ const MAX_BYTES: usize = 4096;
 const SHOWN_BYTES: usize = 200;
 const MOST_NAMED: usize = 20;
 
-/// The outermost places come first, as many as fit in `room` bytes.
+/// The outermost values come first, as many as fit in `room` bytes.
 pub(super) fn of(root: Node<'_>, room: usize) -> String {
     let (room, mut lines) = (room.min(MAX_BYTES), String::new());
-    let mut places = VecDeque::from([(String::new(), root)]);
-    while let Some((pointer, value)) = places.pop_front() {
+    let mut values = VecDeque::from([(String::new(), root)]);
+    while let Some((pointer, value)) = values.pop_front() {
         let line = format!(
             "{}: {}\n",
             serde_json::Value::from(&*pointer),
@@ -23,12 +23,12 @@ pub(super) fn of(root: Node<'_>, room: usize) -> String {
         }
         lines += &line;
         let fields = value.members().take(room / 8);
-        places.extend(fields.map(|(key, value)| (pointer::child(&pointer, key.name()), value)));
+        values.extend(fields.map(|(key, value)| (pointer::child(&pointer, key.name()), value)));
     }
     lines
 }
 
-/// What a place holds, for an error about a pointer that goes on from there.
+/// What a value holds, for an error about a pointer that goes on from there.
 pub(super) fn contents(value: Node<'_>) -> String {
     if value.kind() != Kind::Object {
         return describe(value, 0);

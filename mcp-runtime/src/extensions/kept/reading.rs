@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::{
     outline,
-    results::{Label, MAX_LEVELS, Shelf},
+    results::{KeptResults, Label, MAX_LEVELS},
 };
 use crate::{
     call::long_text::{self, NOTE_BYTES},
@@ -82,13 +82,13 @@ impl Rest {
 }
 
 struct Reading<'a> {
-    shelf: &'a Shelf,
+    results: &'a KeptResults,
     handle: &'a str,
     pointer: &'a str,
     room: usize,
 }
 
-impl Shelf {
+impl KeptResults {
     /// A page of at most `items` items, whose blocks and structured content take `room` bytes.
     pub async fn page(
         &self,
@@ -98,7 +98,7 @@ impl Shelf {
         room: usize,
     ) -> ToolResult<Parts> {
         let reading = Reading {
-            shelf: self,
+            results: self,
             handle: &asked.handle,
             pointer: asked.pointer.as_deref().unwrap_or_default(),
             room: room.saturating_sub(NOTE_BYTES),
@@ -116,7 +116,7 @@ impl Shelf {
 
 impl Reading<'_> {
     async fn follow_pointer(&self, label: &Label) -> ToolResult<Rest> {
-        let json = self.shelf.text(self.handle, 0..label.bytes).await?;
+        let json = self.results.text(self.handle, 0..label.bytes).await?;
         let document = Document::parse(&json, MAX_LEVELS).map_err(|_| out_of_range())?;
         let mut value = document.root();
         let mut steps = self.pointer.split('/');
@@ -237,7 +237,7 @@ impl Reading<'_> {
 
     async fn window(&self, rest: Rest, size: usize) -> ToolResult<String> {
         let end = rest.end.min(rest.at.saturating_add(size));
-        self.shelf.text(self.handle, rest.at..end).await
+        self.results.text(self.handle, rest.at..end).await
     }
 
     fn next_cursor(&self, rest: Rest) -> Option<String> {
@@ -245,7 +245,7 @@ impl Reading<'_> {
     }
 
     fn walk(&self, pointer: &str) -> Walk<'_> {
-        Walk::new(&self.shelf.cursor_key, self.handle, pointer)
+        Walk::new(&self.results.cursor_key, self.handle, pointer)
     }
 
     fn seal(&self, pointer: &str, rest: Rest) -> String {

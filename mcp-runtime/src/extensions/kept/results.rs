@@ -27,7 +27,7 @@ use crate::{
     },
     json::Document,
     seal::keys::{Key, Keys},
-    store::{Unavailable, Vault, random_id},
+    store::{ServerStore, Unavailable, random_id},
 };
 
 const READ_RESULT: &str = "read_result";
@@ -40,8 +40,8 @@ pub(super) const MAX_LEVELS: usize = 256;
 const ALL: &str = "kept";
 
 /// Where results are kept.
-pub(crate) struct Shelf {
-    vault: Arc<Vault>,
+pub(crate) struct KeptResults {
+    store: Arc<ServerStore>,
     pub(super) cursor_key: Key,
     total_bytes: usize,
     /// What `read_result` is called on this server.
@@ -57,11 +57,11 @@ pub(crate) struct Label {
     pub(super) bytes: usize,
 }
 
-impl Shelf {
-    pub fn read(reader: &mut Reader, keys: &Keys, vault: &Arc<Vault>) -> Option<Self> {
+impl KeptResults {
+    pub fn read(reader: &mut Reader, keys: &Keys, store: &Arc<ServerStore>) -> Option<Self> {
         let total_bytes = reader.optional("MCP_MAX_KEPT_BYTES");
         (reader.flag("MCP_KEEP_OVERSIZE")?).then(|| Self {
-            vault: Arc::clone(vault),
+            store: Arc::clone(store),
             cursor_key: keys.cursor.clone(),
             total_bytes: total_bytes.map_or(DEFAULT_TOTAL_BYTES, NonZeroUsize::get),
             tool_name: OnceLock::new(),
@@ -144,35 +144,35 @@ impl Shelf {
     ) -> Result<bool, Unavailable> {
         let label = json!(Label {
             version: VERSION,
-            owner: self.vault.name_for(&source.caller.map(Caller::key)),
+            owner: self.store.name_for(&source.caller.map(Caller::key)),
             tool: source.tool.to_owned(),
             arguments: source.arguments.map(str::to_owned),
             bytes: json.len(),
         });
-        let (vault, label) = (&self.vault, label.to_string());
+        let (store, label) = (&self.store, label.to_string());
         // Entering comes first, so that two who race for the last room do not both get it.
         let member = format!(
             "{handle}:{}",
             (json.len() + label.len()).div_ceil(CHUNK_BYTES)
         );
-        vault.enter(ALL, &member, LIFETIME).await?;
-        let members = vault.members(ALL).await?;
+        store.enter(ALL, &member, LIFETIME).await?;
+        let members = store.members(ALL).await?;
         let chunks = (members.iter()).filter_map(|it| it.split_once(':')?.1.parse::<usize>().ok());
         if chunks.sum::<usize>() > self.total_bytes.div_ceil(CHUNK_BYTES) {
-            vault.leave(ALL, &member).await;
+            store.leave(ALL, &member).await;
             return Ok(false);
         }
         let lifetime = LIFETIME + source.task_time_left.unwrap_or_default();
         for (index, chunk) in json.as_bytes().chunks(CHUNK_BYTES).enumerate() {
-            vault
+            store
                 .create(&format!("kept:{handle}:{index}"), chunk, lifetime)
                 .await?;
         }
         if lifetime > LIFETIME {
             // Only now, so that a result which could not be stored does not hold its room for long.
-            vault.enter(ALL, &member, lifetime).await?;
+            store.enter(ALL, &member, lifetime).await?;
         }
-        vault
+        store
             .create(&format!("kept:{handle}"), label.as_bytes(), lifetime)
             .await
     }
@@ -184,7 +184,7 @@ impl Shelf {
         }
         let label = self.fetch(format!("kept:{handle}")).await?;
         let label = serde_json::from_slice::<Label>(&label).ok();
-        let names = self.vault.names_for(&caller.map(Caller::key));
+        let names = self.store.names_for(&caller.map(Caller::key));
         let is_theirs = |label: &Label| label.version == VERSION && names.contains(&label.owner);
         label.filter(is_theirs).ok_or_else(gone)
     }
@@ -201,7 +201,7 @@ impl Shelf {
 
     async fn fetch(&self, name: String) -> ToolResult<Vec<u8>> {
         let down = |Unavailable| ToolError::new("The server's store is down. Try again later.");
-        let stored = self.vault.read(&name).await.map_err(down)?;
+        let stored = self.store.read(&name).await.map_err(down)?;
         Ok(stored.ok_or_else(gone)?.contents)
     }
 }
@@ -213,7 +213,7 @@ pub(super) fn gone() -> ToolError {
     )
 }
 
-impl ResultKeeper for Shelf {
+impl ResultKeeper for KeptResults {
     fn max_bytes(&self) -> usize {
         MAX_RESULT_BYTES.min(self.total_bytes)
     }

@@ -236,7 +236,7 @@ async fn forwarded(
         };
     }
     request.is_indirect = true;
-    (request.origin.trail).note(|record| record.name = Some(call.name));
+    (request.origin.pending_record).note(|record| record.name = Some(call.name));
     let arguments = call.arguments.as_deref().map_or("{}", RawValue::get);
     Ok(Some(Forwarded {
         tool,

@@ -33,7 +33,7 @@ const ACKNOWLEDGEMENT: &str = r#"{"resultType":"complete"}"#;
 
 pub(crate) fn install(setup: &mut Setup<'_>) {
     let settings = TaskSettings::read(setup.reader);
-    let tasks = Arc::new(Tasks::new(settings, Arc::clone(setup.vault)));
+    let tasks = Arc::new(Tasks::new(settings, Arc::clone(setup.store)));
     setup.delegates.task_starter = Some(tasks.clone());
     setup.tool_rules.push(tasks.clone());
     setup.extensions.push(tasks);

@@ -1,4 +1,4 @@
-//! A holder's work: it waits for a place, claims the record, and stores how the run ended.
+//! A holder's work: it waits for a slot, claims the record, and stores how the run ended.
 
 use std::{future, sync::Arc, time::Duration};
 
@@ -12,16 +12,16 @@ use super::{
     claim::{Verdict, judge},
     holder::Holder,
     lease::Lease,
-    places::TaskPermit,
     record::{Effect, Record, Status},
     run::{Run, RunEnd},
+    slots::TaskPermit,
     state::Tasks,
     store::Queue,
 };
 use crate::{
     call::{records, shared::Shared},
-    handler::hooks::Trail,
-    store::{Retries, Unavailable},
+    handler::hooks::PendingRecord,
+    store::{Backoff, Unavailable},
     wire::{Method, Outcome},
 };
 
@@ -43,10 +43,10 @@ enum Claim {
 }
 
 impl Holder {
-    /// Runs the task as soon as it has a place, or ends it if it must not run.
+    /// Runs the task as soon as it has a slot, or ends it if it must not run.
     pub fn spawn(tasks: &Arc<Tasks>, shared: &Arc<Shared>, candidate: Candidate, lease: Lease) {
-        let needs_place = matches!(candidate.verdict(), Verdict::Run(_));
-        let turn = needs_place.then(|| tasks.places.request(&candidate.task.lifetime));
+        let needs_slot = matches!(candidate.verdict(), Verdict::Run(_));
+        let turn = needs_slot.then(|| tasks.slots.request(&candidate.task.lifetime));
         let mut holder = Self {
             shared: Arc::clone(shared),
             tasks: Arc::clone(tasks),
@@ -72,14 +72,14 @@ impl Holder {
         }
         let record = match (self.claim(permit.is_some()).await?, permit) {
             (Claim::Won(record, earlier), Some(permit)) => {
-                let trail = self.trail();
+                let pending_record = self.pending_record();
                 let run = Run::new(self, &record, earlier)?;
-                let end = run.perform(permit, &trail).await;
+                let end = run.perform(permit, &pending_record).await;
                 self.store_end(&run, &end).await?
             }
             (Claim::GaveUp(record), _) => {
                 tracing::error!(taskId = self.task().id, "Task given up: {}", record.tool);
-                self.trail().end(Outcome::TaskLost);
+                self.pending_record().end(Outcome::TaskLost);
                 Some(record)
             }
             (Claim::Won(record, _), None) => Some(record),
@@ -117,10 +117,10 @@ impl Holder {
     }
 
     /// `None` if another replica has the lease, or this one is stopping.
-    async fn claim(&self, has_place: bool) -> Option<Claim> {
+    async fn claim(&self, has_slot: bool) -> Option<Claim> {
         let mut earlier = self.task().record.effect;
         let mut has_written = false;
-        let mut retries = Retries::default();
+        let mut backoff = Backoff::default();
         loop {
             // A claim that may be in the record is seen through, or the task would seem cut off.
             if self.tasks.stopping.is_cancelled() && !has_written {
@@ -133,7 +133,7 @@ impl Holder {
                     return;
                 }
                 match judge(record, self.candidate.ability) {
-                    Verdict::Run(effect) if has_place => {
+                    Verdict::Run(effect) if has_slot => {
                         has_written = true;
                         earlier = std::mem::replace(&mut record.effect, effect);
                         let lost = record.holder.replace(self.lease.holder.clone());
@@ -164,7 +164,7 @@ impl Holder {
                 Ok(record) => return Some(Claim::Passed(record)),
                 Err(Unavailable) => {}
             }
-            retries.wait().await;
+            backoff.wait().await;
         }
     }
 
@@ -189,12 +189,12 @@ impl Holder {
         if matches!(end, RunEnd::Lost) {
             return None;
         }
-        let most_failures = match self.tasks.store.vault.is_durable {
+        let most_failures = match self.tasks.store.inner.is_durable {
             true => TRIES_TO_STORE_RESULT,
             false => TRIES_TO_STORE_RESULT_IN_MEMORY,
         };
         let storing = async {
-            let mut retries = Retries::default();
+            let mut backoff = Backoff::default();
             let mut failures = 0;
             loop {
                 let has_room = failures < most_failures;
@@ -207,7 +207,7 @@ impl Holder {
                 } else {
                     failures + 1
                 };
-                retries.wait().await;
+                backoff.wait().await;
             }
         };
         tokio::select! {
@@ -218,23 +218,23 @@ impl Holder {
     }
 
     /// Starts the audit record of a run.
-    fn trail(&self) -> Trail {
+    fn pending_record(&self) -> PendingRecord {
         let task = self.task();
-        let trail = self.shared.trail();
+        let pending_record = self.shared.pending_record();
         let request_id = || task.call.as_ref().map(|call| call.request_id.clone());
         let request_id = || request_id().unwrap_or_default();
         let tool = Some(&*task.record.tool);
         records::note_request(
             &self.shared,
-            &trail,
+            &pending_record,
             request_id,
             Method::CallTool.name(),
             tool,
         );
-        trail.note(|record| {
+        pending_record.note(|record| {
             record.caller = self.candidate.request.origin.caller.clone();
             record.task_id = Some(task.id.clone());
         });
-        trail
+        pending_record
     }
 }

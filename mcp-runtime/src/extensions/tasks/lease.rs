@@ -7,12 +7,12 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use crate::store::{Unavailable, Vault, random_id};
+use crate::store::{ServerStore, Unavailable, random_id};
 
 const RENEWALS_PER_TERM: u32 = 5;
 
 pub(super) struct Lease {
-    vault: Arc<Vault>,
+    store: Arc<ServerStore>,
     name: String,
     /// No other lease has this, not even one of the same replica.
     pub holder: String,
@@ -24,12 +24,12 @@ pub(super) struct Lease {
 
 impl Lease {
     /// A lease that is not held yet.
-    pub fn new(vault: &Arc<Vault>, task: &str, term: Duration) -> Result<Self, Unavailable> {
+    pub fn new(store: &Arc<ServerStore>, task: &str, term: Duration) -> Result<Self, Unavailable> {
         let name = name_of(task);
         let holder = random_id()?;
         Ok(Self {
-            vault: Arc::clone(vault),
-            sealed: vault.seal(&name, holder.as_bytes())?,
+            store: Arc::clone(store),
+            sealed: store.seal(&name, holder.as_bytes())?,
             name,
             holder,
             term,
@@ -37,8 +37,8 @@ impl Lease {
         })
     }
 
-    pub async fn is_taken(vault: &Vault, task: &str) -> Result<bool, Unavailable> {
-        Ok(vault.read(&name_of(task)).await?.is_some())
+    pub async fn is_taken(store: &ServerStore, task: &str) -> Result<bool, Unavailable> {
+        Ok(store.read(&name_of(task)).await?.is_some())
     }
 
     /// Takes it, or makes sure of it after a wait. `false` if another holds it.
@@ -87,18 +87,18 @@ impl Lease {
 
     /// This may take effect late, so the lease must not be acquired again.
     pub async fn release(self) {
-        let _ = self.vault.swap(&self.name, Some(&self.sealed), None).await;
+        let _ = self.store.swap(&self.name, Some(&self.sealed), None).await;
     }
 
     /// With no other replica, a pause such as a laptop's sleep takes nothing away.
     fn can_lapse(&self) -> bool {
-        self.vault.is_shared
+        self.store.is_shared
     }
 
     async fn extend(&self, expected: Option<&[u8]>) -> Result<bool, Unavailable> {
         let asked = Instant::now();
         let new = Some((&*self.sealed, self.term));
-        let is_ours = self.vault.swap(&self.name, expected, new).await?;
+        let is_ours = self.store.swap(&self.name, expected, new).await?;
         let lapses = if is_ours { asked + self.term } else { asked };
         self.lapses.send_replace(lapses);
         Ok(is_ours)

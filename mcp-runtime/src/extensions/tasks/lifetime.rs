@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::store::{Pace, Unavailable, Vault};
+use crate::store::{Pace, ServerStore, Unavailable};
 
 /// The countdown runs this much longer than its task, so that it is there as long as the record.
 const MARGIN: Duration = Duration::from_secs(60);
@@ -31,13 +31,13 @@ impl Lifetime {
     }
 
     /// Starts the countdown that other replicas [`read`](Self::read).
-    pub async fn publish(&self, vault: &Vault, task: &str) -> Result<(), Unavailable> {
-        spend(vault, task, self.left() + MARGIN).await.map(drop)
+    pub async fn publish(&self, store: &ServerStore, task: &str) -> Result<(), Unavailable> {
+        spend(store, task, self.left() + MARGIN).await.map(drop)
     }
 
     /// A task without a countdown gets its whole time again, since too long is the safe mistake.
-    pub async fn read(vault: &Vault, task: &str, ttl: Duration) -> Result<Self, Unavailable> {
-        let wait = spend(vault, task, READING).await?;
+    pub async fn read(store: &ServerStore, task: &str, ttl: Duration) -> Result<Self, Unavailable> {
+        let wait = spend(store, task, READING).await?;
         let wait = wait.filter(|wait| *wait > MARGIN / 2);
         let left = wait.map_or(ttl, |wait| wait.saturating_sub(MARGIN).min(ttl));
         Ok(Self {
@@ -59,7 +59,7 @@ impl Lifetime {
 }
 
 async fn spend(
-    vault: &Vault,
+    store: &ServerStore,
     task: &str,
     interval: Duration,
 ) -> Result<Option<Duration>, Unavailable> {
@@ -67,7 +67,7 @@ async fn spend(
         interval,
         burst: Duration::ZERO,
     };
-    let countdown = vault.allowance_named(&format!("task-life:{task}"), pace);
-    let refusal = vault.spend(&[countdown]).await?;
+    let countdown = store.allowance_named(&format!("task-life:{task}"), pace);
+    let refusal = store.spend(&[countdown]).await?;
     Ok(refusal.map(|(_, wait)| wait))
 }

@@ -22,7 +22,7 @@ const LONGEST_POLL_INTERVAL_MS: u64 = 5000;
 pub(super) struct Record {
     pub version: u32,
     pub tool: String,
-    /// The vault's name for the caller.
+    /// The store's name for the caller.
     pub owner: String,
     /// Milliseconds since 1970 by some replica's clock. It is shown, and decides nothing.
     pub created: u64,

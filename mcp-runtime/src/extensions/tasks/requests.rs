@@ -77,7 +77,7 @@ impl<'a> TaskRequests<'a> {
         }
         let mut task = store.load(id, record).await?;
         // The lease comes first, so that the next run is here, where the caller's token is.
-        let lease = Lease::new(&store.vault, id, tasks.settings.lease)?;
+        let lease = Lease::new(&store.inner, id, tasks.settings.lease)?;
         lease.acquire().await?;
         let answer = |record: &mut Record| record.answer(responses);
         match store.change(id, &task.lifetime, answer).await {
@@ -118,13 +118,13 @@ impl<'a> TaskRequests<'a> {
             false => None,
         };
         let caller = self.origin.caller.as_deref().map(Caller::key);
-        let names = store.vault.names_for(&caller);
+        let names = store.inner.names_for(&caller);
         let record = record.filter(|record| names.contains(&record.owner));
         let record = record.ok_or_else(|| {
             Refusal::new(Refusal::INVALID_PARAMS, NO_SUCH_TASK).ending_as(Outcome::NotFound)
         })?;
-        let trail = &self.origin.trail;
-        trail.note(|noted| noted.task_id = Some(id.to_owned()));
+        let pending_record = &self.origin.pending_record;
+        pending_record.note(|noted| noted.task_id = Some(id.to_owned()));
         if let Some(tool) = self.shared.catalog.any_tool(&record.tool) {
             tool.entry.check_scopes(self.origin)?;
         }

@@ -11,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::{
     call::StoredCall,
     holder::Holder,
-    places::TaskPermit,
     record::{Effect, PART_MAY_HAVE_RUN, Record, Status},
+    slots::TaskPermit,
 };
 use crate::{
     call::{
@@ -22,9 +22,9 @@ use crate::{
     catalog::tool::ToolEntry,
     handler::{
         context::{Notification, Outbox, Permit, Saving, TaskRun},
-        hooks::Trail,
+        hooks::PendingRecord,
     },
-    store::Retries,
+    store::Backoff,
     wire::{Finished, Outcome, Refusal},
 };
 
@@ -66,7 +66,7 @@ impl<'a> Run<'a> {
     }
 
     /// The handler is not polled again once this has resolved or is dropped.
-    pub async fn perform(&self, permit: TaskPermit, trail: &Trail) -> RunEnd {
+    pub async fn perform(&self, permit: TaskPermit, pending_record: &PendingRecord) -> RunEnd {
         let holder = self.holder;
         let (outbox, reports) = Outbox::new(true, None);
         let (save, checkpoints) = mpsc::channel(1);
@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
         request.id = Some(holder.task().id.clone());
         request.outbox = Some(Arc::new(outbox));
         request.task = Some(Arc::clone(&run));
-        request.origin.trail = trail.clone();
+        request.origin.pending_record = pending_record.clone();
         request.origin.permit = Some(Permit {
             place: Arc::new(permit),
             stops: Arc::clone(&holder.tasks.stops),
@@ -102,7 +102,7 @@ impl<'a> Run<'a> {
         if matches!(end, RunEnd::Lost) {
             tracing::warn!(taskId = holder.task().id, "Task lost: {}", self.record.tool);
         }
-        trail.end(match &end {
+        pending_record.end(match &end {
             RunEnd::Returned(Ok(_)) => Outcome::InputRequired,
             RunEnd::Returned(Err(refusal)) => refusal.outcome,
             RunEnd::HandedOver => Outcome::HandedOver,
@@ -146,7 +146,7 @@ impl<'a> Run<'a> {
             let may_repeat = has_checkpoint || self.record.effect < Effect::Write;
             // With no later process to finish it, only a read may be dropped.
             let may_leave =
-                !self.record.effect.writes() || (may_repeat && tasks.store.vault.is_durable);
+                !self.record.effect.writes() || (may_repeat && tasks.store.inner.is_durable);
             let saving = tokio::select! {
                 biased;
                 () = tasks.stopping.cancelled(), if may_leave => return RunEnd::HandedOver,
@@ -160,13 +160,13 @@ impl<'a> Run<'a> {
                     record.losses = 0;
                 }
             };
-            let mut retries = Retries::default();
+            let mut backoff = Backoff::default();
             let record = loop {
                 match holder.change_own(edit).await {
                     Ok(Some(record)) if holder.holds(&record) => break Some(record),
                     Ok(_) => return RunEnd::Lost,
                     Err(_) if checkpoint.is_none() => break None,
-                    Err(_) => retries.wait().await,
+                    Err(_) => backoff.wait().await,
                 }
             };
             if record.is_some_and(|record| record.is_cancelled) {
@@ -186,14 +186,14 @@ impl<'a> Run<'a> {
             // A task that ends within this time never pays for a write.
             sleep(PROGRESS_INTERVAL).await;
             let mut message = status_message(report);
-            let mut retries = Retries::default();
+            let mut backoff = Backoff::default();
             loop {
                 let newer = std::iter::from_fn(|| reports.try_recv().ok()).last();
                 message = newer.map_or(message, status_message);
                 if let Ok(true) = store.report(self.holder.task(), &message).await {
                     break;
                 }
-                retries.wait().await;
+                backoff.wait().await;
             }
         }
         future::pending().await

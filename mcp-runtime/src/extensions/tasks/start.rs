@@ -19,7 +19,7 @@ use crate::{
         context::{Caller, Request, TASKS_EXTENSION},
         tool::TaskSpec,
     },
-    store::{Retries, Unavailable, random_id},
+    store::{Backoff, Unavailable, random_id},
     wire::{Finished, Outcome, Refusal},
 };
 
@@ -52,7 +52,7 @@ pub(super) async fn start(tasks: &Arc<Tasks>, call: &TaskCall<'_>) -> Result<Fin
     let shared = call.shared;
     let store_is_down = |Unavailable| Failure::store_is_down(name);
     let task = new_task(tasks, call).map_err(store_is_down)?;
-    let lease = Lease::new(&tasks.store.vault, &task.id, tasks.settings.lease);
+    let lease = Lease::new(&tasks.store.inner, &task.id, tasks.settings.lease);
     let lease = lease.map_err(store_is_down)?;
     let admitted = admit(tasks, &task, &lease).await;
     if !matches!(admitted, Ok(true)) {
@@ -67,7 +67,7 @@ pub(super) async fn start(tasks: &Arc<Tasks>, call: &TaskCall<'_>) -> Result<Fin
     announce(tasks, &task).await;
     let mut reply = task.record.to_wire(&task.id);
     reply["resultType"] = "task".into();
-    call.trail
+    call.pending_record
         .note(|record| record.task_id = Some(task.id.clone()));
     let candidate = Candidate::new(shared, task, Some(&request.origin));
     Holder::spawn(tasks, shared, candidate, lease);
@@ -81,10 +81,10 @@ fn new_task(tasks: &Tasks, call: &TaskCall<'_>) -> Result<Task, Unavailable> {
     let request = call.context.request();
     let ttl = call.spec.ttl.unwrap_or(tasks.settings.ttl).min(LONGEST_TTL);
     let caller = request.caller().map(Caller::key);
-    let owner = tasks.store.vault.name_for(&caller);
+    let owner = tasks.store.inner.name_for(&caller);
     let answers = call.context.answers_used();
     let mut request_id = Value::Null;
-    call.trail
+    call.pending_record
         .note(|record| request_id = record.request_id().clone());
     Ok(Task {
         id: random_id()?,
@@ -117,7 +117,7 @@ async fn announce(tasks: &Tasks, task: &Task) {
     let store = &tasks.store;
     let _ = tokio::join!(
         biased;
-        task.lifetime.publish(&store.vault, &task.id),
+        task.lifetime.publish(&store.inner, &task.id),
         store.count_for(&task.record.owner, &task.id, task.lifetime.left()),
         store.enqueue(&task.id, &task.lifetime),
     );
@@ -128,9 +128,9 @@ async fn withdraw(tasks: &Tasks, task: Task, lease: Lease) {
     let id = task.id;
     let owner = task.record.owner;
     let removal = tokio::spawn(timeout(WITHDRAWAL_TIME, async move {
-        let mut retries = Retries::default();
+        let mut backoff = Backoff::default();
         while store.withdraw(&id, &owner).await.is_err() {
-            retries.wait().await;
+            backoff.wait().await;
         }
         lease.release().await;
     }));

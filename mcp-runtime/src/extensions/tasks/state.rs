@@ -10,8 +10,10 @@ use std::{
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{places::Places, polled::Polled, store::TaskStore};
-use crate::{catalog::registry::Catalog, config::Reader, handler::context::Stops, store::Vault};
+use super::{polled::Polled, slots::Slots, store::TaskStore};
+use crate::{
+    catalog::registry::Catalog, config::Reader, handler::context::Stops, store::ServerStore,
+};
 
 /// How long a stopping server waits for the tasks that it has cut off to store their error.
 const FINAL_WRITE_WAIT: Duration = Duration::from_secs(1);
@@ -47,7 +49,7 @@ impl TaskSettings {
 pub(crate) struct Tasks {
     pub(super) settings: TaskSettings,
     pub(super) store: TaskStore,
-    pub(super) places: Arc<Places>,
+    pub(super) slots: Arc<Slots>,
     pub(super) local: LocalTasks,
     pub(super) polled: Arc<Polled>,
     pub(super) holders: TaskTracker,
@@ -56,11 +58,11 @@ pub(crate) struct Tasks {
 }
 
 impl Tasks {
-    pub(super) fn new(settings: TaskSettings, vault: Arc<Vault>) -> Self {
+    pub(super) fn new(settings: TaskSettings, store: Arc<ServerStore>) -> Self {
         Self {
             settings,
-            store: TaskStore::new(vault),
-            places: Places::new(settings.max_running),
+            store: TaskStore::new(store),
+            slots: Slots::new(settings.max_running),
             local: LocalTasks::default(),
             polled: Arc::default(),
             holders: TaskTracker::new(),

@@ -8,7 +8,7 @@
 //! | `task-lease:ID` | the [lease](super::lease) |
 //! | `task-life:ID` | the countdown of its [`Lifetime`] |
 //! | `task-queue`, `tasks-to-run` | the [`Queue`]s |
-//! | `tasks-awaited` | the set of tasks for which some replica has the tool, but no place yet |
+//! | `tasks-awaited` | the set of tasks for which some replica has the tool, but no slot yet |
 //! | `tasks-of:CALLER` | the set of one caller's unfinished tasks |
 
 use std::{
@@ -28,7 +28,7 @@ use super::{
     lifetime::Lifetime,
     record::{Record, Status, VERSION, now_ms},
 };
-use crate::store::{Unavailable, Vault};
+use crate::store::{ServerStore, Unavailable};
 
 const AWAITED: &str = "tasks-awaited";
 /// A caller who is at the cap costs this many reads for each try.
@@ -61,15 +61,15 @@ pub(super) struct Progress {
 
 #[derive(Clone)]
 pub(super) struct TaskStore {
-    pub vault: Arc<Vault>,
+    pub inner: Arc<ServerStore>,
     /// Where the next check of a caller's entries starts, so that each gets its turn.
     next_checked: Arc<AtomicUsize>,
 }
 
 impl TaskStore {
-    pub fn new(vault: Arc<Vault>) -> Self {
+    pub fn new(store: Arc<ServerStore>) -> Self {
         Self {
-            vault,
+            inner: store,
             next_checked: Arc::default(),
         }
     }
@@ -79,7 +79,7 @@ impl TaskStore {
     pub async fn create(&self, task: &Task) -> Result<(), Unavailable> {
         let create = async |name: String, json: Vec<u8>| {
             let lifetime = task.lifetime.left();
-            self.vault.create(&name, &json, lifetime).await
+            self.inner.create(&name, &json, lifetime).await
         };
         let (call, record) = tokio::join!(
             biased;
@@ -92,8 +92,8 @@ impl TaskStore {
     /// Removes a task that was refused.
     pub async fn withdraw(&self, id: &str, owner: &str) -> Result<(), Unavailable> {
         self.count_for(owner, id, Duration::ZERO).await?;
-        self.vault.discard(&record_name(id)).await;
-        self.vault.discard(&call_name(id)).await;
+        self.inner.discard(&record_name(id)).await;
+        self.inner.discard(&call_name(id)).await;
         Ok(())
     }
 
@@ -102,7 +102,7 @@ impl TaskStore {
     }
 
     pub async fn lifetime(&self, id: &str, record: &Record) -> Result<Lifetime, Unavailable> {
-        Lifetime::read(&self.vault, id, Duration::from_millis(record.ttl_ms)).await
+        Lifetime::read(&self.inner, id, Duration::from_millis(record.ttl_ms)).await
     }
 
     pub async fn load(&self, id: &str, record: Record) -> Result<Task, Unavailable> {
@@ -127,7 +127,7 @@ impl TaskStore {
     ) -> Result<Option<Record>, Unavailable> {
         let name = record_name(id);
         loop {
-            let Some(stored) = self.vault.read(&name).await? else {
+            let Some(stored) = self.inner.read(&name).await? else {
                 return Ok(None);
             };
             let before: Record = from_json(&stored.contents)?;
@@ -139,9 +139,9 @@ impl TaskStore {
                 return Ok(Some(record));
             }
             record.updated = now_ms().max(before.updated);
-            let sealed = self.vault.seal(&name, &to_json(&record))?;
+            let sealed = self.inner.seal(&name, &to_json(&record))?;
             let new = Some((&*sealed, lifetime.left()));
-            if self.vault.swap(&name, Some(&stored.sealed), new).await? {
+            if self.inner.swap(&name, Some(&stored.sealed), new).await? {
                 return Ok(Some(record));
             }
         }
@@ -159,20 +159,20 @@ impl TaskStore {
             message: message.to_owned(),
             updated: now_ms(),
         };
-        let sealed = self.vault.seal(&name, &to_json(&progress))?;
-        let before = self.vault.read(&name).await?;
+        let sealed = self.inner.seal(&name, &to_json(&progress))?;
+        let before = self.inner.read(&name).await?;
         let expected = before.as_ref().map(|stored| &*stored.sealed);
         let new = Some((&*sealed, task.lifetime.left()));
-        self.vault.swap(&name, expected, new).await
+        self.inner.swap(&name, expected, new).await
     }
 
     pub async fn enqueue(&self, id: &str, lifetime: &Lifetime) -> Result<(), Unavailable> {
         let queue = Queue::Current.name();
-        self.vault.enter(queue, id, lifetime.left()).await.map(drop)
+        self.inner.enter(queue, id, lifetime.left()).await.map(drop)
     }
 
     pub async fn queued(&self, queue: Queue) -> Result<Vec<String>, Unavailable> {
-        self.vault.members(queue.name()).await
+        self.inner.members(queue.name()).await
     }
 
     /// Takes a task out of the queue if it needs no run, and removes what it no longer needs.
@@ -191,15 +191,15 @@ impl TaskStore {
                 let (uncounted, (), ()) = tokio::join!(
                     biased;
                     self.count_for(&record.owner, id, Duration::ZERO),
-                    self.vault.discard(&call),
-                    self.vault.discard(&progress),
+                    self.inner.discard(&call),
+                    self.inner.discard(&progress),
                 );
                 uncounted?;
             }
-            Some(_) => self.vault.discard(&progress).await,
-            None => self.vault.discard(&call).await,
+            Some(_) => self.inner.discard(&progress).await,
+            None => self.inner.discard(&call).await,
         }
-        self.vault.enter(queue.name(), id, Duration::ZERO).await?;
+        self.inner.enter(queue.name(), id, Duration::ZERO).await?;
         if record.is_some_and(|record| !record.status.is_final()) {
             // The answers may have come meanwhile, and queued the task before we took it out.
             let record = self.record(id).await?;
@@ -210,13 +210,13 @@ impl TaskStore {
         Ok(())
     }
 
-    /// Says for a while that this replica can run the task, and waits for a place.
+    /// Says for a while that this replica can run the task, and waits for a slot.
     pub async fn mark_awaited(&self, id: &str, time: Duration) -> Result<(), Unavailable> {
-        self.vault.enter(AWAITED, id, time).await.map(drop)
+        self.inner.enter(AWAITED, id, time).await.map(drop)
     }
 
     pub async fn is_awaited(&self, id: &str) -> Result<bool, Unavailable> {
-        let awaited = self.vault.members(AWAITED).await?;
+        let awaited = self.inner.members(AWAITED).await?;
         Ok(awaited.iter().any(|member| member == id))
     }
 
@@ -227,13 +227,13 @@ impl TaskStore {
         id: &str,
         time: Duration,
     ) -> Result<usize, Unavailable> {
-        self.vault.enter(&owner_set(owner), id, time).await
+        self.inner.enter(&owner_set(owner), id, time).await
     }
 
     /// Stops counting some of the owner's tasks that have ended or are lost, which a late command
     /// or an eviction leaves behind. Returns how many the owner then has.
     pub async fn recount(&self, owner: &str) -> Result<usize, Unavailable> {
-        let ids = self.vault.members(&owner_set(owner)).await?;
+        let ids = self.inner.members(&owner_set(owner)).await?;
         let first = self
             .next_checked
             .fetch_add(ENTRIES_CHECKED_AT_ONCE, Relaxed);
@@ -248,7 +248,7 @@ impl TaskStore {
         let is_over = match self.record(id).await? {
             Some(record) => record.status.is_final(),
             // A task that is starting may have its lease before its record.
-            None => !Lease::is_taken(&self.vault, id).await?,
+            None => !Lease::is_taken(&self.inner, id).await?,
         };
         if is_over {
             self.count_for(owner, id, Duration::ZERO).await?;
@@ -257,7 +257,7 @@ impl TaskStore {
     }
 
     async fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Unavailable> {
-        let stored = self.vault.read(name).await?;
+        let stored = self.inner.read(name).await?;
         stored.map(|stored| from_json(&stored.contents)).transpose()
     }
 }

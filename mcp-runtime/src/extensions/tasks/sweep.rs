@@ -91,15 +91,15 @@ impl Sweeper {
             }
             match self.inspect(tasks, shared, id, *queue).await {
                 Ok(orphan) => orphans.extend(orphan),
-                Err(Unavailable) if tasks.store.vault.is_down() => break,
+                Err(Unavailable) if tasks.store.inner.is_down() => break,
                 // One record that cannot be read must not hide the others.
                 Err(Unavailable) => {}
             }
         }
         self.stranded.retain(|id, _| seen.contains(id));
-        orphans.sort_by_key(|orphan| tasks.places.rank(&orphan.task.lifetime));
+        orphans.sort_by_key(|orphan| tasks.slots.rank(&orphan.task.lifetime));
         for orphan in orphans {
-            let lease = Lease::new(&tasks.store.vault, &orphan.task.id, self.term)?;
+            let lease = Lease::new(&tasks.store.inner, &orphan.task.id, self.term)?;
             Holder::spawn(tasks, shared, orphan, lease);
         }
         Ok(listed.len())
@@ -136,7 +136,7 @@ impl Sweeper {
         queue: Option<Queue>,
     ) -> Result<Option<Candidate>, Unavailable> {
         let store = &tasks.store;
-        if Lease::is_taken(&store.vault, id).await? {
+        if Lease::is_taken(&store.inner, id).await? {
             self.stranded.remove(id);
             return Ok(None);
         }
@@ -163,7 +163,7 @@ impl Sweeper {
 
     /// Whether no replica that has the task's tool is to be expected any more.
     async fn has_waited_in_vain(&mut self, tasks: &Tasks, id: &str) -> Result<bool, Unavailable> {
-        if !tasks.store.vault.is_shared {
+        if !tasks.store.inner.is_shared {
             return Ok(true);
         }
         let since = self.stranded.entry(id.to_owned());

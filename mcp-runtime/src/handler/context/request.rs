@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
 use super::{Caller, ClientInfo, Era, Outbox, TASKS_EXTENSION, TaskRun};
-use crate::handler::hooks::Trail;
+use crate::handler::hooks::PendingRecord;
 
 /// What a transport knows about a request.
 #[derive(Clone, Debug, Default)]
@@ -19,7 +19,7 @@ pub(crate) struct Origin {
     #[cfg(feature = "http")]
     pub headers: Option<Arc<axum::http::HeaderMap>>,
     pub permit: Option<Permit>,
-    pub trail: Trail,
+    pub pending_record: PendingRecord,
     /// Where a policy leaves the scopes that HTTP must ask for.
     pub challenge: Option<Arc<OnceLock<Vec<String>>>>,
     /// The HTTP request's own span. It is noted on arrival, because a call may run on another task.

@@ -81,7 +81,7 @@ impl Record {
 /// The first layer to know the outcome ends it. A request that all of them drop was cancelled. The
 /// default is that of a server with nobody to tell, and does nothing.
 #[derive(Clone, Default)]
-pub(crate) struct Trail(Option<Arc<Open>>);
+pub(crate) struct PendingRecord(Option<Arc<Open>>);
 
 struct Open {
     recorder: Recorder,
@@ -89,7 +89,7 @@ struct Open {
     record: Mutex<Option<Record>>,
 }
 
-impl Trail {
+impl PendingRecord {
     pub fn new(recorder: Option<&Recorder>) -> Self {
         let open = |recorder: &Recorder| Open {
             recorder: Arc::clone(recorder),
@@ -110,7 +110,7 @@ impl Trail {
         Self(recorder.map(open).map(Arc::new))
     }
 
-    /// Adds what has become known, unless the trail has ended.
+    /// Adds what has become known, unless the record has ended.
     pub fn note(&self, add: impl FnOnce(&mut Record)) {
         if let Some(open) = &self.0 {
             let mut record = open.record.lock().unwrap_or_else(PoisonError::into_inner);
@@ -160,8 +160,8 @@ impl Drop for Open {
     }
 }
 
-impl fmt::Debug for Trail {
+impl fmt::Debug for PendingRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Trail").finish_non_exhaustive()
+        f.debug_struct("PendingRecord").finish_non_exhaustive()
     }
 }

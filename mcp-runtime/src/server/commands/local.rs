@@ -45,18 +45,18 @@ pub(super) async fn call_tool(
             state: Some(state.to_owned()),
             responses: (round["inputResponses"].as_object().cloned()).unwrap_or_default(),
         });
-        request.origin.trail = instance.shared.trail();
-        let trail = request.origin.trail.clone();
+        request.origin.pending_record = instance.shared.pending_record();
+        let pending_record = request.origin.pending_record.clone();
         records::note_request(
             &instance.shared,
-            &trail,
+            &pending_record,
             || Value::Null,
             Method::CallTool.name(),
             Some(name),
         );
         async move {
             let outcome = tool::call_tool(&instance.shared, name, arguments, request).await;
-            trail.end(Finished::outcome_of(&outcome));
+            pending_record.end(Finished::outcome_of(&outcome));
             match outcome {
                 Ok(finished) => serde_json::from_str(&finished.json).map_err(|it| it.to_string()),
                 Err(refusal) => Err(instance.shared.masker().mask(&refusal.message).into_owned()),

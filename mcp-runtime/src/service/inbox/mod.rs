@@ -20,7 +20,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::{Link, Reply, SessionKey};
-use crate::store::{Unavailable, Vault, random_id};
+use crate::store::{ServerStore, Unavailable, random_id};
 use address::{Address, Answer};
 use remote::{Remote, Signal};
 
@@ -55,7 +55,7 @@ pub(super) struct OpenQuestion<'a> {
 }
 
 impl Inbox {
-    pub(super) fn new(shared_store: Option<Arc<Vault>>) -> Self {
+    pub(super) fn new(shared_store: Option<Arc<ServerStore>>) -> Self {
         Self {
             remote: shared_store.map(Remote),
             questions: Mutex::default(),

@@ -20,7 +20,7 @@ use tokio::sync::mpsc;
 use super::address::{Address, Answer};
 use crate::{
     call::questions::STATE_LIFETIME,
-    store::{Unavailable, Vault},
+    store::{ServerStore, Unavailable},
 };
 
 const VERSION: u8 = 1;
@@ -30,7 +30,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 const MAX_ID_BYTES: usize = 1024;
 
 #[derive(Clone)]
-pub(super) struct Remote(pub Arc<Vault>);
+pub(super) struct Remote(pub Arc<ServerStore>);
 
 #[derive(Serialize, Deserialize)]
 struct Slot {

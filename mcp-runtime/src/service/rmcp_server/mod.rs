@@ -92,14 +92,14 @@ impl RmcpServer {
             params: split(params),
             meta: Meta::new(context.meta.0.0.clone()),
         };
-        let trail = dispatcher.trail();
-        dispatcher.note(&request, &trail);
+        let pending_record = dispatcher.pending_record();
+        dispatcher.note(&request, &pending_record);
         let mut request = match dispatcher.accept(request, link) {
             Ok(request) => request,
-            Err(refusal) => return dispatcher.finish(Err(refusal), &trail),
+            Err(refusal) => return dispatcher.finish(Err(refusal), &pending_record),
         };
         let sink = PeerSink::new(context.peer.clone(), Arc::clone(&dispatcher.inbox));
-        request.context.origin.trail = trail;
+        request.context.origin.pending_record = pending_record;
         request.context.origin.caller = caller(&context);
         request.context.cancel = context.ct.clone();
         #[cfg(feature = "unstable-rmcp")]

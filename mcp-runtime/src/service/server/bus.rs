@@ -16,7 +16,7 @@ use tokio::{sync::mpsc, time::sleep};
 
 use crate::{
     handler::events::{ChangeEvent, ChangeListener, EventBus, LocalBus},
-    store::{Vault, random_id},
+    store::{ServerStore, random_id},
 };
 
 const CHANNEL: &str = "events";
@@ -38,7 +38,7 @@ pub(super) struct StoreBus {
 
 /// What carries events between the store and this replica.
 struct Worker {
-    vault: Arc<Vault>,
+    store: Arc<ServerStore>,
     replica: String,
     local: LocalBus,
     has_overflowed: Arc<AtomicBool>,
@@ -46,7 +46,7 @@ struct Worker {
 
 impl StoreBus {
     /// The future does the work, and ends when the bus is dropped.
-    pub fn new(vault: Arc<Vault>) -> (Self, impl Future<Output = ()>) {
+    pub fn new(store: Arc<ServerStore>) -> (Self, impl Future<Output = ()>) {
         let (unsent, events) = mpsc::channel(MAX_UNSENT);
         let bus = Self {
             local: LocalBus::default(),
@@ -54,7 +54,7 @@ impl StoreBus {
             has_overflowed: Arc::default(),
         };
         let worker = Worker {
-            vault,
+            store,
             replica: random_id().unwrap_or_default(),
             local: bus.local.clone(),
             has_overflowed: Arc::clone(&bus.has_overflowed),
@@ -108,14 +108,14 @@ impl Worker {
     async fn publish(&self, event: ChangeEvent) -> bool {
         let replica = self.replica.clone();
         let json = serde_json::to_vec(&Message { replica, event }).unwrap_or_default();
-        self.vault.publish(CHANNEL, &json).await.is_ok()
+        self.store.publish(CHANNEL, &json).await.is_ok()
     }
 
     async fn receive(&self) {
         loop {
             let (sender, mut messages) = mpsc::unbounded_channel();
             let listener = Box::new(move |sealed| drop(sender.send(sealed)));
-            if self.vault.listen(CHANNEL, listener).await.is_ok() {
+            if self.store.listen(CHANNEL, listener).await.is_ok() {
                 // Clients may have subscribed while this replica could not hear.
                 self.local.publish(ChangeEvent::Everything);
                 while let Some(sealed) = messages.recv().await {
@@ -127,7 +127,7 @@ impl Worker {
     }
 
     fn deliver(&self, sealed: &[u8]) {
-        let json = self.vault.open(CHANNEL, sealed).unwrap_or_default();
+        let json = self.store.open(CHANNEL, sealed).unwrap_or_default();
         match serde_json::from_slice::<Message>(&json) {
             Ok(message) if message.replica == self.replica => {}
             Ok(message) => self.local.publish(message.event),

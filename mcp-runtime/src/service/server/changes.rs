@@ -8,7 +8,7 @@ use super::bus::StoreBus;
 use crate::{
     handler::events::{ChangeEvent, EventBus, LocalBus},
     startup::Startup,
-    store::Vault,
+    store::ServerStore,
 };
 
 const MAX_UNSENT_EVENTS: usize = 256;
@@ -22,11 +22,15 @@ pub(crate) struct Changes {
 impl Changes {
     /// Without a bus of the author's, events go through the store if it is shared, and else stay in
     /// this process.
-    pub fn new(bus: Option<Arc<dyn EventBus>>, vault: &Arc<Vault>, startup: &Startup) -> Self {
+    pub fn new(
+        bus: Option<Arc<dyn EventBus>>,
+        store: &Arc<ServerStore>,
+        startup: &Startup,
+    ) -> Self {
         let bus: Arc<dyn EventBus> = match bus {
             Some(bus) => bus,
-            None if vault.is_shared => {
-                let (bus, work) = StoreBus::new(Arc::clone(vault));
+            None if store.is_shared => {
+                let (bus, work) = StoreBus::new(Arc::clone(store));
                 startup.spawn(work);
                 Arc::new(bus)
             }

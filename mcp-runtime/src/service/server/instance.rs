@@ -31,8 +31,8 @@ impl Instance {
         let status = |name| Some((name, self.shared.services.credentials.status(name)?));
         let credentials: Vec<_> = keys.filter_map(|(key, _)| status(key.name)).collect();
         let mut text = self.shared.metrics.as_ref()?.to_text(&credentials);
-        if self.shared.vault.is_durable {
-            text += &Metrics::store_text(!self.shared.vault.is_down());
+        if self.shared.store.is_durable {
+            text += &Metrics::store_text(!self.shared.store.is_down());
         }
         Some(text)
     }

@@ -23,7 +23,7 @@ use super::seats::Seats;
 use super::sessions::{HttpSession, SessionLimits, Sessions};
 use crate::auth::Authenticator;
 use crate::handler::context::{Caller, ClientInfo, Origin, Permit};
-use crate::handler::hooks::Trail;
+use crate::handler::hooks::PendingRecord;
 use crate::service::message::SHUTTING_DOWN;
 use crate::service::{
     Dispatcher, Link, Message, ParsedRequest, Reply, Service, ServiceRequest, session_id,
@@ -58,7 +58,7 @@ pub(super) struct Passed<'a> {
     pub(super) head: Parts,
     pub(super) caller: Option<Arc<Caller>>,
     pub(super) auth: &'a Authenticator,
-    pub(super) trail: Trail,
+    pub(super) pending_record: PendingRecord,
     pub(super) challenge: Option<Arc<OnceLock<Vec<String>>>>,
 }
 
@@ -154,14 +154,14 @@ impl Endpoint {
     ) -> Result<Response, HttpError> {
         let incoming = self
             .dispatcher
-            .read(&body, &request.trail)
+            .read(&body, &request.pending_record)
             .map_err(HttpError::malformed)?;
         if !self.admission.try_reserve(&mut reserved, incoming.weight) {
             return Err(over_budget());
         }
         let message = self
             .dispatcher
-            .decode(incoming, &request.trail)
+            .decode(incoming, &request.pending_record)
             .map_err(HttpError::malformed)?;
         drop(body);
         // The rarer messages are boxed, so that a call does not carry the size of their futures.
@@ -208,7 +208,7 @@ impl Endpoint {
                 return Ok(replier.whole(self.dispatcher.refuse(
                     Some(id),
                     refusal,
-                    &request.trail,
+                    &request.pending_record,
                 )));
             }
         };
@@ -400,7 +400,7 @@ impl Endpoint {
         refusal: Refusal,
         request: &Passed<'_>,
     ) -> Response {
-        let refused = self.dispatcher.refuse(id, refusal, &request.trail);
+        let refused = self.dispatcher.refuse(id, refusal, &request.pending_record);
         response::json(StatusCode::BAD_REQUEST, refused.json.into())
     }
 }
@@ -437,7 +437,7 @@ impl Passed<'_> {
             caller: self.caller,
             headers: Some(Arc::new(self.head.headers)),
             permit: Some(permit),
-            trail: self.trail,
+            pending_record: self.pending_record,
             challenge: self.challenge,
         }
     }

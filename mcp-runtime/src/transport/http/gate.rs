@@ -13,7 +13,7 @@ use super::endpoint::{Endpoint, Late, Passed};
 use super::error::HttpError;
 use super::response::{self, Response};
 use super::{HttpSettings, cors};
-use crate::handler::hooks::Trail;
+use crate::handler::hooks::PendingRecord;
 use crate::service::Service;
 use crate::service::message::SHUTTING_DOWN;
 use crate::transport::settings::Capacity;
@@ -47,16 +47,19 @@ impl Gate {
     pub(super) async fn handle(&self, request: Request<impl RequestBody>) -> Response {
         let (request, body) = request.into_parts();
         if let Err(error) = self.settings.origins.check(&request.headers) {
-            self.endpoint.dispatcher.trail().end(error.outcome());
+            self.endpoint
+                .dispatcher
+                .pending_record()
+                .end(error.outcome());
             return self.refuse(error);
         }
         let origin = request.headers.get(ORIGIN).cloned();
         let outcome = match self.answer_without_token(&request).await {
             Some(outcome) => outcome,
             None => {
-                let trail = self.endpoint.dispatcher.trail();
-                let outcome = self.guard(request, body, trail.clone()).await;
-                outcome.inspect_err(|error| trail.end(error.outcome()))
+                let pending_record = self.endpoint.dispatcher.pending_record();
+                let outcome = self.guard(request, body, pending_record.clone()).await;
+                outcome.inspect_err(|error| pending_record.end(error.outcome()))
             }
         };
         let mut response = outcome.unwrap_or_else(|error| self.refuse(error));
@@ -85,7 +88,7 @@ impl Gate {
         &self,
         mut request: Parts,
         body: impl RequestBody,
-        trail: Trail,
+        pending_record: PendingRecord,
     ) -> Result<Response, HttpError> {
         let HttpSettings {
             auth,
@@ -96,7 +99,7 @@ impl Gate {
             ..
         } = &self.settings;
         let caller = auth.authenticate(&mut request, masker).await?;
-        trail.note(|record| record.caller.clone_from(&caller));
+        pending_record.note(|record| record.caller.clone_from(&caller));
         if let Some(caller) = &caller {
             auth.authorize(caller, &[])?;
         }
@@ -109,7 +112,7 @@ impl Gate {
             head: request,
             caller,
             auth,
-            trail,
+            pending_record,
             challenge: None,
         };
         match request.head.method {

@@ -15,7 +15,7 @@ use super::exchange::Exchange;
 use super::lines::{Line, Lines};
 use super::scheduling::give_way;
 use crate::handler::context::Permit;
-use crate::handler::hooks::Trail;
+use crate::handler::hooks::PendingRecord;
 use crate::service::message::{self, Malformed, SHUTTING_DOWN};
 use crate::service::{Link, Message, Reply, ServiceRequest, Session};
 use crate::transport::admission::{Admission, Reserved, SMALL_REQUEST_BYTES};
@@ -135,19 +135,23 @@ impl Intake {
     }
 
     fn take(&mut self, line: Line) {
-        let trail = self.exchange.dispatcher.trail();
+        let pending_record = self.exchange.dispatcher.pending_record();
         let pending = match line {
-            Line::Text(text) => match self.read(&text, &trail) {
+            Line::Text(text) => match self.read(&text, &pending_record) {
                 Ok(Some(pending)) => pending,
                 Ok(None) => return,
                 Err(_) if message::is_notification(&text) => return,
-                Err(malformed) => self.refusal(malformed.id, *malformed.refusal, &trail),
+                Err(malformed) => self.refusal(malformed.id, *malformed.refusal, &pending_record),
             },
             Line::TooLong { id, limit } => {
                 let reason = format!(
                     "The message is over the limit of {limit} bytes (MCP_MAX_BODY_BYTES); send less"
                 );
-                self.refusal(id, Refusal::new(Refusal::INVALID_REQUEST, reason), &trail)
+                self.refusal(
+                    id,
+                    Refusal::new(Refusal::INVALID_REQUEST, reason),
+                    &pending_record,
+                )
             }
         };
         // Calls start in the order they came, except that a small one passes large ones, which may be
@@ -165,21 +169,25 @@ impl Intake {
     }
 
     /// The work that a line asks for. What needs no reply takes effect at once.
-    fn read(&mut self, line: &[u8], trail: &Trail) -> Result<Option<Pending>, Malformed> {
+    fn read(
+        &mut self,
+        line: &[u8],
+        pending_record: &PendingRecord,
+    ) -> Result<Option<Pending>, Malformed> {
         let dispatcher = &self.exchange.dispatcher;
-        let incoming = dispatcher.read(line, trail)?;
+        let incoming = dispatcher.read(line, pending_record)?;
         let weight = incoming.weight;
-        match dispatcher.decode(incoming, trail)? {
+        match dispatcher.decode(incoming, pending_record)? {
             Message::Request(parsed) => {
                 let id = parsed.id.clone();
                 let link = Link::Lasting(Arc::clone(&self.session));
                 return Ok(Some(match dispatcher.accept(parsed, link) {
                     Ok(mut request) => {
-                        request.context.origin.trail = trail.clone();
+                        request.context.origin.pending_record = pending_record.clone();
                         let work = Work::Request(Box::new(request));
                         Pending { work, weight }
                     }
-                    Err(refusal) => self.refusal(Some(id), refusal, trail),
+                    Err(refusal) => self.refusal(Some(id), refusal, pending_record),
                 }));
             }
             Message::Notification {
@@ -199,8 +207,17 @@ impl Intake {
         Ok(None)
     }
 
-    fn refusal(&self, id: Option<RequestId>, refusal: Refusal, trail: &Trail) -> Pending {
-        let reply = self.exchange.dispatcher.refuse(id, refusal, trail).json;
+    fn refusal(
+        &self,
+        id: Option<RequestId>,
+        refusal: Refusal,
+        pending_record: &PendingRecord,
+    ) -> Pending {
+        let reply = self
+            .exchange
+            .dispatcher
+            .refuse(id, refusal, pending_record)
+            .json;
         Pending {
             weight: reply.len(),
             work: Work::Refusal(reply),
@@ -291,11 +308,11 @@ impl Intake {
     }
 
     fn refuse(&self, request: ServiceRequest, refusal: Refusal) {
-        let trail = &request.context.origin.trail;
+        let pending_record = &request.context.origin.pending_record;
         let response = self
             .exchange
             .dispatcher
-            .refuse(Some(request.id), refusal, trail);
+            .refuse(Some(request.id), refusal, pending_record);
         self.exchange.outbox.push(response.json);
     }
 

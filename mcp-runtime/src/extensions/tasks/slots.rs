@@ -1,4 +1,4 @@
-//! The cap on the tasks that run at once. A free place goes to the oldest task that waits.
+//! The cap on the tasks that run at once. A free slot goes to the oldest task that waits.
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +9,7 @@ use tokio::{sync::oneshot, time::Instant};
 
 use super::lifetime::Lifetime;
 
-pub(super) struct Places {
+pub(super) struct Slots {
     epoch: Instant,
     state: Mutex<State>,
 }
@@ -21,10 +21,10 @@ struct State {
     requests: u64,
 }
 
-/// One place, which is given back when this is dropped.
-pub(super) struct TaskPermit(Option<Arc<Places>>);
+/// One slot, which is given back when this is dropped.
+pub(super) struct TaskPermit(Option<Arc<Slots>>);
 
-impl Places {
+impl Slots {
     pub fn new(count: usize) -> Arc<Self> {
         Arc::new(Self {
             epoch: Instant::now(),
@@ -80,8 +80,8 @@ impl Places {
 
 impl Drop for TaskPermit {
     fn drop(&mut self) {
-        if let Some(places) = self.0.take() {
-            places.give_back();
+        if let Some(slots) = self.0.take() {
+            slots.give_back();
         }
     }
 }

@@ -30,7 +30,7 @@ pub(crate) enum Backend {
     Shared(Arc<dyn Store>),
 }
 
-pub(crate) struct Vault {
+pub(crate) struct ServerStore {
     backend: Backend,
     /// Whether other replicas may use the store at the same time.
     pub is_shared: bool,
@@ -59,7 +59,7 @@ pub(crate) fn random_id() -> Result<String, Unavailable> {
     Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
 }
 
-impl Vault {
+impl ServerStore {
     pub fn new(
         backend: Backend,
         server: &str,
@@ -94,14 +94,14 @@ impl Vault {
     }
 
     /// Notices a failure, and its end, while no request uses the store.
-    async fn probe(vault: Weak<Self>) {
-        while let Some(vault) = vault.upgrade() {
+    async fn probe(store: Weak<Self>) {
+        while let Some(store) = store.upgrade() {
             if let Ok(id) = random_id() {
                 let name = format!("probe:{id}");
-                let _ = vault.create(&name, &[], PROBE_LIFETIME).await;
+                let _ = store.create(&name, &[], PROBE_LIFETIME).await;
             }
-            let health = Arc::clone(&vault.health);
-            drop(vault);
+            let health = Arc::clone(&store.health);
+            drop(store);
             health.next_probe().await;
         }
     }
