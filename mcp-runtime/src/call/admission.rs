@@ -19,7 +19,8 @@ use crate::{
 
 /// What can be decided without the arguments: visibility, scopes, rates and configuration.
 pub(super) async fn admit(call: &Call<'_>) -> Result<(), EarlyEnd> {
-    let (entry, request) = (call.entry, call.context.request());
+    let entry = call.entry;
+    let request = call.context.request();
     authorize(call, Action::See, "").await?;
     entry.check_scopes(&request.origin)?;
     // A task was counted when it started.
@@ -30,12 +31,13 @@ pub(super) async fn admit(call: &Call<'_>) -> Result<(), EarlyEnd> {
         call.context.touch_credential(key);
     }
     if !entry.missing.is_empty() {
-        let (server, keys) = (entry.module.data.name(), entry.missing.join(", "));
+        let server = entry.module.data.name();
+        let keys = entry.missing.join(", ");
         let message = format!("{server} is not configured: set {keys}");
         return Err(Failure::new(FailureKind::NotConfigured, message).into());
     }
     let audit = call.shared.settings.audit.as_ref();
-    if !entry.read_only && audit.is_some_and(|it| !it.is_writable()) {
+    if !entry.read_only && audit.is_some_and(|audit| !audit.is_writable()) {
         let what = match request.follows_write() {
             true => "could not go on",
             false => "did not run",

@@ -30,10 +30,9 @@ pub(crate) async fn complete(
     completion: Completion,
     request: Request,
 ) -> Result<Finished, Refusal> {
-    let (entry, completers) = shared
-        .catalog
-        .find_completable(target)
-        .map_err(|it| respond::unknown_target(shared, Operation::Complete, &request, it))?;
+    let (entry, completers) = shared.catalog.find_completable(target).map_err(|refusal| {
+        respond::unknown_target(shared, Operation::Complete, &request, refusal)
+    })?;
     let mut call = Call::new(shared, entry, request);
     if let Completable::Resource(uri) = target {
         call.uri = Some(uri);

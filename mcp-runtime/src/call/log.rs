@@ -113,7 +113,8 @@ impl CallLog {
         let detail = failure
             .filter(|_| call.shared.settings.log_error_detail)
             .map(|failure| call.context.masker().mask(&failure.message));
-        let (ms, detail) = (self.milliseconds(), detail.as_deref());
+        let ms = self.milliseconds();
+        let detail = detail.as_deref();
         if is_callers {
             call_event!(warn, call, "result", durationMs = ms, outcome, detail);
         } else {

@@ -23,14 +23,16 @@ impl<'a> ResultMask<'a> {
     }
 
     pub fn json(&mut self, json: &mut String) {
-        if let Some(Cow::Owned(masked)) = self.masker.map(|it| it.mask_result_json(json)) {
-            (*json, self.changed) = (masked, true);
+        if let Some(Cow::Owned(masked)) = self.masker.map(|masker| masker.mask_result_json(json)) {
+            *json = masked;
+            self.changed = true;
         }
     }
 
     pub fn text(&mut self, text: &mut String) {
-        if let Some(Cow::Owned(masked)) = self.masker.map(|it| it.mask_result_text(text)) {
-            (*text, self.changed) = (masked, true);
+        if let Some(Cow::Owned(masked)) = self.masker.map(|masker| masker.mask_result_text(text)) {
+            *text = masked;
+            self.changed = true;
         }
     }
 
@@ -40,9 +42,11 @@ impl<'a> ResultMask<'a> {
             self.text(text);
         }
         if let Some(bytes) = bytes
-            && let Some(Cow::Owned(masked)) = self.masker.map(|it| it.mask_result_bytes(bytes))
+            && let Some(Cow::Owned(masked)) =
+                self.masker.map(|masker| masker.mask_result_bytes(bytes))
         {
-            (*bytes, self.changed) = (masked, true);
+            *bytes = masked;
+            self.changed = true;
         }
     }
 

@@ -86,7 +86,7 @@ fn decode<'b>(
     arguments: &'b str,
     resumed: Option<Resumed<'_>>,
 ) -> Result<(HandlerFuture, Cow<'b, str>), Failure> {
-    let position = resumed.map(|it| Position::new(it.position));
+    let position = resumed.map(|resumed| Position::new(resumed.position));
     let invocation = call.invocation(position.clone());
     let handler = |valid: &str| {
         let input = &call.entry.input;
@@ -100,7 +100,7 @@ fn decode<'b>(
     let repaired = call.repair(arguments)?;
     match (handler(&repaired), resumed) {
         (Ok(run), _) => Ok((run, repaired.into())),
-        (Err(_), Some(resumed)) if position.is_some_and(|it| it.is_unfit()) => {
+        (Err(_), Some(resumed)) if position.is_some_and(|position| position.is_unfit()) => {
             let message = Invalid::OutOfRange.explain(resumed.cursor_name);
             Err(Failure::new(FailureKind::InvalidCursor, message))
         }

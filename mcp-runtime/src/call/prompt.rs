@@ -27,8 +27,9 @@ pub(crate) async fn get_prompt(
     request: Request,
 ) -> Result<Finished, Refusal> {
     let prompt = shared.catalog.prompt(name);
-    let prompt =
-        prompt.map_err(|it| respond::unknown_target(shared, Operation::GetPrompt, &request, it))?;
+    let prompt = prompt.map_err(|refusal| {
+        respond::unknown_target(shared, Operation::GetPrompt, &request, refusal)
+    })?;
     let call = Call::new(shared, &prompt.entry, request);
     let get = async {
         let mut messages = messages_of(&call, perform::run_with(&call, arguments).await?)?;
@@ -44,7 +45,9 @@ pub(crate) async fn get_prompt(
         if let Some(description) = prompt.listing.get("description") {
             result["description"] = description.clone();
         }
-        let media = messages.iter().map(|it| it.content.encoded_media_bytes());
+        let media = messages
+            .iter()
+            .map(|message| message.content.encoded_media_bytes());
         Ok((result, media.sum()))
     };
     respond::respond(&call, Operation::GetPrompt, arguments.len(), get).await

@@ -246,7 +246,8 @@ fn ask(
     round: u32,
     arguments: &str,
 ) -> EarlyEnd {
-    let (context, name) = (&call.context, &call.entry.name);
+    let context = &call.context;
+    let name = &call.entry.name;
     if context.request().unreachable {
         let message = format!(
             "{name} must ask the client a question, which cannot reach a legacy client without a session. \
@@ -266,10 +267,10 @@ fn ask(
     }
     let mut answers = context.answers_used();
     answers.retain(|key, _| !questions.contains_key(key));
-    let questions = questions.into_iter().map(|(key, it)| OpenQuestion {
+    let questions = questions.into_iter().map(|(key, question)| OpenQuestion {
         key,
-        digest: it.digest,
-        request: it.request,
+        digest: question.digest,
+        request: question.request,
     });
     let questions = questions.collect();
     let asked = match context.request().task {

@@ -19,7 +19,10 @@ pub(crate) fn recorder(
     audit: Option<Arc<AuditFile>>,
     metrics: Option<Arc<Metrics>>,
 ) -> Option<Recorder> {
-    let hooks = catalog.modules.iter().flat_map(|it| &it.hooks.recorders);
+    let hooks = catalog
+        .modules
+        .iter()
+        .flat_map(|module| &module.hooks.recorders);
     let hooks: Vec<_> = hooks.cloned().collect();
     (audit.is_some() || metrics.is_some() || !hooks.is_empty()).then(|| {
         Arc::new(move |record: &Record| {
@@ -58,10 +61,10 @@ pub(crate) fn note_request(
             number => number,
         };
         record.method = Some(as_sent(shared, method));
-        let known = target.and_then(|it| {
+        let known = target.and_then(|target| {
             shared
                 .catalog
-                .inspect_target(method, it, None, |it| it.name.to_string())
+                .inspect_target(method, target, None, |entry| entry.name.to_string())
         });
         record.is_name_known = known.is_some();
         // Any other target is a URI, which holds arguments, or the id of a task.

@@ -30,17 +30,21 @@ pub(crate) async fn read_resource(
     let (resource, variables) = shared
         .catalog
         .find_resource_for(uri, request.origin.caller.as_deref())
-        .map_err(|it| respond::unknown_target(shared, Operation::ReadResource, &request, it))?;
+        .map_err(|refusal| {
+            respond::unknown_target(shared, Operation::ReadResource, &request, refusal)
+        })?;
     let mut call = Call::new(shared, &resource.entry, request);
     call.uri = Some(uri);
     let read = async {
         let form = perform::run_with(&call, &variables).await?;
         let mut contents = contents(resource, &call, uri, form)?;
         let mut mask = ResultMask::new(&call);
-        contents.iter_mut().for_each(|it| mask.content(it));
+        contents
+            .iter_mut()
+            .for_each(|content| mask.content(content));
         let media = contents.iter().map(Content::encoded_media_bytes).sum();
-        let contents = contents.iter().map(|it| {
-            let mut content = json!(it)["resource"].take();
+        let contents = contents.iter().map(|content| {
+            let mut content = json!(content)["resource"].take();
             if let Some(meta) = resource.embedded.as_ref().and_then(Embedded::meta) {
                 content["_meta"] = meta;
             }

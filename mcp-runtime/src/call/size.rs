@@ -17,7 +17,10 @@ pub(super) enum Size {
 /// What the model can do about a result that is too large.
 pub(super) fn advice(call: &Call<'_>) -> &'static str {
     let arguments = call.entry.input.published()["properties"].as_object();
-    match (arguments.is_some_and(|it| !it.is_empty()), call.entry.kind) {
+    match (
+        arguments.is_some_and(|arguments| !arguments.is_empty()),
+        call.entry.kind,
+    ) {
         (true, Kind::Tool) => "narrow the request, or ask for less at a time.",
         (true, _) => "ask for a smaller part of it.",
         (false, _) => {
@@ -29,7 +32,8 @@ pub(super) fn advice(call: &Call<'_>) -> &'static str {
 
 /// Logs that a result is over the media cap, and says so for the model.
 pub(super) fn over_media_cap(call: &Call<'_>, bytes: usize, advice: &str) -> String {
-    let (name, cap) = (&call.entry.name, call.entry.caps.media());
+    let name = &call.entry.name;
+    let cap = call.entry.caps.media();
     CallLog::over_media_cap(call, bytes);
     format!(
         "{name}: the result has {bytes} bytes of media, over the {cap} byte limit per response; {advice}"
@@ -38,7 +42,8 @@ pub(super) fn over_media_cap(call: &Call<'_>, bytes: usize, advice: &str) -> Str
 
 /// Logs that a result is over the byte cap, and says so for the model.
 pub(super) fn over_byte_cap(call: &Call<'_>, size: Size, advice: &str) -> String {
-    let (name, cap) = (&call.entry.name, call.entry.caps.bytes);
+    let name = &call.entry.name;
+    let cap = call.entry.caps.bytes;
     let (more_than, bytes) = match size {
         Size::Exact(bytes) => ("", bytes),
         Size::OverCeiling => ("more than ", call.ceiling()),

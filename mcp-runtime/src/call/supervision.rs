@@ -48,7 +48,8 @@ pub(super) async fn run(
     let round = questions::resume(call, arguments)?;
     // However the run is cut short, work that it left on other threads should stop too.
     let cut_short = call.context.stop().drop_guard_ref();
-    let (started, watched) = (Instant::now(), Watched::new(Arc::clone(&call.entry.name)));
+    let started = Instant::now();
+    let watched = Watched::new(Arc::clone(&call.entry.name));
     let mut task = spawn(call, handler, Arc::clone(&watched));
     let reason_to_stop = async {
         // Most handlers end at once, and never pay for a timer.
@@ -124,15 +125,18 @@ fn spawn(
         })
         .await
     };
-    let place = call.permit.as_ref().map(|it| Arc::clone(&it.place));
+    let place = call.permit.as_ref().map(|permit| Arc::clone(&permit.place));
     let run = current::as_part_of(Some(call.context.running()), run);
     let run = blocking::holding(place, ceiling::scope(call.ceiling(), run));
     AbortOnDropHandle::new(tokio::spawn(telemetry::in_this_call(run).in_current_span()))
 }
 
 async fn reason_to_stop(call: &Call<'_>, started: Instant) -> EarlyEnd {
-    let (entry, name) = (call.entry, &call.entry.name);
-    let deadline = entry.timeout.and_then(|it| started.checked_add(it));
+    let entry = call.entry;
+    let name = &call.entry.name;
+    let deadline = entry
+        .timeout
+        .and_then(|timeout| started.checked_add(timeout));
     let cut_off = async {
         let Some(permit) = &call.permit else {
             return future::pending().await;

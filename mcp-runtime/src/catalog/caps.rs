@@ -71,8 +71,8 @@ impl Caps {
             HostLimit::CLAUDE_DESKTOP,
             HostLimit::CODEX,
         ];
-        let host = hosts.iter().find(|it| client.name() == Some(it.client));
-        let limit = self.chosen.bytes.or(host.map(|it| it.bytes));
+        let host = hosts.iter().find(|host| client.name() == Some(host.client));
+        let limit = self.chosen.bytes.or(host.map(|host| host.bytes));
         limit.unwrap_or(DEFAULT_BYTES)
     }
 }

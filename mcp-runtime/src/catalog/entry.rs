@@ -126,7 +126,11 @@ impl Entry {
 
     /// The HTTP gate mostly answers 403 first. This check is the one that no route can get round.
     pub fn check_scopes(&self, origin: &Origin) -> Result<(), Refusal> {
-        if origin.caller.as_deref().is_some_and(|it| !self.admits(it)) {
+        if origin
+            .caller
+            .as_deref()
+            .is_some_and(|caller| !self.admits(caller))
+        {
             return Err(self.ask_for_scopes(Vec::new(), origin));
         }
         Ok(())

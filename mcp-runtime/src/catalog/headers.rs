@@ -29,7 +29,7 @@ impl HeaderArgument {
             found.extend(Self::all_in(property, &path));
             if let Some(header) = property["x-mcp-header"]
                 .as_str()
-                .filter(|it| !it.is_empty())
+                .filter(|header| !header.is_empty())
             {
                 let header = format!("Mcp-Param-{header}");
                 found.push(Self { path, header });
@@ -49,7 +49,8 @@ impl HeaderArgument {
     }
 
     fn check(&self, headers: &HeaderMap, arguments: &str) -> Result<(), String> {
-        let (header, argument) = (&self.header, || self.path.join("."));
+        let header = &self.header;
+        let argument = || self.path.join(".");
         let mut sent = headers.get_all(header).iter();
         match (sent.next(), sent.next(), self.value_in(arguments)) {
             (None, _, None) => Ok(()),
@@ -115,7 +116,9 @@ fn says(header: &str, json: &str) -> bool {
     /// `42.0` is `42`.
     fn trimmed(number: &str) -> &str {
         match number.split_once('.') {
-            Some((whole, zeros)) if !zeros.is_empty() && zeros.bytes().all(|it| it == b'0') => {
+            Some((whole, zeros))
+                if !zeros.is_empty() && zeros.bytes().all(|digit| digit == b'0') =>
+            {
                 whole
             }
             _ => number,

@@ -56,8 +56,8 @@ impl Lists<'_> {
     pub fn listed_tools(&self) -> Vec<Value> {
         let tools = self.catalog.tools(None).into_iter();
         tools
-            .filter(|it| it.visibility.is_listed)
-            .map(|it| it.listing())
+            .filter(|tool| tool.visibility.is_listed)
+            .map(|tool| tool.listing())
             .collect()
     }
 
@@ -74,26 +74,29 @@ impl Lists<'_> {
             List::Tools if cursor.is_some() => return Err(invalid_cursor(Invalid::NotOurs)),
             List::Tools => {
                 let tools = self.visible_tools(caller).await;
-                json!({list.key(): tools.iter().map(|it| it.listing()).collect::<Value>()})
+                json!({list.key(): tools.iter().map(|tool| tool.listing()).collect::<Value>()})
             }
             List::Prompts => {
                 let prompts: Vec<_> = catalog.prompts.iter().collect();
                 let prompts = self
                     .catalog
-                    .visible(prompts, caller, |it| (&it.entry, None))
+                    .visible(prompts, caller, |prompt| (&prompt.entry, None))
                     .await;
                 let listings: Vec<_> = prompts.iter().map(|prompt| &prompt.listing).collect();
                 self.page(list.key(), &listings, cursor)?
             }
             List::Resources | List::Templates => {
                 let mut resources: Vec<_> = catalog.resources.iter().collect();
-                resources
-                    .retain(|it| it.is_listed() && it.is_template() == (list == List::Templates));
+                resources.retain(|resource| {
+                    resource.is_listed() && resource.is_template() == (list == List::Templates)
+                });
                 let resources = self
                     .catalog
-                    .visible(resources, caller, |it| (&it.entry, Some(&it.uri)))
+                    .visible(resources, caller, |resource| {
+                        (&resource.entry, Some(&resource.uri))
+                    })
                     .await;
-                let listings: Vec<_> = resources.iter().map(|it| &it.listing).collect();
+                let listings: Vec<_> = resources.iter().map(|resource| &resource.listing).collect();
                 self.page(list.key(), &listings, cursor)?
             }
         };
@@ -121,7 +124,7 @@ impl Lists<'_> {
         let mut tools = self.catalog.tools(caller.map(Arc::as_ref));
         tools.retain(|tool| tool.visibility.is_listed);
         self.catalog
-            .visible(tools, caller, |it| (&it.entry, None))
+            .visible(tools, caller, |tool| (&tool.entry, None))
             .await
     }
 

@@ -21,18 +21,28 @@ impl Catalog {
     /// The resource, and its variables as a JSON object. A fixed URI wins over a template.
     pub fn find_resource(&self, uri: &str) -> Result<(&ResourceEntry, String), Refusal> {
         let resources = || self.resources.iter();
-        let fixed = resources().find(|it| !it.is_template() && it.uri == uri);
-        let matching =
-            || resources().find_map(|it| Some((it, it.template.as_ref()?.variables(uri)?)));
-        let found = fixed.map(|it| (it, json!({}))).or_else(matching);
+        let fixed = resources().find(|resource| !resource.is_template() && resource.uri == uri);
+        let matching = || {
+            resources()
+                .find_map(|resource| Some((resource, resource.template.as_ref()?.variables(uri)?)))
+        };
+        let found = fixed
+            .map(|resource| (resource, json!({})))
+            .or_else(matching);
         let (resource, variables) = found.ok_or_else(|| not_found::resource(uri))?;
         Ok((resource, variables.to_string()))
     }
 
     /// Whether any argument has something to suggest.
     pub fn offers_completion(&self) -> bool {
-        let prompts = self.prompts.iter().map(|it| (&it.entry, &it.completers));
-        let resources = self.resources.iter().map(|it| (&it.entry, &it.completers));
+        let prompts = self
+            .prompts
+            .iter()
+            .map(|prompt| (&prompt.entry, &prompt.completers));
+        let resources = self
+            .resources
+            .iter()
+            .map(|resource| (&resource.entry, &resource.completers));
         prompts.chain(resources).any(|(entry, completers)| {
             let properties = entry.input.published()["properties"].as_object();
             let mut properties = properties.into_iter().flat_map(|all| all.values());
@@ -50,7 +60,7 @@ impl Catalog {
                 Ok((&prompt.entry, &prompt.completers))
             }
             Completable::Resource(uri) => {
-                let resource = self.resources.iter().find(|it| it.uri == uri);
+                let resource = self.resources.iter().find(|resource| resource.uri == uri);
                 let resource = resource.ok_or_else(|| {
                     let message = format!("Resource template {} not found.", excerpt(uri));
                     Refusal::new(Refusal::INVALID_PARAMS, message)
@@ -76,9 +86,10 @@ impl Catalog {
                 return tool.is_open_to(caller).then(|| look(&tool.entry));
             }
             Method::GetPrompt => completable(Completable::Prompt(name)),
-            Method::ReadResource | Method::Subscribe => {
-                self.find_resource(name).ok().map(|(it, _)| &it.entry)
-            }
+            Method::ReadResource | Method::Subscribe => self
+                .find_resource(name)
+                .ok()
+                .map(|(resource, _)| &resource.entry),
             Method::Complete => completable(Completable::Prompt(name))
                 .or_else(|| completable(Completable::Resource(name))),
             _ => None,
@@ -94,7 +105,7 @@ impl Catalog {
     ) -> Result<(&ResourceEntry, String), Refusal> {
         let (resource, variables) = self.find_resource(uri)?;
         let tool = || self.any_tool(&resource.entry.name);
-        if resource.follows_tool && !tool().is_some_and(|it| it.is_open_to(caller)) {
+        if resource.follows_tool && !tool().is_some_and(|tool| tool.is_open_to(caller)) {
             return Err(not_found::resource(uri));
         }
         Ok((resource, variables))

@@ -32,7 +32,9 @@ pub(crate) async fn authorize_again(
     };
     let to_see = entry.access(origin.caller.as_ref(), None);
     check(to_see.clone()).await?;
-    entry.check_scopes(origin).map_err(|it| it.message)?;
+    entry
+        .check_scopes(origin)
+        .map_err(|refusal| refusal.message)?;
     check(to_see.then(Action::Use, arguments)).await
 }
 

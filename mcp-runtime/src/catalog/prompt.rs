@@ -37,7 +37,7 @@ fn arguments_of(schema: &Value) -> Value {
     let required = schema["required"].as_array();
     let properties = schema["properties"].as_object().into_iter().flatten();
     let arguments = properties.map(|(name, property)| {
-        let is_required = required.is_some_and(|names| names.iter().any(|it| it == name));
+        let is_required = required.is_some_and(|names| names.iter().any(|listed| listed == name));
         let mut argument = json!({"name": name, "required": is_required});
         if let Some(description) = property.get("description") {
             argument["description"] = description.clone();

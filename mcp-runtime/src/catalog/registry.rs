@@ -93,7 +93,8 @@ impl Catalog {
     /// Returns whether the list of tools changed.
     pub fn add_tool(&self, spec: ToolSpec, module: &Arc<Module>) -> Result<bool, String> {
         let tool = self.tool_entry(spec, module)?;
-        let (name, mut tools) = (&tool.entry.name, self.write_tools());
+        let name = &tool.entry.name;
+        let mut tools = self.write_tools();
         if tools.by_name.contains_key(name) {
             return Err(format!("tool `{name}`: duplicate tool: {NAME_TAKEN}"));
         }
@@ -105,8 +106,12 @@ impl Catalog {
     /// Returns whether the list of tools changed.
     pub fn replace_tool(&self, spec: ToolSpec, module: &Arc<Module>) -> Result<bool, String> {
         let new = self.tool_entry(spec, module)?;
-        let (name, mut tools) = (&new.entry.name, self.write_tools());
-        let slot = tools.in_order.iter_mut().find(|it| it.entry.name == *name);
+        let name = &new.entry.name;
+        let mut tools = self.write_tools();
+        let slot = tools
+            .in_order
+            .iter_mut()
+            .find(|tool| tool.entry.name == *name);
         let slot = slot.ok_or_else(|| no_such_tool(name))?;
         // The new one would escape that server's filters and tags.
         if !Arc::ptr_eq(&slot.entry.module, module) {
@@ -124,11 +129,12 @@ impl Catalog {
 
     /// Returns whether the list of tools changed.
     pub fn remove_tool(&self, tool: &ToolEntry) -> bool {
-        let (name, mut tools) = (&tool.entry.name, self.write_tools());
-        tools.in_order.retain(|it| it.entry.name != *name);
+        let name = &tool.entry.name;
+        let mut tools = self.write_tools();
+        tools.in_order.retain(|known| known.entry.name != *name);
         let removed = tools.by_name.remove(name);
         drop(tools);
-        removed.is_some_and(|it| it.is_open_to(None))
+        removed.is_some_and(|tool| tool.is_open_to(None))
     }
 
     pub fn add_resource(&mut self, spec: ResourceSpec, module: &Arc<Module>) -> Result<(), String> {
@@ -274,12 +280,16 @@ impl Catalog {
     /// Visits each enabled tool, then each resource and prompt.
     pub fn each_entry(&self, mut visit: impl FnMut(&Entry)) {
         self.tools(None).iter().for_each(|tool| visit(&tool.entry));
-        self.resources.iter().for_each(|it| visit(&it.entry));
-        self.prompts.iter().for_each(|it| visit(&it.entry));
+        self.resources
+            .iter()
+            .for_each(|resource| visit(&resource.entry));
+        self.prompts.iter().for_each(|prompt| visit(&prompt.entry));
     }
 
     pub fn has_policy(&self) -> bool {
-        self.modules.iter().any(|it| !it.hooks.rules.is_empty())
+        self.modules
+            .iter()
+            .any(|module| !module.hooks.rules.is_empty())
     }
 
     /// Under a policy there is no guess, which could name something that is hidden.

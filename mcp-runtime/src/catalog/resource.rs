@@ -44,7 +44,8 @@ impl ResourceEntry {
         if let Some(mime_type) = &spec.mime_type {
             listing["mimeType"] = json!(mime_type);
         }
-        let (mut limits, mut cache) = (Limits::new(), spec.cache);
+        let mut limits = Limits::new();
+        let mut cache = spec.cache;
         if spec.embedded.is_some() {
             // The cap is for what a handler may make. A file's size is the author's own choice.
             limits = limits.bytes(usize::MAX).media(usize::MAX);

@@ -20,7 +20,8 @@ struct Variable {
 impl Template {
     /// `None` for a URI without variables.
     pub fn parse(uri: &str) -> Result<Option<Self>, String> {
-        let (mut pattern, mut variables) = (String::from("^"), Vec::new());
+        let mut pattern = String::from("^");
+        let mut variables = Vec::new();
         let mut rest = uri;
         while let Some((literal, opened)) = rest.split_once('{') {
             let (expression, after) = opened.split_once('}').ok_or("a `{` is never closed")?;

@@ -33,7 +33,7 @@ where
     let shared = Arc::downgrade(shared);
     let handler: Handler = Arc::new(move |arguments, invocation| {
         let arguments = serde_json::from_str(arguments);
-        let arguments = arguments.map_err(|it| Problem::new("arguments", it.to_string()))?;
+        let arguments = arguments.map_err(|error| Problem::new("arguments", error.to_string()))?;
         let shared = shared.upgrade();
         let shared = shared.ok_or_else(|| Problem::new("", "the server has stopped"))?;
         Ok(Box::pin(run(shared, arguments, invocation.context())))

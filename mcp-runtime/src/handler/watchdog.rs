@@ -89,7 +89,10 @@ impl Watched {
             poll()
         };
         let running = &mut polls().running;
-        if let Some(index) = running.iter().position(|(it, _)| Arc::ptr_eq(it, self)) {
+        if let Some(index) = running
+            .iter()
+            .position(|(watched, _)| Arc::ptr_eq(watched, self))
+        {
             running.swap_remove(index);
         }
         outcome
@@ -114,9 +117,11 @@ fn watch() {
         thread::sleep(TICK);
         let mut locked = polls();
         locked.tick += 1;
-        let ages = (locked.running.iter()).map(|(it, since)| (it, locked.tick - since));
+        let ages = (locked.running.iter()).map(|(watched, since)| (watched, locked.tick - since));
         let stuck = ages.filter(|(_, ticks)| *ticks > 1);
-        let stuck: Vec<_> = stuck.map(|(it, ticks)| (Arc::clone(it), ticks)).collect();
+        let stuck: Vec<_> = stuck
+            .map(|(watched, ticks)| (Arc::clone(watched), ticks))
+            .collect();
         let is_idle =
             locked.running.is_empty() && locked.tick - locked.last_started > TICKS_TO_SLEEP;
         locked.is_asleep = is_idle;

@@ -119,7 +119,8 @@ fn parse(body: &[u8]) -> Option<Cursor> {
         [VERSION, 1, rest @ ..] => {
             let (skip, rest) = rest.split_first_chunk()?;
             let (limit, position) = rest.split_first_chunk()?;
-            let (skip, limit) = (u32::from_be_bytes(*skip), u32::from_be_bytes(*limit));
+            let skip = u32::from_be_bytes(*skip);
+            let limit = u32::from_be_bytes(*limit);
             (Some(Offset { skip, limit }), position)
         }
         _ => return None,
@@ -154,7 +155,8 @@ mod tests {
 
         #[test]
         fn a_cursor_is_short_and_opens_only_for_its_own_walk(cursor in cursors()) {
-            let (key, other_key) = (Key::new(b"key"), Key::new(b"other"));
+            let key = Key::new(b"key");
+            let other_key = Key::new(b"other");
             let sealed = Walk::new(&key, "tool", "{}").seal(&cursor);
             prop_assert!(sealed.len() < 64, "{sealed}");
             prop_assert_eq!(Walk::new(&key, "tool", "{}").open(&sealed), Ok(cursor));

@@ -46,9 +46,12 @@ impl ServerSpec {
         let mut catalog = Catalog::new(selection, defaults, rules, reader.masker().clone());
         let mut handles = Vec::new();
         self.identity.instructions = joined_instructions(&modules);
-        let has_start_hooks = modules.iter().any(|it| it.life_cycle.has_start_hooks());
+        let has_start_hooks = modules
+            .iter()
+            .any(|module| module.life_cycle.has_start_hooks());
         for mut spec in modules {
-            let (handle, life_cycle) = (spec.handle.clone(), take(&mut spec.life_cycle));
+            let handle = spec.handle.clone();
+            let life_cycle = take(&mut spec.life_cycle);
             let module = add_module(spec, &mut catalog, &extensions, reader);
             for (key, is_set) in module.keys.iter().filter(|(key, _)| key.secret) {
                 self.credentials.declare(key.name, *is_set);
@@ -126,7 +129,9 @@ fn add_module(
         keys,
         hooks: spec.hooks,
     });
-    spec.warnings.into_iter().for_each(|it| reader.warn(it));
+    spec.warnings
+        .into_iter()
+        .for_each(|warning| reader.warn(warning));
     let mut problems = spec.problems;
     for mut tool in spec.tools {
         for extension in extensions.iter() {
@@ -157,7 +162,8 @@ fn add_module(
 fn warn_of_degraded(catalog: &Catalog, reader: &mut Reader) {
     let mut by_keys: Vec<(String, Vec<Arc<str>>)> = Vec::new();
     catalog.each_entry(|entry| {
-        let (keys, name) = (entry.missing.join(", "), Arc::clone(&entry.name));
+        let keys = entry.missing.join(", ");
+        let name = Arc::clone(&entry.name);
         match by_keys.iter_mut().find(|(known, _)| *known == keys) {
             Some((_, names)) => names.push(name),
             None if keys.is_empty() => {}

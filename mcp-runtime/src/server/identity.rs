@@ -41,7 +41,8 @@ impl<C, S> Server<C, S> {
 pub(super) fn joined_instructions(modules: &[ModuleSpec]) -> Option<String> {
     let mut parts = Vec::new();
     for (place, module) in modules.iter().enumerate() {
-        let (text, prefix) = (module.instructions.as_deref(), &module.prefix);
+        let text = module.instructions.as_deref();
+        let prefix = &module.prefix;
         let part = match text.filter(|text| !text.trim().is_empty()) {
             None => continue,
             // Its author knew the tools by their names without the prefix.

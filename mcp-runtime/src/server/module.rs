@@ -57,7 +57,8 @@ pub(super) struct Choices {
 impl ModuleSpec {
     /// Keeps how to load the configuration, so that no later step depends on its type.
     pub fn erase<C: Config>(&mut self, config: Option<C>) {
-        let (name, state) = (self.name.clone(), self.state.take());
+        let name = self.name.clone();
+        let state = self.state.take();
         self.keys = C::KEYS;
         self.load = Some(Box::new(move |reader| load(name, config, state, reader)));
     }
@@ -93,9 +94,9 @@ impl Choices {
         modules.append(&mut merged);
         for (name, change) in self.overrides {
             let prefixed = format!("{prefix}{name}");
-            let mut tools = modules.iter_mut().flat_map(|it| &mut it.tools);
+            let mut tools = modules.iter_mut().flat_map(|module| &mut module.tools);
             match (
-                tools.find(|it| [&prefixed, &name].contains(&&it.common.name)),
+                tools.find(|tool| [&prefixed, &name].contains(&&tool.common.name)),
                 change,
             ) {
                 (Some(tool), Override::Limits(limits)) => tool.limits = limits.or(tool.limits),

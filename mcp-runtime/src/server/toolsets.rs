@@ -26,7 +26,9 @@ impl<C, S> Server<C, S> {
 pub(super) fn check_names(instance: &Arc<Instance>, has_start_hooks: bool, reader: &mut Reader) {
     let unknown = instance.shared.catalog.unknown_names();
     if !has_start_hooks {
-        unknown.into_iter().for_each(|it| reader.problem(it));
+        unknown
+            .into_iter()
+            .for_each(|message| reader.problem(message));
     } else if !unknown.is_empty() {
         let server = Arc::downgrade(instance);
         instance.startup.add(async move {

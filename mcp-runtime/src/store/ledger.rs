@@ -128,7 +128,8 @@ mod tests {
 
     #[test]
     fn a_crowd_takes_bounded_room_and_does_not_free_a_heavy_caller() {
-        let (mut callers, pace) = (Callers::default(), three_a_minute());
+        let mut callers = Callers::default();
+        let pace = three_a_minute();
         while callers.count(0, pace, SECOND).is_ok() {}
         for caller in 1..=2 * MAX_CALLERS as u64 {
             assert_eq!(callers.count(caller, pace, SECOND), Ok(()));

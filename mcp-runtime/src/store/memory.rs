@@ -124,7 +124,8 @@ impl Store for MemoryStore {
         new: Option<(&'a [u8], Duration)>,
     ) -> StoreFuture<'a, bool> {
         Box::pin(async move {
-            let (mut contents, location) = (self.contents(), (key.to_owned(), None));
+            let mut contents = self.contents();
+            let location = (key.to_owned(), None);
             if contents.entries.get(&location).map(|(value, _)| &**value) != expected {
                 return Ok(false);
             }
@@ -194,9 +195,12 @@ mod tests {
 
     #[tokio::test]
     async fn a_full_store_refuses_new_keys_first_and_takes_them_again_when_there_is_room() {
-        let (store, hour) = (MemoryStore::new(40_000), Duration::from_secs(3600));
+        let store = MemoryStore::new(40_000);
+        let hour = Duration::from_secs(3600);
         let sized = |bytes: usize| vec![0; bytes];
-        let (small, large, huge) = (sized(29_000), sized(39_000), sized(41_000));
+        let small = sized(29_000);
+        let large = sized(39_000);
+        let huge = sized(41_000);
         assert!(store.swap("a", None, Some((&small, hour))).await.unwrap());
         assert!(
             store

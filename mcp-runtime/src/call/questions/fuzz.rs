@@ -55,7 +55,8 @@ proptest! {
         let in_time = (now <= state.expires).then(|| json!(state));
         prop_assert_eq!(open(&sealed, &binding, now), in_time.ok_or("it has expired"));
 
-        let (sent, other) = (edited(&sealed, &edits), edited(&binding, &edits));
+        let sent = edited(&sealed, &edits);
+        let other = edited(&binding, &edits);
         prop_assert_eq!(open(&sent, &binding, 0).is_ok(), sent == sealed, "{:?}", sent);
         prop_assert_eq!(open(&sealed, &other, 0).is_ok(), other == binding, "{:?}", other);
     }

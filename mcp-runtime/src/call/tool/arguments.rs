@@ -111,7 +111,8 @@ impl Arguments<'_> {
 
 /// The object with one field replaced or removed.
 pub(super) fn with_field(json: &str, name: &str, value: Option<u64>) -> Option<String> {
-    let (document, mut changed) = (object(json)?, String::from("{"));
+    let document = object(json)?;
+    let mut changed = String::from("{");
     for (key, member) in document.root().members() {
         if key.name() != name {
             push_key(&mut changed, key.name());

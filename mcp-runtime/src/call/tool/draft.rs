@@ -70,9 +70,12 @@ fn success_draft(call: &ToolCall<'_>, mut parts: Parts) -> Draft {
     if let Some(data) = parts.data.as_deref().filter(|_| parts.has_large_integer) {
         large_integer::warn_of_large_integer(call, data);
     }
-    parts.content.iter_mut().for_each(|it| mask.content(it));
+    parts
+        .content
+        .iter_mut()
+        .for_each(|block| mask.content(block));
     mask.meta(&mut parts.meta);
-    let has_text = parts.content.iter().any(|it| it.as_text().is_some());
+    let has_text = parts.content.iter().any(|block| block.as_text().is_some());
     let echo = match &parts.data {
         Some(data) if parts.has_success_flag => {
             Echo::Text(format!(r#"{{"success":true,"data":{data}}}"#))
@@ -131,7 +134,7 @@ fn add_credentials(call: &ToolCall<'_>, draft: &mut Draft) {
         return;
     }
     for (key, status) in &touched {
-        let names_key = |it: &Content| it.as_text().is_some_and(|text| text.contains(key));
+        let names_key = |block: &Content| block.as_text().is_some_and(|text| text.contains(key));
         let is_news = draft.is_error && !draft.content.iter().any(names_key);
         if *status == CredentialStatus::Rejected && is_news {
             let advice = format!("The credential {key} was rejected. Ask the user to replace it.");

@@ -87,13 +87,15 @@ fn replacement(call: &ToolCall<'_>, parts: Parts, refusal: Option<&str>) -> Opti
     let mut draft = draft::of(call, parts);
     // Clients reject a success that breaks the output schema, and the model would see nothing.
     if draft.is_error || result::mismatch(call, &draft).is_some() {
-        (draft.is_error, draft.structured) = (true, None);
+        draft.is_error = true;
+        draft.structured = None;
         if draft.content.is_empty() || !call.entry.read_only {
             draft.content.extend(refusal.map(Content::text));
         }
         return Some(result::error_result(call, draft));
     }
-    let (written, caps) = (draft::write(call, &draft), call.entry.caps);
+    let written = draft::write(call, &draft);
+    let caps = call.entry.caps;
     (written.charged <= caps.bytes && draft.media_bytes() <= caps.media()).then_some(Finished {
         json: written.json,
         outcome: Outcome::Success,

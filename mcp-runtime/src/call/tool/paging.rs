@@ -52,7 +52,8 @@ pub(super) fn open_cursor<'a>(
     call: &ToolCall<'a>,
     arguments: &mut Arguments<'_>,
 ) -> Result<Option<PageRequest<'a>>, Failure> {
-    let (spec, entry) = (call.tool.spec(), call.entry);
+    let spec = call.tool.spec();
+    let entry = call.entry;
     let Some(paging) = &spec.paging else {
         return Ok(None);
     };
@@ -119,17 +120,22 @@ pub(super) fn page_result(
             served => served.map(Some),
         }
     };
-    let fits = |it: &Option<(Draft, Written)>| it.as_ref().is_some_and(|it| it.1.charged <= cap);
+    let fits =
+        |page: &Option<(Draft, Written)>| page.as_ref().is_some_and(|page| page.1.charged <= cap);
     let mut served = items.min(page_request.limit);
     let mut best = serve(served)?;
     if !fits(&best) && served > 1 {
         // The largest count that fits. If none does, one item is the result that is refused.
         let mut too_many = served;
-        (served, best) = (1, serve(1)?);
+        served = 1;
+        best = serve(1)?;
         while fits(&best) && too_many - served > 1 {
             let middle = served.midpoint(too_many);
             match serve(middle)? {
-                fitting if fits(&fitting) => (served, best) = (middle, fitting),
+                fitting if fits(&fitting) => {
+                    served = middle;
+                    best = fitting;
+                }
                 _ => too_many = middle,
             }
         }

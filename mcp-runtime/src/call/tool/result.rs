@@ -65,7 +65,9 @@ pub(super) fn over_ceiling(call: &ToolCall<'_>, items: usize) -> Failure {
 }
 
 fn over_item_cap(call: &ToolCall<'_>, items: impl std::fmt::Display) -> String {
-    let (name, cap, advice) = (&call.entry.name, call.entry.caps.items, advice(call));
+    let name = &call.entry.name;
+    let cap = call.entry.caps.items;
+    let advice = advice(call);
     format!(
         "{name}: the result has {items} items, over the {cap} item limit per response; {advice}"
     )
@@ -171,7 +173,10 @@ fn items_over_cap(call: &ToolCall<'_>, parts: &Parts) -> Option<usize> {
 
 fn advice(call: &ToolCall<'_>) -> String {
     let spec = call.tool.spec();
-    let hint = spec.envelope.as_ref().and_then(|it| it.hint.as_deref());
+    let hint = spec
+        .envelope
+        .as_ref()
+        .and_then(|envelope| envelope.hint.as_deref());
     match (call.entry.read_only, hint) {
         (false, Some(hint)) => format!("it was not sent. {DID_RUN} {hint}"),
         (false, None) => format!("it was not sent. {DID_RUN}"),

@@ -67,7 +67,7 @@ pub(crate) fn find_tool(
     request: &Request,
 ) -> Result<Arc<ToolEntry>, Refusal> {
     let tool = shared.catalog.tool(name, request.caller());
-    tool.map_err(|it| respond::unknown_target(shared, Operation::CallTool, request, it))
+    tool.map_err(|refusal| respond::unknown_target(shared, Operation::CallTool, request, refusal))
 }
 
 pub(crate) async fn call_found(

@@ -36,7 +36,7 @@ proptest! {
             for variable in &template.variables {
                 let value = values[&variable.name].as_str().unwrap();
                 let parts: Vec<_> = Path::new(value).components().collect();
-                prop_assert!(parts.iter().all(|it| matches!(it, Component::Normal(_))), "{value:?}");
+                prop_assert!(parts.iter().all(|part| matches!(part, Component::Normal(_))), "{value:?}");
                 prop_assert!(parts.len() == 1 || variable.is_path && parts.len() > 1, "{value:?}");
                 prop_assert!(!value.contains(['\\', '\0', '\n']), "{value:?}");
             }

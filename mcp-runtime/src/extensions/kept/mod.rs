@@ -55,7 +55,8 @@ async fn read(
     let label = results.find(&asked.handle, context.caller()).await?;
     let source = shared.catalog.tool(&label.tool, context.caller());
     let source = &source.map_err(|_| gone())?.entry;
-    let (arguments, origin) = (label.arguments.as_deref(), &context.request().origin);
+    let arguments = label.arguments.as_deref();
+    let origin = &context.request().origin;
     let allowed =
         policy::authorize_again(source, arguments.unwrap_or("{}"), origin, shared.masker());
     allowed.await.map_err(ToolError::new)?;

@@ -10,7 +10,8 @@ const MOST_NAMED: usize = 20;
 
 /// The outermost values come first, as many as fit in `room` bytes.
 pub(super) fn of(root: Node<'_>, room: usize) -> String {
-    let (room, mut lines) = (room.min(MAX_BYTES), String::new());
+    let room = room.min(MAX_BYTES);
+    let mut lines = String::new();
     let mut values = VecDeque::from([(String::new(), root)]);
     while let Some((pointer, value)) = values.pop_front() {
         let line = format!(

@@ -65,7 +65,8 @@ impl Rest {
             _ => (Form::Json, json.len()),
         };
         let bracket = usize::from(!matches!(form, Form::Json));
-        let (at, end) = (offset + bracket, offset + json.len() - bracket);
+        let at = offset + bracket;
+        let end = offset + json.len() - bracket;
         Ok(Self {
             form,
             at,
@@ -76,7 +77,8 @@ impl Rest {
     }
 
     fn after(self, bytes: usize, count: usize) -> Self {
-        let (at, done) = (self.at + bytes, self.done + count);
+        let at = self.at + bytes;
+        let done = self.done + count;
         Self { at, done, ..self }
     }
 }
@@ -181,7 +183,9 @@ impl Reading<'_> {
         let after = rest.after(bytes, items.len());
         let next = (after.done < rest.total && bytes > 0).then(|| self.seal(self.pointer, after));
         let next = next.map(|cursor| format!(r#","nextCursor":"{cursor}""#));
-        let (items, next, total) = (items.join(","), next.unwrap_or_default(), rest.total);
+        let items = items.join(",");
+        let next = next.unwrap_or_default();
+        let total = rest.total;
         Ok(Parts {
             data: Some(format!(r#"{{"items":[{items}]{next},"total":{total}}}"#)),
             ..Parts::default()
@@ -196,16 +200,19 @@ impl Reading<'_> {
         rest: Rest,
         most: usize,
     ) -> ToolResult<(Vec<String>, usize)> {
-        let (mut items, mut bytes, mut room) = (Vec::new(), 0, self.room);
+        let mut items = Vec::new();
+        let mut bytes = 0;
+        let mut room = self.room;
         while items.len() < most {
             let unread = window[bytes..].trim_start_matches([',', ' ', '\t', '\r', '\n']);
             let mut values = serde_json::Deserializer::from_str(unread).into_iter::<&RawValue>();
             // A number at the window's end may have more digits.
-            let is_whole = |it: &&RawValue| is_all || it.get().len() < unread.len();
+            let is_whole = |item: &&RawValue| is_all || item.get().len() < unread.len();
             let Some(item) = values.next().and_then(Result::ok).filter(is_whole) else {
                 break;
             };
-            let (item, start) = (item.get(), window.len() - unread.len());
+            let item = item.get();
+            let start = window.len() - unread.len();
             match room.checked_sub(long_text::structured_bytes(item) + 2) {
                 Some(left) => {
                     room = left;
@@ -228,7 +235,7 @@ impl Reading<'_> {
             "{}/{index}",
             self.pointer
                 .strip_suffix('/')
-                .filter(|it| it.is_empty())
+                .filter(|rest| rest.is_empty())
                 .unwrap_or(self.pointer)
         );
         let cursor = self.seal(&pointer, Rest::of(item, offset)?);

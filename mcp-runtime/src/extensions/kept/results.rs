@@ -149,7 +149,8 @@ impl KeptResults {
             arguments: source.arguments.map(str::to_owned),
             bytes: json.len(),
         });
-        let (store, label) = (&self.store, label.to_string());
+        let store = &self.store;
+        let label = label.to_string();
         // Entering comes first, so that two who race for the last room do not both get it.
         let member = format!(
             "{handle}:{}",
@@ -157,7 +158,8 @@ impl KeptResults {
         );
         store.enter(ALL, &member, LIFETIME).await?;
         let members = store.members(ALL).await?;
-        let chunks = (members.iter()).filter_map(|it| it.split_once(':')?.1.parse::<usize>().ok());
+        let chunks =
+            (members.iter()).filter_map(|member| member.split_once(':')?.1.parse::<usize>().ok());
         if chunks.sum::<usize>() > self.total_bytes.div_ceil(CHUNK_BYTES) {
             store.leave(ALL, &member).await;
             return Ok(false);
@@ -179,7 +181,7 @@ impl KeptResults {
 
     /// To anyone but its owner, a result does not exist.
     pub async fn find(&self, handle: &str, caller: Option<&Caller>) -> ToolResult<Label> {
-        if handle.len() != 32 || !handle.bytes().all(|it| it.is_ascii_hexdigit()) {
+        if handle.len() != 32 || !handle.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(gone());
         }
         let label = self.fetch(format!("kept:{handle}")).await?;
@@ -196,7 +198,7 @@ impl KeptResults {
         let bytes = try_join_all(chunks).await?.concat();
         let bytes = bytes.get(range.start % CHUNK_BYTES..).unwrap_or_default();
         let whole = bytes[..bytes.len().min(range.len())].utf8_chunks().next();
-        Ok(whole.map_or("", |it| it.valid()).to_owned())
+        Ok(whole.map_or("", |chunk| chunk.valid()).to_owned())
     }
 
     async fn fetch(&self, name: String) -> ToolResult<Vec<u8>> {

@@ -165,10 +165,12 @@ async fn find(
     asked: Query,
     context: CallContext,
 ) -> ToolResult<Output> {
-    let (caller, limit) = (context.caller(), asked.limit.unwrap_or(DEFAULT_MATCHES));
+    let caller = context.caller();
+    let limit = asked.limit.unwrap_or(DEFAULT_MATCHES);
     let mut matches = search.index(&shared.catalog).matches(&asked.query);
-    matches
-        .retain(|it| it.is_open_to(caller) && caller.is_none_or(|caller| it.entry.admits(caller)));
+    matches.retain(|tool| {
+        tool.is_open_to(caller) && caller.is_none_or(|caller| tool.entry.admits(caller))
+    });
     let mut room = added::room(&shared, shared.settings.caps, &context);
     let mut found = Vec::new();
     for tool in &matches {
@@ -196,11 +198,11 @@ async fn refuse(shared: Arc<Shared>, call: Forwarding, _: CallContext) -> ToolRe
     let tools = shared.catalog.tools(None);
     let writer = tools
         .iter()
-        .find(|it| it.is_forwarder() && !it.entry.read_only);
+        .find(|tool| tool.is_forwarder() && !tool.entry.read_only);
     let is_added = shared
         .catalog
         .any_tool(&call.name)
-        .is_some_and(|it| it.is_forwarder());
+        .is_some_and(|tool| tool.is_forwarder());
     let advice = match writer {
         _ if is_added => "names a tool that only runs others; name the one to run".to_owned(),
         Some(writer) => format!(
@@ -223,7 +225,7 @@ async fn forwarded(
     let valid = Call::new(shared, &forwarder.entry, Request::default()).validate(arguments);
     let Some(call) = valid
         .ok()
-        .and_then(|it| serde_json::from_str::<Forwarding>(&it).ok())
+        .and_then(|json| serde_json::from_str::<Forwarding>(&json).ok())
     else {
         return Ok(None);
     };
@@ -248,7 +250,7 @@ async fn shows(shared: &Arc<Shared>, tool: &ToolEntry, request: &Request) -> boo
     let caller = request.origin.caller.as_ref();
     let shown = shared
         .catalog
-        .visible(vec![tool], caller, |it| (&it.entry, None));
+        .visible(vec![tool], caller, |tool| (&tool.entry, None));
     !shown.await.is_empty()
 }
 
@@ -260,5 +262,5 @@ fn is_searched(tool: &ToolEntry) -> bool {
 /// A host hides such a tool from the model, but must know of it to let a view call it.
 fn is_only_for_views(spec: &ToolSpec) -> bool {
     let audience = (spec.common.meta.get("ui")).and_then(|ui| ui["visibility"].as_array());
-    audience.is_some_and(|all| all.iter().all(|it| it != "model"))
+    audience.is_some_and(|all| all.iter().all(|reader| reader != "model"))
 }

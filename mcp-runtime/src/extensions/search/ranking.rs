@@ -52,8 +52,11 @@ fn text_of(tool: &ToolEntry) -> String {
     let common = &tool.tool.0.common;
     let arguments = tool.input_schema()["properties"].as_object();
     let parts = [&common.name, &common.description].into_iter();
-    let parts = (parts.chain(&common.title).chain(&common.tags))
-        .chain(arguments.into_iter().flat_map(|it| it.keys()));
+    let parts = (parts.chain(&common.title).chain(&common.tags)).chain(
+        arguments
+            .into_iter()
+            .flat_map(|properties| properties.keys()),
+    );
     parts.map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
@@ -102,10 +105,13 @@ fn overlapping_pairs(run: &str) -> Vec<String> {
 /// A word, and its parts if it is in camel case: `GitHub` is sought as `github` and as `git hub`.
 fn with_humps(word: &str) -> Vec<&str> {
     let letters: Vec<_> = word.char_indices().collect();
-    let (mut parts, mut start) = (vec![word], 0);
+    let mut parts = vec![word];
+    let mut start = 0;
     for (index, pair) in letters.windows(2).enumerate() {
         let ((_, before), (at, letter)) = (pair[0], pair[1]);
-        let opens_word = letters.get(index + 2).is_some_and(|it| it.1.is_lowercase());
+        let opens_word = letters
+            .get(index + 2)
+            .is_some_and(|next| next.1.is_lowercase());
         if letter.is_uppercase() && (!before.is_uppercase() || opens_word) {
             parts.push(&word[start..at]);
             start = at;

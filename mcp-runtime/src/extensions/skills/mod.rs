@@ -101,9 +101,10 @@ impl Skills {
     /// The skills that this caller may see.
     pub async fn list(&self, catalog: &Catalog, caller: Option<&Arc<Caller>>) -> Vec<Value> {
         let resources = catalog.resources.iter();
-        let skills = resources.filter(|it| front_matter(it).is_some());
+        let skills = resources.filter(|file| front_matter(file).is_some());
         let skills =
-            futures_util::future::join_all(skills.map(|it| self.skill(catalog, it, caller))).await;
+            futures_util::future::join_all(skills.map(|main| self.skill(catalog, main, caller)))
+                .await;
         skills.into_iter().flatten().collect()
     }
 
@@ -114,7 +115,7 @@ impl Skills {
         caller: Option<&Arc<Caller>>,
     ) -> Result<Value, Refusal> {
         let missing = || unknown("Skill", uri);
-        let main = catalog.resources.iter().find(|it| it.uri == uri);
+        let main = catalog.resources.iter().find(|file| file.uri == uri);
         let skill = self.skill(catalog, main.ok_or_else(missing)?, caller).await;
         Ok(json!({"skill": skill.ok_or_else(missing)?}))
     }
@@ -182,7 +183,7 @@ async fn visible_files<'a>(
     caller: Option<&Arc<Caller>>,
 ) -> Vec<&'a ResourceEntry> {
     catalog
-        .visible(files, caller, |it| (&it.entry, Some(&it.uri)))
+        .visible(files, caller, |file| (&file.entry, Some(&file.uri)))
         .await
 }
 

@@ -88,10 +88,14 @@ pub(crate) fn run(
         ("MCP_MAX_RESULT_BYTES", host.result_bytes, caps.bytes),
         ("MCP_MAX_MEDIA_BYTES", host.media_bytes, caps.media()),
     ];
-    let lower = |(key, limit, cap): (_, Option<_>, _)| Some((key, limit.filter(|it| *it < cap)?));
+    let lower =
+        |(key, limit, cap): (_, Option<_>, _)| Some((key, limit.filter(|limit| *limit < cap)?));
     let entry = Installation {
         // Hosts put this name in front of each tool's, where only these characters may stand.
-        name: server.replace(|it: char| !it.is_ascii_alphanumeric() && it != '_', "-"),
+        name: server.replace(
+            |sign: char| !sign.is_ascii_alphanumeric() && sign != '_',
+            "-",
+        ),
         program: (program.to_str()).ok_or("this program's path is not UTF-8, which JSON needs")?,
         keys,
         caps: limits.into_iter().filter_map(lower).collect(),

@@ -22,7 +22,8 @@ pub(super) async fn call_tool(
     name: String,
     arguments: Value,
 ) -> Result<Value, String> {
-    let (name, arguments) = (&name, &arguments.to_string());
+    let name = &name;
+    let arguments = &arguments.to_string();
     let (outbox, mut notifications) = Outbox::new(progress::is_wanted(), None);
     let mut request = Request {
         outbox: Some(Arc::new(outbox)),
@@ -58,14 +59,16 @@ pub(super) async fn call_tool(
             let outcome = tool::call_tool(&instance.shared, name, arguments, request).await;
             pending_record.end(Finished::outcome_of(&outcome));
             match outcome {
-                Ok(finished) => serde_json::from_str(&finished.json).map_err(|it| it.to_string()),
+                Ok(finished) => {
+                    serde_json::from_str(&finished.json).map_err(|error| error.to_string())
+                }
                 Err(refusal) => Err(instance.shared.masker().mask(&refusal.message).into_owned()),
             }
         }
     };
     let answer = |question: &Value| Ok(rounds::elicited(questions::ask(&question["params"])));
     let mut calling = std::pin::pin!(async {
-        let result = rounds::complete(json!({}), send, answer, |it| it).await?;
+        let result = rounds::complete(json!({}), send, answer, |error| error).await?;
         let Some(id) = tasks::id_of(&result) else {
             return Ok(result);
         };
@@ -101,5 +104,5 @@ async fn ask_after(instance: &Arc<Instance>, id: &str, params: Value) -> Result<
         (requests.update(id, responses).await).map_err(|refusal| refusal.message)?;
     }
     let (task, _) = requests.get(id).await.map_err(|refusal| refusal.message)?;
-    serde_json::from_str(&task).map_err(|it| it.to_string())
+    serde_json::from_str(&task).map_err(|error| error.to_string())
 }

@@ -48,7 +48,7 @@ impl<C: Config, S> Server<C, S> {
     ///
     /// ```no_run
     /// # fn main() -> std::process::ExitCode {
-    /// let (own, rest): (Vec<_>, Vec<_>) = std::env::args().partition(|it| it == "--beta");
+    /// let (own, rest): (Vec<_>, Vec<_>) = std::env::args().partition(|argument| argument == "--beta");
     /// let name = if own.is_empty() { "notes" } else { "notes-beta" };
     /// mcp_runtime::Server::new(name, "1.0.0").run_from(rest)
     /// # }
@@ -174,7 +174,7 @@ impl ServerSpec {
             for warning in reader
                 .finish()?
                 .iter()
-                .filter(|it| !it.starts_with(DEGRADED))
+                .filter(|warning| !warning.starts_with(DEGRADED))
             {
                 tracing::warn!("{warning}");
             }

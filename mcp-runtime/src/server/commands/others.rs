@@ -33,7 +33,8 @@ pub(super) fn list(instance: &Instance) -> Result<Others, String> {
 }
 
 async fn all(instance: &Instance, list: List) -> Vec<Value> {
-    let (mut items, mut cursor) = (Vec::new(), None::<String>);
+    let mut items = Vec::new();
+    let mut cursor = None::<String>;
     let lists = instance.shared.lists();
     while let Ok(page) = lists.list(list, cursor.as_deref(), None, Era::Legacy).await {
         items.extend(page[list.key()].as_array().into_iter().flatten().cloned());
@@ -49,7 +50,10 @@ async fn all(instance: &Instance, list: List) -> Vec<Value> {
 pub(super) fn check_views(instance: &Instance, tools: &[Value]) -> Vec<Finding> {
     let check = |tool| {
         let content = embedded_view(&instance.shared.catalog, views::uri_of(tool)?).transpose()?;
-        Some(views::check(tool, content.map_err(|it| it.message)))
+        Some(views::check(
+            tool,
+            content.map_err(|refusal| refusal.message),
+        ))
     };
     tools.iter().filter_map(check).flatten().collect()
 }

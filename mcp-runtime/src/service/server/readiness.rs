@@ -145,7 +145,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn an_obstacle_counts_at_once_and_only_while_it_lasts() {
-        let (readiness, is_full) = (Readiness::default(), Arc::new(AtomicBool::new(false)));
+        let readiness = Readiness::default();
+        let is_full = Arc::new(AtomicBool::new(false));
         let seen = Arc::clone(&is_full);
         readiness.add_obstacle(move || seen.load(Relaxed).then(|| "the disk is full".to_owned()));
         assert_eq!(readiness.judge(LIMIT).await, Ok(()));
@@ -160,7 +161,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_check_that_hangs_runs_once_until_it_times_out() {
-        let (readiness, runs) = (Readiness::default(), Arc::new(AtomicUsize::new(0)));
+        let readiness = Readiness::default();
+        let runs = Arc::new(AtomicUsize::new(0));
         let counted = Arc::clone(&runs);
         readiness.add_check(move || {
             counted.fetch_add(1, Relaxed);

@@ -31,7 +31,8 @@ pub(super) fn of(server: &Instance) -> Value {
 fn fitting(tools: &[Value]) -> (Value, Option<&'static str>) {
     let mut groups: Vec<(Value, Vec<Value>)> = Vec::new();
     for mut tool in tools.iter().filter_map(Value::as_object).cloned() {
-        let (name, shared) = (tool.shift_remove("name"), Value::from(tool));
+        let name = tool.shift_remove("name");
+        let shared = Value::from(tool);
         match groups.iter_mut().find(|(known, _)| *known == shared) {
             Some((_, names)) => names.extend(name),
             None => groups.push((shared, Vec::from_iter(name))),
@@ -71,7 +72,7 @@ fn fitting(tools: &[Value]) -> (Value, Option<&'static str>) {
 fn size(json: &Value) -> usize {
     let text = json.to_string();
     let escaped = text.matches(['<', '>', '&', '\u{2028}', '\u{2029}']);
-    text.len() + escaped.map(|it| 6 - it.len()).sum::<usize>()
+    text.len() + escaped.map(|sign| 6 - sign.len()).sum::<usize>()
 }
 
 #[cfg(test)]
@@ -88,7 +89,7 @@ mod tests {
             (2000, 2, "/toolGroups/1/count"),
             (2000, 500, "/toolCount"),
         ] {
-            let tool = |it| json!({"name": format!("list_things_{it}"), "effect": "read-only", "scopes": [it % scopes], "requires": []});
+            let tool = |index| json!({"name": format!("list_things_{index}"), "effect": "read-only", "scopes": [index % scopes], "requires": []});
             let (audit, loss) = fitting(&Vec::from_iter((0..count).map(tool)));
             assert!(audit.to_string().len() <= MAX_BYTES);
             assert!(audit["mcp-runtime"].pointer(kept).is_some(), "{audit}");

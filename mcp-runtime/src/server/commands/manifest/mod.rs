@@ -43,13 +43,13 @@ pub(crate) fn command() -> Command {
         ])
 }
 
-fn is_namespace_character(it: char) -> bool {
-    it.is_ascii_alphanumeric() || matches!(it, '.' | '-')
+fn is_namespace_character(sign: char) -> bool {
+    sign.is_ascii_alphanumeric() || matches!(sign, '.' | '-')
 }
 
 /// Each half of a name starts and ends with a letter or a digit.
 fn trimmed(half: &str) -> &str {
-    half.trim_matches(|it: char| !it.is_ascii_alphanumeric())
+    half.trim_matches(|sign: char| !sign.is_ascii_alphanumeric())
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {
@@ -87,7 +87,7 @@ pub(crate) fn run(
     package["transport"] = json!({"type": "stdio"});
     package["environmentVariables"] = keys.iter().map(|(key, _)| variable(key)).collect();
     let instructions = identity.instructions.as_deref();
-    let instructions = instructions.filter(|it| !it.trim().is_empty());
+    let instructions = instructions.filter(|text| !text.trim().is_empty());
     let mut manifest = json!({
         "$schema": SCHEMA,
         "name": name,
@@ -104,7 +104,11 @@ pub(crate) fn run(
 /// The registry takes only short `https` addresses, so any other is left out.
 fn decorate(manifest: &mut Value, identity: &Identity) {
     let is_taken = |url: &&String| url.starts_with("https://") && url.len() <= MAX_FIELD_BYTES;
-    if let Some(title) = identity.title.as_ref().filter(|it| !it.trim().is_empty()) {
+    if let Some(title) = identity
+        .title
+        .as_ref()
+        .filter(|title| !title.trim().is_empty())
+    {
         manifest["title"] = summary(title).into();
     }
     if let Some(website) = identity.website.as_ref().filter(is_taken) {
@@ -118,7 +122,7 @@ fn decorate(manifest: &mut Value, identity: &Identity) {
 }
 
 fn own_name(server: &str) -> Result<String, String> {
-    let name = server.replace(|it| !is_namespace_character(it) && it != '_', "-");
+    let name = server.replace(|sign| !is_namespace_character(sign) && sign != '_', "-");
     match trimmed(&name) {
         name if name.len() > 1 => Ok(name.to_owned()),
         _ => Err(format!(
@@ -130,8 +134,12 @@ fn own_name(server: &str) -> Result<String, String> {
 fn check_version(version: &str) -> Result<(), String> {
     let numbers = version.split(['-', '+']).next().unwrap_or_default();
     let is_range = version.starts_with(['^', '~', '<', '>', '='])
-        || ["||", " - "].iter().any(|it| version.contains(it))
-        || numbers.split('.').any(|it| matches!(it, "x" | "X" | "*"));
+        || ["||", " - "]
+            .iter()
+            .any(|operator| version.contains(operator))
+        || numbers
+            .split('.')
+            .any(|part| matches!(part, "x" | "X" | "*"));
     if is_range || matches!(version, "" | "latest") || version.len() > MAX_FIELD_BYTES {
         return Err(format!(
             "the registry needs one exact version, and the server's is {version:?}"
@@ -194,7 +202,7 @@ mod tests {
         assert!(
             ["io.github.", "-a", "a"]
                 .iter()
-                .all(|it| namespace(it).is_err())
+                .all(|name| namespace(name).is_err())
         );
         for version in ["", "latest", "^1.2", "1.x", "1 - 2", "1.2 || 1.3"] {
             assert!(check_version(version).is_err(), "{version}");

@@ -22,7 +22,7 @@ impl Listing<'_> {
         let kind = text_option(matches, "registry").to_ascii_lowercase();
         let given = matches.get_one::<String>("package").map(String::as_str);
         let sha256 = matches.get_one::<String>("sha256").map(String::as_str);
-        if given.is_some_and(|it| it.is_empty() || it.contains(char::is_whitespace)) {
+        if given.is_some_and(|text| text.is_empty() || text.contains(char::is_whitespace)) {
             return Err("--package needs a name without spaces".to_owned());
         }
         if sha256.is_some() && kind != "mcpb" {
@@ -63,7 +63,8 @@ impl Listing<'_> {
             format!("{host}/{owner}/{default}").to_ascii_lowercase()
         });
         let last_part = image.rsplit('/').next().unwrap_or_default();
-        let is_in_tag = |it: char| it.is_ascii_alphanumeric() || matches!(it, '.' | '-' | '_');
+        let is_in_tag =
+            |sign: char| sign.is_ascii_alphanumeric() || matches!(sign, '.' | '-' | '_');
         match (
             last_part.contains([':', '@']),
             self.version.chars().all(is_in_tag),
@@ -114,7 +115,8 @@ fn bundle_hash(url: &str, sha256: Option<&str>) -> Result<String, &'static str> 
     if !(url.starts_with("https://") && url.to_ascii_lowercase().contains("mcp")) {
         return Err("for mcpb, --package is the file's https URL, which must contain `mcp`");
     }
-    let is_hash = |it: &&str| it.len() == 64 && it.chars().all(|it| it.is_ascii_hexdigit());
+    let is_hash =
+        |text: &&str| text.len() == 64 && text.chars().all(|digit| digit.is_ascii_hexdigit());
     let hash = sha256.filter(is_hash).map(str::to_ascii_lowercase);
     hash.ok_or("for mcpb, give the file's --sha256 as 64 hex digits")
 }
