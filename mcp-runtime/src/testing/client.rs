@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 
 use super::{
     CallResult, Output, RawRequest, RequestError,
-    journal::{Entries, Journal, PATIENCE},
+    journal::{Entries, Journal, WAIT_LIMIT},
     launch::Running,
 };
 use crate::{
@@ -323,8 +323,8 @@ impl Client {
 async fn patiently<T>(
     request: impl Future<Output = Result<T, RequestError>>,
 ) -> Result<T, RequestError> {
-    let late = || RequestError::unanswered(format!("no answer in {} s", PATIENCE.as_secs()));
-    (tokio::time::timeout(PATIENCE, request).await).unwrap_or_else(|_| Err(late()))
+    let late = || RequestError::unanswered(format!("no answer in {} s", WAIT_LIMIT.as_secs()));
+    (tokio::time::timeout(WAIT_LIMIT, request).await).unwrap_or_else(|_| Err(late()))
 }
 
 impl CallTool for Client {

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use crate::client::{Event, Observer};
 
 /// How long the kit waits for anything before it fails the test. It only bounds a hang.
-pub(super) const PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const WAIT_LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Entries {
@@ -50,7 +50,7 @@ impl Journal {
         self.0.send_replace(Entries::default())
     }
 
-    /// Waits until `find` finds something, or patience runs out.
+    /// Waits until `find` finds something, or [`WAIT_LIMIT`] has passed.
     pub async fn wait_for<T>(&self, find: impl Fn(&Entries) -> Option<T>) -> Option<T> {
         let mut changes = self.0.subscribe();
         let mut found = None;
@@ -58,7 +58,7 @@ impl Journal {
             found = find(entries);
             found.is_some()
         });
-        drop(tokio::time::timeout(PATIENCE, wait).await);
+        drop(tokio::time::timeout(WAIT_LIMIT, wait).await);
         found
     }
 }

@@ -19,7 +19,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::journal::{Journal, PATIENCE};
+use super::journal::{Journal, WAIT_LIMIT};
 use crate::{
     client::{ConnectError, Connection, Options, Process, Remote, Target},
     config::{Source, StartError},
@@ -253,7 +253,7 @@ impl Launch {
             let problem = tokio::select! {
                 () = accepting(port) => return Ok((process, port)),
                 _ = process.exited() => "the server ended before it listened",
-                () = tokio::time::sleep(PATIENCE) => "the server never listened on `PORT`",
+                () = tokio::time::sleep(WAIT_LIMIT) => "the server never listened on `PORT`",
             };
             let mut error = ConnectError::new(problem);
             error.exit_code = process.terminate().await.and_then(|status| status.code());

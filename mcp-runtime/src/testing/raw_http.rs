@@ -6,7 +6,7 @@ use reqwest::{
 };
 use serde_json::Value;
 
-use super::journal::PATIENCE;
+use super::journal::WAIT_LIMIT;
 use crate::client::Remote;
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
@@ -74,7 +74,7 @@ impl RawRequest {
         let Remote { url, headers, http } = self.remote;
         let request = http.request(self.method, url).headers(headers);
         let request = request.body(self.body.or(ping).unwrap_or_default());
-        let response = match request.timeout(PATIENCE).send().await {
+        let response = match request.timeout(WAIT_LIMIT).send().await {
             Ok(response) => response,
             Err(error) => panic!("the HTTP request got no response: {error:?}"),
         };

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::future::join_all;
 use tokio::{sync::mpsc, time::sleep};
 
-use super::journal::PATIENCE;
+use super::journal::WAIT_LIMIT;
 use crate::{
     handler::tool::Rate,
     store::{Allowance, Pace, Store, StoreError, random_id},
@@ -187,7 +187,7 @@ async fn channels(store: &dyn Store, channel: &str) -> Result<(), StoreError> {
     store.publish(channel, b"last").await?;
     for receiver in &mut receivers {
         for expected in [&b"\xff\0"[..], b"last"] {
-            let heard = tokio::time::timeout(PATIENCE, receiver.recv()).await?;
+            let heard = tokio::time::timeout(WAIT_LIMIT, receiver.recv()).await?;
             assert_eq!(
                 heard.as_deref(),
                 Some(expected),

@@ -115,8 +115,8 @@ async fn stand_in(
             tools
         }
         None => {
-            let patience = policy.timeout.max(Policy::default().timeout);
-            let listed = tokio::time::timeout(patience, target.tools()).await;
+            let wait_limit = policy.timeout.max(Policy::default().timeout);
+            let listed = tokio::time::timeout(wait_limit, target.tools()).await;
             listed.ok().and_then(Result::ok).unwrap_or_else(|| {
                 tracing::warn!("The target listed no tools; headers go unchecked until it does");
                 Vec::new()

@@ -38,14 +38,14 @@ pub(super) fn check_format(headers: &HeaderMap) -> Result<(), HttpError> {
 pub(super) async fn read(
     body: impl RequestBody,
     limit: usize,
-    patience: Duration,
+    wait_limit: Duration,
     admission: &Admission,
 ) -> Result<(Bytes, Reserved), HttpError> {
     let late = |_| {
         let message = "The body did not arrive in time (MCP_HTTP_IDLE_TIMEOUT_MS)";
         Err(HttpError::new(StatusCode::REQUEST_TIMEOUT, message))
     };
-    let read = tokio::time::timeout(patience, collect(body, limit, admission)).await;
+    let read = tokio::time::timeout(wait_limit, collect(body, limit, admission)).await;
     // A refusal leaves part of the body on the connection, which is of no further use.
     (read.unwrap_or_else(late))
         .map_err(|it| it.with_header(CONNECTION, HeaderValue::from_static("close")))

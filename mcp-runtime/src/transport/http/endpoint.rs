@@ -13,13 +13,13 @@ use rmcp::model::RequestId;
 use tokio_util::sync::CancellationToken;
 
 use super::body::over_budget;
+use super::caller_limit::CallerLimit;
 use super::error::HttpError;
 use super::exchange::Exchange;
 use super::headers::{self, SESSION_ID};
 use super::media::Accepted;
 use super::replier::{Replier, Share, Statuses};
 use super::response::{self, Response};
-use super::seats::Seats;
 use super::sessions::{HttpSession, SessionLimits, Sessions};
 use crate::auth::Authenticator;
 use crate::handler::context::{Caller, ClientInfo, Origin, Permit};
@@ -46,7 +46,7 @@ pub(super) struct Endpoint {
     /// Without these, a session id carries its session.
     sessions: Option<Arc<Sessions>>,
     pub(super) admission: Admission,
-    seats: Option<Arc<Seats>>,
+    caller_limit: Option<Arc<CallerLimit>>,
     unsent_replies: Arc<AtomicUsize>,
     most_unsent_replies: usize,
     stopping: CancellationToken,
@@ -74,7 +74,7 @@ impl Endpoint {
             dispatcher: Arc::new(Dispatcher::new(service, stopping.clone())),
             sessions: sessions.map(Sessions::new),
             admission: Admission::new(capacity),
-            seats: capacity.calls_per_caller.map(Seats::new),
+            caller_limit: capacity.calls_per_caller.map(CallerLimit::new),
             unsent_replies: Arc::default(),
             most_unsent_replies: capacity.calls as usize,
             stopping,
@@ -354,8 +354,8 @@ impl Endpoint {
             );
             request.auth.authorize(known, &scopes.unwrap_or_default())?;
         }
-        let seat = match (&self.seats, caller, class) {
-            (Some(seats), Some(caller), Class::Call) => Some(seats.take(caller).ok_or_else(|| {
+        let caller_permit = match (&self.caller_limit, caller, class) {
+            (Some(caller_limit), Some(caller), Class::Call) => Some(caller_limit.take(caller).ok_or_else(|| {
                 let message = "You have too many calls in progress, so this one did not run; send it \
                                again when one has ended (MCP_MAX_CALLS_PER_CALLER)";
                 let error = HttpError::new(StatusCode::TOO_MANY_REQUESTS, message);
@@ -368,7 +368,7 @@ impl Endpoint {
         if may_be_large && self.unsent_replies.load(Ordering::Relaxed) > self.most_unsent_replies {
             return Err(busy());
         }
-        let replier = self.replier(request, Arc::new((reserved, seat)));
+        let replier = self.replier(request, Arc::new((reserved, caller_permit)));
         Ok((self.take_place(class, &replier)?, replier))
     }
 

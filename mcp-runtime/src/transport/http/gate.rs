@@ -126,8 +126,8 @@ impl Gate {
             _ => return Err(HttpError::method_not_allowed("POST")),
         }
         body::check_format(&request.head.headers)?;
-        let (patience, admission) = (self.settings.idle_timeout, &self.endpoint.admission);
-        let (body, reserved) = body::read(body, self.body_limit, patience, admission).await?;
+        let (wait_limit, admission) = (self.settings.idle_timeout, &self.endpoint.admission);
+        let (body, reserved) = body::read(body, self.body_limit, wait_limit, admission).await?;
         self.endpoint.post(request, body, reserved).await
     }
 

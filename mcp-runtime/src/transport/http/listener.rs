@@ -22,9 +22,9 @@ use tokio_util::task::TaskTracker;
 
 use super::HttpSettings;
 use super::endpoint::Late;
-use super::entrance::Entrance;
 use super::gate::Gate;
 use super::response::{data, streamed};
+use super::routes::Routes;
 use crate::config::StartError;
 use crate::service::Service;
 use crate::transport::os;
@@ -60,12 +60,12 @@ pub(in crate::transport) async fn listen(
 
     let mut starting =
         OptionFuture::from(service.instance().map(|instance| instance.startup.start()));
-    let entrance = Arc::new(Entrance {
+    let routes = Arc::new(Routes {
         ready_path: settings.ready_path(Some("/ready".into())),
         gate: Gate::new(service, settings, capacity, stopping.clone(), Late::Served),
     });
     // A token of its own, so that connections do not contend for one lock.
-    let serve = |stream| converse(Arc::clone(&entrance), stream, stopping.child_token());
+    let serve = |stream| converse(Arc::clone(&routes), stream, stopping.child_token());
     let mut connections = JoinSet::new();
     loop {
         let accepted = tokio::select! {
@@ -89,7 +89,7 @@ pub(in crate::transport) async fn listen(
     for stream in close(listener) {
         connections.spawn(serve(stream));
     }
-    let admission = &entrance.gate.endpoint.admission;
+    let admission = &routes.gate.endpoint.admission;
     let drain = async {
         while connections.join_next().await.is_some() {}
         admission.idle().await;
@@ -129,9 +129,9 @@ fn close(listener: TcpListener) -> Vec<TcpStream> {
     waiting.map_while(Result::ok).filter_map(adopt).collect()
 }
 
-async fn converse(entrance: Arc<Entrance>, stream: TcpStream, stopping: CancellationToken) {
+async fn converse(routes: Arc<Routes>, stream: TcpStream, stopping: CancellationToken) {
     let _ = stream.set_nodelay(true);
-    let (entrance, gate) = (&*entrance, &entrance.gate);
+    let (routes, gate) = (&*routes, &routes.gate);
     let idle_timeout = gate.settings.idle_timeout;
     // The timer runs only while a write is blocked, so it ends a client that has stopped reading.
     let mut socket = TimeoutWriter::new(stream);
@@ -139,7 +139,7 @@ async fn converse(entrance: Arc<Entrance>, stream: TcpStream, stopping: Cancella
     let mut socket = pin!(socket);
     let (stopping, streams) = (&stopping, &TaskTracker::new());
     let service = service_fn(|request| async move {
-        let mut response = entrance.handle(request).await;
+        let mut response = routes.handle(request).await;
         if stopping.is_cancelled() {
             let close = HeaderValue::from_static("close");
             response.headers_mut().insert(CONNECTION, close);

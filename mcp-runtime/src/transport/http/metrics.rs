@@ -29,14 +29,14 @@ use crate::{config::StartError, observe::metrics::Metrics, service::Instance};
 
 const MOST_CONNECTIONS: usize = 64;
 /// A connection serves one request, within this time.
-const PATIENCE: Duration = Duration::from_secs(10);
+const WAIT_LIMIT: Duration = Duration::from_secs(10);
 
 struct Page {
     instance: Weak<Instance>,
     hosts: Hosts,
 }
 
-/// Serves the pipeline's metrics, if it has any, until it is dropped.
+/// Serves the server's metrics, if it has any, until it is dropped.
 pub(crate) fn serve_metrics(instance: &Arc<Instance>) -> Result<(), StartError> {
     let Some(metrics) = &instance.shared.metrics else {
         return Ok(());
@@ -106,7 +106,7 @@ async fn converse(stream: TcpStream, page: Arc<Page>) {
         .keep_alive(false)
         .max_header_size(MOST_HEADER_BYTES)
         .serve_connection(TokioIo::new(stream), service);
-    let _ = tokio::time::timeout(PATIENCE, connection).await;
+    let _ = tokio::time::timeout(WAIT_LIMIT, connection).await;
 }
 
 impl Page {

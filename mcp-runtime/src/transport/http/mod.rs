@@ -2,9 +2,9 @@
 
 mod allowlist;
 mod body;
+mod caller_limit;
 mod cors;
 mod endpoint;
-mod entrance;
 mod error;
 mod exchange;
 mod gate;
@@ -16,7 +16,7 @@ mod options;
 mod replier;
 mod response;
 mod router;
-mod seats;
+mod routes;
 mod sessions;
 mod settings;
 

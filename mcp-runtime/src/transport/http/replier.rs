@@ -11,9 +11,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, Stream, StreamExt};
 
+use super::caller_limit::CallerPermit;
 use super::media::{self, Accepted};
 use super::response::{self, Response, data, streamed};
-use super::seats::Seat;
 use crate::service::{self, Link, ParsedRequest};
 use crate::transport::admission::Reserved;
 use crate::wire::Refusal;
@@ -26,7 +26,7 @@ const KEEP_ALIVE: Bytes = Bytes::from_static(b":\n\n");
 const LARGE_REPLY_BYTES: usize = 16 * 1024;
 
 /// What a request keeps until its handler has ended and its reply has been written.
-pub(super) type Share = Arc<(Reserved, Option<Seat>)>;
+pub(super) type Share = Arc<(Reserved, Option<CallerPermit>)>;
 
 #[derive(Clone)]
 pub(super) struct Replier {

@@ -9,8 +9,8 @@ use axum::response::{IntoResponse, Response};
 
 use super::HttpSettings;
 use super::endpoint::Late;
-use super::entrance::Entrance;
 use super::gate::Gate;
+use super::routes::Routes;
 use crate::config::Reader;
 use crate::service::Service;
 use crate::transport::settings::Capacity;
@@ -53,11 +53,11 @@ impl Mount {
         {
             drop(instance.startup.start());
         }
-        let entrance = Arc::new(Entrance {
+        let routes = Arc::new(Routes {
             ready_path: ready_path.clone(),
             gate: Gate::new(service, settings, capacity, stopping, Late::Refused),
         });
-        let gate = &entrance.gate;
+        let gate = &routes.gate;
         let mut paths: Vec<String> = gate.settings.paths().map(str::to_owned).collect();
         paths.extend(
             Some(gate.other_path.clone()).filter(|it| !it.is_empty() && !paths.contains(it)),
@@ -67,12 +67,12 @@ impl Mount {
         let watcher = Arc::new(Once::new());
         let handle = move |request: Request| async move {
             watcher.call_once(|| {
-                entrance.gate.endpoint.dispatcher.service.spawn_background();
+                routes.gate.endpoint.dispatcher.service.spawn_background();
                 if let Some(shutdown) = &shutdown {
-                    drain_on(shutdown, Arc::clone(&entrance));
+                    drain_on(shutdown, Arc::clone(&routes));
                 }
             });
-            entrance.handle(request).await.map(axum::body::Body::new)
+            routes.handle(request).await.map(axum::body::Body::new)
         };
         let add =
             |router: Router, path: &String| router.route(path, axum::routing::any(handle.clone()));
@@ -103,12 +103,12 @@ fn yielding_route<F: Future<Output = Response> + Send + 'static>(
     router.nest(path, Router::new().fallback(fallback))
 }
 
-fn drain_on(shutdown: &Shutdown, entrance: Arc<Entrance>) {
+fn drain_on(shutdown: &Shutdown, routes: Arc<Routes>) {
     let (running, stopping) = (shutdown.track(), shutdown.stopping());
     tokio::spawn(async move {
         stopping.cancelled().await;
-        let admission = &entrance.gate.endpoint.admission;
-        let service = &entrance.gate.endpoint.dispatcher.service;
+        let admission = &routes.gate.endpoint.admission;
+        let service = &routes.gate.endpoint.dispatcher.service;
         let calls = admission.within_grace(admission.idle(), &stopping);
         tokio::join!(calls, service.stop(admission.grace));
         if let Some(instance) = service.instance() {

@@ -10,12 +10,12 @@ use super::error::HttpError;
 use super::gate::Gate;
 use super::response::{self, Response};
 
-pub(super) struct Entrance {
+pub(super) struct Routes {
     pub(super) gate: Gate,
     pub(super) ready_path: Option<String>,
 }
 
-impl Entrance {
+impl Routes {
     pub(super) async fn handle(&self, request: Request<impl RequestBody>) -> Response {
         if self.is_probe(&request) {
             return Box::pin(self.probe(request.headers().get(ORIGIN).cloned())).await;
@@ -41,7 +41,7 @@ impl Entrance {
 
     async fn probe(&self, origin: Option<HeaderValue>) -> Response {
         let is_running = || !self.gate.endpoint.is_stopping();
-        // A mock or a guard has no pipeline, and is ready at once.
+        // A mock or a guard has no instance, and is ready at once.
         let is_ready = match self.gate.endpoint.dispatcher.instance() {
             Some(instance) if is_running() => instance.is_ready().await,
             _ => true,
