@@ -2,10 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use super::{
-    interface::{Extension, Setup},
-    kept, search, skills, tasks, views,
-};
+use super::interface::{Extension, Setup};
 use crate::{
     call::shared::{Delegates, Shared},
     catalog::{
@@ -18,20 +15,15 @@ use crate::{
     store::ServerStore,
 };
 
-/// Each reads its settings, and adds itself if the server has a use for it.
-const INSTALLERS: &[fn(&mut Setup<'_>)] = &[
-    views::install,
-    skills::install,
-    tasks::install,
-    search::install,
-    kept::install,
-];
+/// Reads an extension's settings, and adds it if the server has a use for it.
+pub(super) type Installer = fn(&mut Setup<'_>);
 
 pub(crate) struct Extensions(Vec<Arc<dyn Extension>>);
 
 impl Extensions {
     /// Also gives what they add to the catalog, and to each call.
-    pub fn install(
+    pub(super) fn new(
+        installers: &[Installer],
         reader: &mut Reader,
         keys: &Keys,
         store: &Arc<ServerStore>,
@@ -44,7 +36,7 @@ impl Extensions {
             tool_rules: Vec::new(),
             delegates: Delegates::default(),
         };
-        for install in INSTALLERS {
+        for install in installers {
             install(&mut setup);
         }
         (Self(setup.extensions), setup.tool_rules, setup.delegates)

@@ -14,7 +14,7 @@ use crate::{
         selection::Selection,
     },
     config::Reader,
-    extensions::registry::Extensions,
+    extensions::{self, registry::Extensions},
     handler::context::Services,
     observe::metrics::Metrics,
     panic,
@@ -38,7 +38,7 @@ impl ServerSpec {
             self.store
                 .into_store(reader, &self.identity.name, &settings.keys),
         );
-        let (extensions, rules, delegates) = Extensions::install(reader, &settings.keys, &store);
+        let (extensions, rules, delegates) = extensions::install(reader, &settings.keys, &store);
         let defaults = Defaults {
             caps: settings.caps,
             timeout: settings.timeout,
@@ -177,5 +177,56 @@ fn warn_of_degraded(catalog: &Catalog, reader: &mut Reader) {
         }
         let names = names.join(", ");
         reader.warn(format!("{DEGRADED}: set {keys} to enable {names}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        Annotations, Reply, Server, Tool,
+        call::tool::call_tool,
+        config::Source,
+        handler::{context::Request, tool::TaskSpec},
+        service::ServerService,
+    };
+
+    #[tokio::test]
+    async fn no_extension_keeps_a_dropped_server_alive() {
+        let handler = |_, _| async { Ok(Reply::new("Done.")) };
+        let schema = json!({"type": "object"});
+        let mut tool = Tool::new(
+            "export",
+            "Export orders.",
+            Annotations::read_only(),
+            schema,
+            handler,
+        );
+        tool.0.task = Some(TaskSpec::default());
+        let spec = Server::new("orders", "1.0.0").tool(tool).into_spec();
+        let variables = ["MCP_TOOL_SEARCH", "MCP_KEEP_OVERSIZE"];
+        let source =
+            Source::from_values(variables.map(|name| (name.to_owned(), "true".to_owned())));
+        let mut reader = Reader::new(source, spec.masker().clone());
+        let instance = spec.build(&mut reader, Exposure::Local);
+        instance.startup.start().await.unwrap();
+        ServerService::shared(Arc::clone(&instance)).spawn_background();
+        let query = r#"{"query":"export"}"#;
+        let found = call_tool(&instance.shared, "search_tools", query, Request::default()).await;
+        assert!(found.unwrap().json.contains("Export orders."));
+
+        let shared = Arc::downgrade(&instance.shared);
+        let tool = Arc::downgrade(&instance.shared.catalog.any_tool("export").unwrap());
+        let extensions: Vec<_> = instance.extensions.iter().map(Arc::downgrade).collect();
+        drop(instance);
+        assert_eq!(shared.strong_count(), 0);
+        assert_eq!(tool.strong_count(), 0);
+        assert!(
+            extensions
+                .iter()
+                .all(|extension| extension.strong_count() == 0)
+        );
     }
 }

@@ -262,5 +262,5 @@ fn is_searched(tool: &ToolEntry) -> bool {
 /// A host hides such a tool from the model, but must know of it to let a view call it.
 fn is_only_for_views(spec: &ToolSpec) -> bool {
     let audience = (spec.common.meta.get("ui")).and_then(|ui| ui["visibility"].as_array());
-    audience.is_some_and(|all| all.iter().all(|reader| reader != "model"))
+    audience.is_some_and(|all| all.iter().all(|member| member != "model"))
 }

@@ -108,7 +108,8 @@ fn with_humps(word: &str) -> Vec<&str> {
     let mut parts = vec![word];
     let mut start = 0;
     for (index, pair) in letters.windows(2).enumerate() {
-        let ((_, before), (at, letter)) = (pair[0], pair[1]);
+        let (_, before) = pair[0];
+        let (at, letter) = pair[1];
         let opens_word = letters
             .get(index + 2)
             .is_some_and(|next| next.1.is_lowercase());
