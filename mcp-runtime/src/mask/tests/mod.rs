@@ -140,14 +140,18 @@ fn values_lose_secrets_in_strings_and_keys() {
 }
 
 #[test]
-fn results_lose_only_registered_secrets_of_sixteen_characters() {
-    let masker = masker_of("exactly-16-chars");
-    masker.register("SHORT", "önly-15-chärs-ü");
+fn results_lose_only_registered_secrets_that_are_long_or_mixed() {
+    let masker = masker_of("exactlysixteench");
+    masker.register("WORD", "önlyfifteenchär");
+    masker.register("MIXED", "äbcdefg8");
+    masker.register("SHORT", "übcdef7");
     assert_eq!(
-        masker.mask_result_text("exactly-16-chars önly-15-chärs-ü https://u:pw@h/?token=abc"),
-        "[SECRET:KEY] önly-15-chärs-ü https://u:pw@h/?token=abc"
+        masker.mask_result_text(
+            "exactlysixteench önlyfifteenchär äbcdefg8 übcdef7 https://u:pw@h/?token=abc"
+        ),
+        "[SECRET:KEY] önlyfifteenchär [SECRET:MIXED] übcdef7 https://u:pw@h/?token=abc"
     );
-    let bytes = masker.mask_result_bytes(b"\xff exactly-16-chars \xfe");
+    let bytes = masker.mask_result_bytes(b"\xff exactlysixteench \xfe");
     assert_eq!(*bytes, *b"\xff [SECRET:KEY] \xfe");
 }
 
