@@ -73,6 +73,7 @@ pub(super) async fn authorize(
         },
     )
 }
+
 /// To hear that a resource changed, a caller must also be allowed to read it.
 pub(crate) async fn authorize_subscription(
     shared: &Arc<Shared>,

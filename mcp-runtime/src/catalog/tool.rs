@@ -73,7 +73,6 @@ impl ToolEntry {
             visibility,
             tool: Tool(spec),
             has_sent_large_integer: AtomicBool::new(false),
-
             listing_json: OnceLock::new(),
             #[cfg(feature = "http")]
             header_arguments: OnceLock::new(),

@@ -50,6 +50,7 @@ pub(super) fn cut_down(message: &str) -> Option<Map<String, Value>> {
         #[serde(borrow)]
         params: Sent<'a>,
     }
+
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Sent<'a> {
@@ -58,6 +59,7 @@ pub(super) fn cut_down(message: &str) -> Option<Map<String, Value>> {
         capabilities: &'a RawValue,
         client_info: Client,
     }
+
     #[derive(Deserialize)]
     struct Client {
         name: String,

@@ -78,6 +78,7 @@ pub(crate) fn is_notification(json: &[u8]) -> bool {
         #[serde(default, deserialize_with = "is_present")]
         id: bool,
     }
+
     fn is_present<'de, D: serde::Deserializer<'de>>(field: D) -> Result<bool, D::Error> {
         IgnoredAny::deserialize(field).map(|_| true)
     }

@@ -121,9 +121,8 @@ impl ServerService {
     fn offers(&self, list: List) -> bool {
         let catalog = self.catalog();
         match list {
-            List::Tools => catalog.has_tools() || self.catalog().can_change,
+            List::Tools => catalog.has_tools() || catalog.can_change,
             List::Prompts => catalog.has_prompts(),
-
             List::Resources | List::Templates => catalog.has_resources(),
         }
     }
