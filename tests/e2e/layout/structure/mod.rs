@@ -75,7 +75,9 @@ fn circles(imports: &Imports<'_>) -> Vec<String> {
         .collect();
     let group_of = |file: &Path| -> BTreeSet<&Path> {
         let others = reached[file].iter().copied();
-        others.filter(|other| reached[other].contains(file)).collect()
+        others
+            .filter(|other| reached[other].contains(file))
+            .collect()
     };
     let mut groups: BTreeSet<_> = imports.keys().map(|file| group_of(file)).collect();
     groups.retain(|group| !group.is_empty());
@@ -86,7 +88,13 @@ fn circles(imports: &Imports<'_>) -> Vec<String> {
             let sources = imports[file].iter();
             for (source, names) in sources.filter(|(source, _)| group.contains(*source)) {
                 let names = Vec::from_iter(names.iter().copied()).join(", ");
-                write!(fault, "\n  {} -> {}: {names}", file.display(), source.display()).unwrap();
+                write!(
+                    fault,
+                    "\n  {} -> {}: {names}",
+                    file.display(),
+                    source.display()
+                )
+                .unwrap();
             }
         }
         fault
