@@ -4,6 +4,7 @@ pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
 /// Every key below starts with this.
 #[cfg(feature = "testing")]
 pub(crate) const PREFIX: &str = "io.modelcontextprotocol/";
+#[cfg(any(feature = "testing", test))]
 pub(crate) const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 #[cfg(feature = "testing")]

@@ -17,7 +17,9 @@ mod text_page;
 
 pub use content::Content;
 pub(crate) use content::{Binary, Block, Body};
-pub(crate) use error::{Carried, ToolErrorKind};
+#[cfg(feature = "upstream")]
+pub(crate) use error::Carried;
+pub(crate) use error::ToolErrorKind;
 pub use error::{ToolError, ToolResult};
 pub(crate) use finite::Finite;
 pub(crate) use json::LARGEST_SAFE_INTEGER;
