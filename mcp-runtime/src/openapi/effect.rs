@@ -49,7 +49,9 @@ pub(super) fn is_disguised_write(route: &Route, operation: &Value) -> bool {
     if route.method != "GET" {
         return false;
     }
-    let id = words(route.id.as_deref().unwrap_or_default());
+    // AWS offers each action under both methods, with ids such as `GET_DeleteUser`.
+    let id = route.id.as_deref().unwrap_or_default();
+    let id = words(id.strip_prefix("GET_").unwrap_or(id));
     let summary = summary(operation);
     if destroys(&id) || destroys(&summary) {
         return true;
@@ -98,6 +100,7 @@ fn destroys(words: &[String]) -> bool {
         let next = words.get(index + 1).map(String::as_str);
         let is_at_an_end = index == 0 || next.is_none();
         let is_destroying = is_among(word, DESTROYING)
+            || is_joined_to_its_object(word)
             || (is_at_an_end && is_among(word, DESTROYING_AT_AN_END))
             || (is_among(word, &["log", "sign"]) && next == Some("out"));
         if is_destroying && !is_reading {
@@ -106,6 +109,14 @@ fn destroys(words: &[String]) -> bool {
         is_reading = is_among(word, READING) || (is_reading && word != "and" && word != "then");
     }
     false
+}
+
+/// Whether it is like `deleteuser`, and not like `deleted` or `removedusers`.
+fn is_joined_to_its_object(word: &str) -> bool {
+    let mut objects = ["delete", "remove", "revoke"]
+        .iter()
+        .filter_map(|verb| word.strip_prefix(verb));
+    objects.any(|object| object.len() > 2 && !object.starts_with('d') && object != "able")
 }
 
 fn is_among(word: &str, verbs: &[&str]) -> bool {

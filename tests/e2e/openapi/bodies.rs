@@ -307,6 +307,7 @@ async fn a_path_is_refused_and_not_uploaded_as_the_content() {
             "file:///tmp/a",
             "report.PDF\n",
             "data/report.csv",
+            "@report.csv",
             "https://a.test/a.png",
         ] {
             client

@@ -19,6 +19,12 @@ fn secured(scheme: Value) -> OpenApi {
     import(&whole)
 }
 
+#[test]
+fn a_password_for_digest_is_never_sent_as_a_token() {
+    let tools = definitions(secured(json!({"type": "http", "scheme": "Digest"})));
+    assert_eq!(names(&tools), ["public"]);
+}
+
 #[tokio::test]
 async fn the_token_goes_where_the_scheme_says_and_is_masked() {
     let api = Api::start(|seen| format!("{seen:?} {TOKEN}").into_response()).await;

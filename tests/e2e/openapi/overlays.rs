@@ -63,6 +63,14 @@ fn a_mistake_in_an_overlay_is_refused_with_its_place() {
             "action 1: \"$.paths['/serach']\" matches nothing",
         ),
         (
+            one(json!({"target": "$", "update": {"x-mcp": {"name": "find"}}})),
+            "sets `x-mcp` on something that is no operation",
+        ),
+        (
+            one(json!({"target": "$.paths['/search'].post", "update": {"effect": "read_only"}})),
+            "put it inside `x-mcp`",
+        ),
+        (
             one(json!({"target": "$.paths./search", "remove": true})),
             "is not a JSONPath of RFC 9535",
         ),

@@ -243,6 +243,8 @@ async fn a_get_that_says_that_it_destroys_is_a_write_until_someone_says_otherwis
         named("auth_revoke", ""),
         named("deleteUserUsingGET", ""),
         named("APIKeyDelete", ""),
+        named("GET_DeleteUser", ""),
+        get("/deleteuser", json!({})),
         named("delete_item_items__id__get", ""),
         named("getToken", "Revokes the token"),
         named("next", "Get and remove the next message"),
@@ -265,6 +267,8 @@ async fn a_get_that_says_that_it_destroys_is_a_write_until_someone_says_otherwis
         named("listDeleteMarkers", "List the delete markers"),
         named("revokedTokens", "Password reset status"),
         named("canDelete", ""),
+        named("GET_ListDeleteMarkers", ""),
+        get("/deletedusers", json!({})),
         get(
             "/a/destroy_with_resources",
             json!({"summary": "List what would be lost"}),

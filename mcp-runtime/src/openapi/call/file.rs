@@ -20,7 +20,8 @@ static LOCATION: LazyLock<Regex> = LazyLock::new(|| {
     let endings = "bin|bmp|csv|docx?|gif|gz|heic|html?|jpe?g|jsonl?|log|m4a|md|mov|mp[34]|ogg|pdf|\
                    png|pptx?|svg|tar|tiff?|tsv|txt|wav|web[mp]|xlsx?|xml|ya?ml|zip";
     let name = format!(r"[\w./\\-]+\.(?:{endings})");
-    Regex::new(&format!("(?i)^(?:{url}|{path}|{name})$")).expect("the pattern is a valid constant")
+    Regex::new(&format!("(?i)^@?(?:{url}|{path}|{name})$"))
+        .expect("the pattern is a valid constant")
 });
 const LONGEST_LOCATION: usize = 2_048;
 

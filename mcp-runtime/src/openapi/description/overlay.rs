@@ -6,7 +6,7 @@ use serde_json_path::{JsonPath, PathElement};
 use super::{
     check_keys,
     document::{MAX_DEPTH, spend},
-    entries, members, word,
+    entries, extension, members, route, word,
 };
 use crate::openapi::schema::json_bytes;
 
@@ -98,6 +98,7 @@ impl Editor<'_> {
             ));
         }
         for place in &places {
+            check_extension(place, update)?;
             match node(self.root, place) {
                 Some(Value::Array(items)) if !update.is_array() => items.push(update.clone()),
                 Some(target) if target.is_object() && !update.is_object() => {
@@ -161,6 +162,33 @@ impl Editor<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// The keys of `x-mcp` are read only in that object of an operation, and elsewhere would do nothing.
+fn check_extension(place: &[Step], update: &Value) -> Result<(), String> {
+    let (is_operation, is_path) = match place {
+        [.., Step::Name(parent), Step::Name(name)] => (
+            route::is_usual(name) || parent == route::ADDITIONAL,
+            parent == "paths",
+        ),
+        _ => (false, false),
+    };
+    // On a path, it is refused when the path is read.
+    if update.get(extension::KEY).is_some() && !is_operation && !is_path {
+        return Err(
+            "it sets `x-mcp` on something that is no operation; give a target such as \
+                    $.paths['/notes'].get"
+                .to_owned(),
+        );
+    }
+    let is_of_a_path = matches!(place, [Step::Name(root), _, _] if root == "paths");
+    let mut keys = ["name", "effect", "paging"].into_iter();
+    match keys.find(|key| is_operation && is_of_a_path && update.get(key).is_some()) {
+        Some(key) => Err(format!(
+            "an operation has no `{key}`; put it inside `x-mcp`"
+        )),
+        None => Ok(()),
     }
 }
 

@@ -10,7 +10,7 @@ const METHODS: [&str; 9] = [
     "GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY",
 ];
 /// OpenAPI 3.2 keeps the operations of all other methods under this key.
-const ADDITIONAL: &str = "additionalOperations";
+pub(super) const ADDITIONAL: &str = "additionalOperations";
 const MAX_OPERATIONS: usize = 20_000;
 
 /// What an operation is known by.
@@ -167,7 +167,7 @@ impl<'a> PathItem<'a> {
     }
 }
 
-fn is_usual(method: &str) -> bool {
+pub(super) fn is_usual(method: &str) -> bool {
     METHODS
         .iter()
         .any(|usual| usual.eq_ignore_ascii_case(method))

@@ -51,6 +51,8 @@ impl Scheme {
                 scheme.placement = Some(Placement::Login);
                 scheme.prefix = None;
             }
+            // Digest answers a challenge, and sending its password as a token would only expose it.
+            ("http", "digest") => scheme.placement = None,
             ("http", other) if !other.is_empty() => scheme.prefix = word(&declared["scheme"]),
             ("apikey", _) => {
                 scheme.placement = match &*lower("in") {

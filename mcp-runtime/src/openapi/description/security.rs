@@ -131,7 +131,9 @@ impl Security {
             .filter_map(|requirement| self.schemes_of(requirement))
             .collect();
         if is_required && requirements.is_empty() {
-            return Err("it needs a credential that is no token, such as mutual TLS".to_owned());
+            return Err(
+                "it needs a credential that is no token, such as mutual TLS or Digest".to_owned(),
+            );
         }
         Ok(Access {
             requirements,

@@ -99,7 +99,8 @@ impl<'o, 'a> Evidence<'o, 'a> {
             }
             Step::Token { parameter, pointer } => {
                 let steps = pointer::keys(pointer);
-                scheme.announces_more = self.reply.at(&steps).is_some();
+                scheme.announces_in_body = self.reply.at(&steps).is_some();
+                scheme.announces_more = scheme.announces_in_body;
                 scheme.token = Some(parameter.clone());
                 scheme.find_token = Some(Box::new(move |body, _| {
                     Some(walk::scalar(walk::at(body, &steps)?).unwrap_or_default())
@@ -169,7 +170,8 @@ impl<'o, 'a> Evidence<'o, 'a> {
 
         let mut scheme = self.scheme();
         scheme.size = self.size().map(|size| size.size());
-        scheme.announces_more = self.promises_link || next_field.is_some() || more_field.is_some();
+        scheme.announces_in_body = next_field.is_some() || more_field.is_some();
+        scheme.announces_more = self.promises_link || scheme.announces_in_body;
         scheme.has_pages = has_place
             || has_vague_pages
             || scheme.size.is_some()
@@ -217,7 +219,9 @@ impl<'o, 'a> Evidence<'o, 'a> {
         }
         if let Some(size) = &mut scheme.size {
             let can_go_on = has_place || self.promises_link || next_field.is_some();
-            size.is_argument = !(is_described_as_list && can_go_on);
+            // In OData, `$top` limits the whole list, and the links stop when it is used up.
+            let limits_the_list = words::is(&size.parameter, "top");
+            size.is_argument = limits_the_list || !(is_described_as_list && can_go_on);
         }
         let mut summary = self.summary(&scheme, next_field.as_deref(), more_field);
         if !is_described_as_list {

@@ -10,6 +10,7 @@ mod locator;
 mod position;
 mod probe;
 mod reading;
+mod resize;
 mod scheme;
 mod step;
 mod walker;
@@ -56,13 +57,16 @@ pub(crate) fn may_go_on(response: &Response, takes_size: bool) -> bool {
         has_pages: takes_size,
         ..Scheme::default()
     };
-    Reading::of(response, &scheme, false).is_ok_and(|reading| {
-        let length = reading.length();
-        let is_silent = reading.lead == reading::Lead::Silent;
-        reading.lead.goes_on()
-            || reading.total > Some(length)
-            || (is_silent && takes_size && length >= SMALLEST_CAP)
-    })
+    match Reading::of(response, &scheme, false) {
+        Ok(reading) => {
+            let length = reading.length();
+            let is_silent = reading.lead == reading::Lead::Silent;
+            reading.lead.goes_on()
+                || reading.total > Some(length)
+                || (is_silent && takes_size && length > 0)
+        }
+        Err(kind) => kind == NoPage::Part,
+    }
 }
 
 impl Walker<'_> {
@@ -77,6 +81,9 @@ impl Walker<'_> {
             Some(position) => self.advance(self.open(position).await?, None).await?,
             None => {
                 let mut first = self.start(limit).await?;
+                if resize::shows_more(self, &first).await {
+                    first.state.doubt = Some(Doubt::Full);
+                }
                 first.state.cut = self.find_cut(&first).await;
                 first
                     .reading
@@ -139,7 +146,7 @@ impl Walker<'_> {
             .query
             .extend(size.map(|size| size.pair(limit.max(size.floor))));
         let Some(counter) = &scheme.counter else {
-            return self.read_first(state).await;
+            return Ok(resize::fit(self, self.read_first(state).await?).await);
         };
         match counter.start {
             Start::Omitted => {}
@@ -154,7 +161,8 @@ impl Walker<'_> {
             walker: self,
             counter,
         };
-        Ok(probe.run(self.read_first(state).await?).await?)
+        let first = resize::fit(self, self.read_first(state).await?).await;
+        Ok(probe.run(first).await?)
     }
 
     /// Where in the first page the second begins, if it does. An API that ignores the size until a
@@ -162,10 +170,7 @@ impl Walker<'_> {
     async fn find_cut(&self, first: &Read) -> Option<usize> {
         let Read { state, reading, .. } = first;
         let mut next = self.locator.follow(state, &reading.lead)?;
-        let length = Some(reading.length());
-        let has_asked_size = self.locator.size(state) == length && reading.total != length;
         let may_overlap = self.locator.scheme.links == Links::Vouched
-            && !has_asked_size
             && reading.marks.len() > 1
             && reading.has_distinct_items()
             && self.locator.count(state).is_none()
@@ -268,7 +273,8 @@ impl Walker<'_> {
             true => next.shortfall > 0,
             false => next.widest < self.locator.size(next).unwrap_or(SMALLEST_CAP),
         };
-        let is_guessed = next.is_counted() || (next.way == Way::After && next.overlap > 0);
+        let is_unannounced = next.overlap > 0 || !self.locator.scheme.announces_in_body;
+        let is_guessed = next.is_counted() || (next.way == Way::After && is_unannounced);
         is_guessed && is_short && !next.has_holes && !next.is_short_of_total()
     }
 }

@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 
 use super::{
+    doubt::Doubt,
     position::{State, Way},
     reading::{Lead, Reading},
     scheme::Counter,
@@ -36,7 +37,7 @@ pub(super) struct Probe<'a> {
 impl Probe<'_> {
     /// The first page, with the way that it was found to go on. It is another reply than `first`
     /// if only that one has the size that later pages will have.
-    pub async fn run(&self, first: Read) -> Result<Read, UpstreamError> {
+    pub async fn run(&self, mut first: Read) -> Result<Read, UpstreamError> {
         if !self.is_needed(&first) {
             return Ok(first);
         }
@@ -45,62 +46,88 @@ impl Probe<'_> {
         if sent.is_none() && locator.sets(&self.counter.parameter) {
             return Ok(first);
         }
-        let size = locator.size(&first.state);
-        let has_asked_size = size.is_none_or(|size| size == first.reading.length());
-        if let Some(echo) = first.reading.echo.filter(|echo| *echo <= 1)
-            && sent.is_none()
-            && has_asked_size
-            && !self.counter.counts_items
-            && !self.counter.is_vague
-        {
-            let mut first = going(Way::Pages, first);
-            first.state.set(&self.counter.parameter, echo);
+        let number = sent.unwrap_or(0);
+        if self.is_total_confirmed(&first, number).await? {
+            first.reading.lead = Lead::End;
             return Ok(first);
         }
 
-        let number = sent.unwrap_or(0).saturating_add(1);
-        let second = self.read(&first.state, number).await?;
+        // A request without a number may have ignored the size, so only numbered pages are compared.
+        let next = self.read(&first.state, number.saturating_add(1)).await?;
+        let (numbered, later) = match (compare(&first.reading, &next), next) {
+            (Change::None, Ok(same)) => {
+                let later = self.read_after(&same, number).await?;
+                (Some(same), later)
+            }
+            (_, next) if sent.is_some() => (None, next),
+            (_, next) => {
+                let zero = self.read(&first.state, 0).await?;
+                let is_same = compare(&first.reading, &zero) == Change::None;
+                (zero.ok().filter(|_| is_same), next)
+            }
+        };
+        let start = numbered.as_ref().unwrap_or(&first);
+        let change = compare(&start.reading, &later);
+        let length = start.reading.length();
+        let is_later_empty = !later.as_ref().is_ok_and(|later| later.reading.length() > 0);
+        let is_numbered = numbered.is_some() || sent.is_some();
+        let is_vague = self.counter.is_vague;
         // With fewer than two items, skipping one looks just like skipping a page.
-        let may_count_items = |read: &Read| self.counter.counts_items && read.reading.length() < 2;
-        Ok(match (compare(&first.reading, &second), second) {
-            (Change::OneItem, _) => going(Way::Items, first),
-            (Change::None, Ok(second)) if self.counter.counts_items || self.counter.is_vague => {
-                let third = self.read(&first.state, number.saturating_add(1)).await?;
-                match compare(&second.reading, &third) {
-                    Change::OneItem => going(Way::Items, second),
-                    _ if self.counter.is_vague => first,
-                    Change::OnePage if !may_count_items(&second) => going(Way::Pages, second),
-                    Change::OnePage | Change::None => going(Way::Items, second),
-                    Change::Other => first,
-                }
+        let may_count_items =
+            self.counter.counts_items && length < 2 && (is_later_empty || !is_vague);
+        let way = match change {
+            Change::OneItem => Some(Way::Items),
+            Change::OnePage if may_count_items => Some(Way::Items),
+            _ if is_vague || !is_numbered => None,
+            Change::OnePage => Some(Way::Pages),
+            // Each number gives the same page, whose total says that there is no other.
+            Change::None if start.reading.total == Some(length) => None,
+            Change::None => Some(Way::of(self.counter)),
+            // The walk asks for that page again, and then says what the API answered.
+            Change::Other if later.is_err() => Some(Way::of(self.counter)),
+            Change::Other => None,
+        };
+        if let Some(way) = way {
+            let mut start = numbered.unwrap_or(first);
+            start.state.way = way;
+            return Ok(start);
+        }
+        // The parameter cannot be trusted to lead through the list, but it acts like one that does.
+        let may_go_on = !is_later_empty || could_be_cut(length, locator.size(&first.state));
+        if change == Change::OnePage && may_go_on && first.reading.lead == Lead::Silent {
+            let is_short_of_total = first.reading.total > Some(first.reading.length());
+            first.state.doubt = (!is_short_of_total).then_some(Doubt::Full);
+        }
+        Ok(first)
+    }
+
+    /// A total that equals the length of the first page may be only that length. It is the list's if
+    /// a later page has another length and the same total.
+    async fn is_total_confirmed(&self, first: &Read, number: u64) -> Result<bool, UpstreamError> {
+        let length = first.reading.length();
+        if first.reading.lead != Lead::Silent || first.reading.total != Some(length) {
+            return Ok(false);
+        }
+        let later = self.read(&first.state, number.saturating_add(2)).await?;
+        Ok(later.is_ok_and(|Read { reading, .. }| {
+            reading.total == Some(length) && (reading.length() != length || length == 0)
+        }))
+    }
+
+    /// The reply that follows `same`, which has the number after `number` and is still the first page.
+    async fn read_after(
+        &self,
+        same: &Read,
+        number: u64,
+    ) -> Result<Result<Read, Change>, UpstreamError> {
+        let later = self.read(&same.state, number.saturating_add(2)).await?;
+        // The item that was skipped may be one that the API hides.
+        match compare(&same.reading, &later) {
+            Change::None if same.reading.length() > 0 => {
+                self.read(&same.state, number.saturating_add(3)).await
             }
-            _ if self.counter.is_vague => first,
-            (Change::None, Ok(second)) => going(Way::Pages, second),
-            (Change::OnePage, _) if may_count_items(&first) => going(Way::Items, first),
-            (Change::OnePage, _) if sent.is_some() || (has_asked_size && first.reading.has_ids) => {
-                going(Way::Pages, first)
-            }
-            (Change::OnePage, _) => {
-                let zero = self.read(&first.state, 0).await?;
-                match (compare(&first.reading, &zero), zero) {
-                    (Change::None, Ok(zero)) => going(Way::Pages, zero),
-                    _ => first,
-                }
-            }
-            // A first page that ignored the size overlaps the second.
-            (Change::Other, second @ Ok(_)) if sent.is_none() => {
-                let zero = self.read(&first.state, 0).await?;
-                match (compare(&first.reading, &zero), zero) {
-                    (Change::None, Ok(zero))
-                        if compare(&zero.reading, &second) == Change::OnePage =>
-                    {
-                        going(Way::Pages, zero)
-                    }
-                    _ => first,
-                }
-            }
-            (Change::None | Change::Other, _) => first,
-        })
+            _ => Ok(later),
+        }
     }
 
     /// Whether the first reply leaves open how the list goes on, or whether it does.
@@ -112,13 +139,7 @@ impl Probe<'_> {
         let is_short_of_total = reading.total.is_some_and(|total| length < total);
         match &reading.lead {
             Lead::End => is_short_of_total,
-            Lead::More => true,
-            Lead::Silent => {
-                let looks_whole = reading.total == Some(length)
-                    || locator.scheme.announces_more
-                    || !locator.scheme.has_pages;
-                is_short_of_total || could_be_cut(length, size) || !looks_whole
-            }
+            Lead::More | Lead::Silent => true,
             lead @ (Lead::Link(_) | Lead::Token(..)) => match locator.follow(state, lead) {
                 // A number leads to the right page only if this one has the size that it assumes.
                 Some(next) => size
@@ -147,11 +168,6 @@ impl Probe<'_> {
             Err(_) => Ok(Err(Change::Other)),
         }
     }
-}
-
-fn going(way: Way, mut read: Read) -> Read {
-    read.state.way = way;
-    read
 }
 
 fn compare(earlier: &Reading, later: &Result<Read, Change>) -> Change {

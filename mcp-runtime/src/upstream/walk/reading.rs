@@ -43,8 +43,8 @@ pub(super) struct Reading {
     pub lead: Lead,
     pub total: Option<u64>,
     pub page_count: Option<u64>,
-    /// The value of the counter, as the reply repeats it.
-    pub echo: Option<u64>,
+    /// Whether some text of unknown meaning stands beside the list.
+    pub has_unknown_text: bool,
 }
 
 /// What a reply is, if it is no page.
@@ -92,8 +92,9 @@ impl Reading {
             (None, _) => is_bare(body) && (is_list || lead.goes_on()),
         };
         if !is_page {
-            let is_unknown_page =
-                scheme.has_pages && !fields(body).is_one_thing() && holds_a_long_list(body, 2);
+            let may_be_cut = (scheme.has_pages && holds_a_long_list(body, 2))
+                || envelope.says_that_a_part_is_missing(body, &lead, scheme);
+            let is_unknown_page = may_be_cut && !fields(body).is_one_thing();
             return Err(match is_unknown_page && lead != Lead::End {
                 true => NoPage::Part,
                 false => NoPage::Other,
@@ -104,11 +105,10 @@ impl Reading {
         let count = envelope.parsed(&["count"]);
         let is_echo = scheme.parameters.iter().any(|name| name == "count");
         let count = count.filter(|count| *count > reading.length() && !is_echo);
-        reading.total = envelope.parsed(words::TOTAL_FIELDS).or(count);
+        let total = envelope.parsed(words::TOTAL_FIELDS).or(count);
+        reading.total = total.or(envelope.total_of_range());
         reading.page_count = envelope.parsed(words::PAGE_COUNT_FIELDS);
-        let counter = scheme.counter.as_ref();
-        let echo = counter.and_then(|counter| envelope.named(&counter.parameter));
-        reading.echo = echo.and_then(|echo| scalar(echo)?.parse().ok());
+        reading.has_unknown_text = envelope.has_unknown_text();
         let last_id = envelope.field(&["lastid"]).and_then(scalar);
         reading.last_id = last_id.or(reading.last_id);
         reading.lead = match lead {
@@ -202,6 +202,37 @@ impl<'a> Envelope<'a> {
         };
         let in_header = || self.header(words)?.1.parse().ok();
         words.iter().find_map(in_field).or_else(in_header)
+    }
+
+    fn has_unknown_text(&self) -> bool {
+        let is_unknown = |(key, value): (Node<'_>, Node<'_>)| {
+            let Some(text) = value.as_str().filter(|text| !text.is_empty()) else {
+                return false;
+            };
+            let mut sent = self.response.target.url.query_pairs();
+            !is_among(key.name(), words::LABEL_FIELDS) && !sent.any(|(_, echo)| echo == text)
+        };
+        let mut members = self.objects.iter().flat_map(|object| object.members());
+        members.any(is_unknown)
+    }
+
+    /// Whether a reply that is no page leads on, or counts more things than any of its parts holds.
+    fn says_that_a_part_is_missing(&self, body: Node<'_>, lead: &Lead, scheme: &Scheme) -> bool {
+        let lengths = body.members().map(|(_, part)| match part.kind() {
+            // Some APIs key their items by id.
+            Kind::Object if scheme.has_pages => part.members().count(),
+            _ => part.elements().count(),
+        });
+        let longest = lengths.max().unwrap_or(0) as u64;
+        let is_priced = self.field(words::PRICE_FIELDS).is_some();
+        let total = self.parsed::<u64>(words::TOTAL_FIELDS);
+        longest > 0 && (lead.goes_on() || (total > Some(longest) && !is_priced))
+    }
+
+    /// The total in a header such as `Content-Range: items 0-19/230`.
+    fn total_of_range(&self) -> Option<u64> {
+        let (range, total) = self.response.header("content-range")?.rsplit_once('/')?;
+        total.parse().ok().filter(|_| !range.starts_with("bytes"))
     }
 
     fn lead(&self, body: Node<'_>, scheme: &Scheme) -> Lead {

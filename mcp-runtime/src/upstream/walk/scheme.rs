@@ -28,6 +28,8 @@ pub(crate) struct Scheme {
     pub has_pages: bool,
     /// Whether each reply but the last is promised to say that there is more.
     pub announces_more: bool,
+    /// Whether that promise names a field. One of a `Link` header is often made for a whole API.
+    pub announces_in_body: bool,
 }
 
 /// Where in a reply the items are, as the names that lead to them.

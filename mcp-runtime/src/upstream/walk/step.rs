@@ -29,6 +29,8 @@ pub(super) struct Step<'a> {
     reading: &'a Reading,
     /// How many items at the start of the reply were given before.
     pub old: usize,
+    /// Whether the reply was expected to begin with such items.
+    was_to_overlap: bool,
     /// The state after this reply, which still holds this reply's request.
     pub state: State,
 }
@@ -75,6 +77,7 @@ impl<'a> Step<'a> {
             locator,
             reading,
             old,
+            was_to_overlap: here.overlap > 0,
             state,
         }
     }
@@ -135,9 +138,11 @@ impl<'a> Step<'a> {
         let is_last_page = way == Way::Pages
             && !self.state.is_short_of_total()
             && self.reading.page_count.is_some_and(|count| number >= count);
-        // On a first page, `total` may be only the length of that page.
-        let is_total_proven =
-            state.has_moved() || !self.has_new_items() || !could_be_cut(length, size);
+        // A total that is the length of its page may be no more than that.
+        let is_total_proven = match self.reading.total {
+            Some(total) => total != length && Some(total) == state.total,
+            None => state.has_moved() || !self.has_new_items(),
+        };
         let has_ended = is_last_page || (self.state.has_met_total() && is_total_proven);
         if has_ended && self.reading.lead != Lead::More {
             return end(state);
@@ -191,21 +196,29 @@ impl<'a> Step<'a> {
             way: Way::After,
             ..self.state.clone()
         };
-        let has_stepped = self.state.way == Way::After;
+        let scheme = self.locator.scheme;
         let reading = self.reading;
-        if has_stepped && !self.has_new_items() {
-            let is_tail_alone = reading.marks.len() == 1 && reading.lead == Lead::Silent;
-            return match is_tail_alone {
-                true => end(&self.state),
-                false => self.give_up(Doubt::Stuck),
-            };
+        if self.state.way == Way::After && !self.has_new_items() {
+            match (&reading.lead, &reading.marks[..], self.was_to_overlap) {
+                (Lead::Silent, [], false) => return end(&self.state),
+                (Lead::Silent, [only], true) if self.state.tail == Some(*only) => {}
+                _ => return self.give_up(Doubt::Stuck),
+            }
         }
         match (&reading.lead, &reading.last_id, &reading.second_last_id) {
             (Lead::More, Some(id), _) => next.set(parameter, id),
+            _ if reading.lead != Lead::Silent || scheme.announces_in_body => return self.stop(),
             // Nothing says that the parameter takes an id, so the next page must prove it.
-            (Lead::Silent, _, Some(id)) if !self.locator.scheme.announces_more => {
+            (_, _, Some(id)) => {
                 next.set(parameter, id);
                 next.overlap = 1;
+            }
+            // The API may have hidden the rest of this page, so the widest page after it is read.
+            (_, Some(id), None) => {
+                next.set(parameter, id);
+                if let Some(size) = &scheme.size {
+                    next.set(&size.parameter, size.most);
+                }
             }
             _ => return self.stop(),
         }
@@ -222,7 +235,16 @@ impl<'a> Step<'a> {
                     .counter
                     .as_ref()
                     .is_none_or(|counter| counter.is_vague));
+        // The operation takes a token, and the reply has some text that may be it.
+        let may_have_token = self.reading.has_unknown_text
+            && self.state.way == Way::Unknown
+            && scheme.token.is_some()
+            && scheme.find_token.is_none()
+            && !scheme.announces_in_body;
         match self.reading.lead {
+            Lead::Silent if may_have_token && !self.state.is_short_of_total() => {
+                Next::Truncated(Doubt::Full)
+            }
             Lead::Link(_) | Lead::Token(..) => Next::Truncated(Doubt::Link),
             Lead::More => Next::Truncated(Doubt::Unreachable),
             Lead::Silent if !is_silence_the_end => self.give_up(Doubt::Full),
@@ -342,9 +364,15 @@ pub(super) fn could_be_cut(length: u64, size: Option<u64>) -> bool {
 
 /// The walk cannot go on. That is its end if the last page shows it, and a doubt if not.
 pub(super) fn give_up(locator: &Locator<'_>, state: &State, doubt: Doubt) -> Next<State> {
+    let size = locator.size(state);
     let may_go_on = match state.has_moved() {
         true => state.has_holes || state.shortfall == 0,
-        false => could_be_cut(state.widest, locator.size(state)),
+        // The promised link is missing, and the parameter may well take a token and no id.
+        false if state.way == Way::After && locator.scheme.announces_more => {
+            state.widest >= size.unwrap_or(SMALLEST_CAP)
+        }
+        // An API that ignores the request for a second page shows nothing by the first one's length.
+        false => (doubt == Doubt::Stuck && state.widest > 0) || could_be_cut(state.widest, size),
     };
     match end(state) {
         Next::End if may_go_on && !state.has_met_total() => Next::Truncated(doubt),

@@ -81,13 +81,38 @@ const LIST_FIELDS: Words = &[
     "resources",
 ];
 /// Lists that stand beside the items.
-const OTHER_LIST_FIELDS: Words = &["links", "link", "errors", "warnings", "messages", "schemas"];
+const OTHER_LIST_FIELDS: Words = &[
+    "links",
+    "link",
+    "errors",
+    "warnings",
+    "warningmessages",
+    "messages",
+    "schemas",
+];
 /// Objects in a reply that may hold the page.
 pub(crate) const WRAPPERS: Words = &["data", "result", "response", "embedded", "hits"];
 /// Each tells an item from all the others of its list.
 pub(crate) const ID_FIELDS: Words = &["id", "uuid", "guid", "sid", "uid"];
 /// With the ids, these show that an object is one thing, and not a page of things.
 const NAME_FIELDS: Words = &["name", "title", "sha", "slug", "key"];
+/// Text beside a list that is known to be no token.
+pub(crate) const LABEL_FIELDS: Words = &[
+    "apiversion",
+    "code",
+    "etag",
+    "href",
+    "kind",
+    "message",
+    "object",
+    "odatacontext",
+    "requestid",
+    "status",
+    "type",
+    "url",
+];
+/// Beside one of these, a `total` is a sum of money.
+pub(crate) const PRICE_FIELDS: Words = &["currency", "currencycode", "subtotal", "tax", "discount"];
 pub(crate) const ERROR_FIELDS: Words = &["error", "errors", "message", "detail"];
 /// Each holds a token, a page's number or a URL.
 pub(crate) const NEXT_FIELDS: Words = &[
@@ -99,6 +124,7 @@ pub(crate) const NEXT_FIELDS: Words = &[
     "nextpageuri",
     "nextpageurl",
     "nextpagelink",
+    "nextrecordsurl",
     "nexturl",
     "nexturi",
     "nexthref",
@@ -109,10 +135,18 @@ pub(crate) const NEXT_FIELDS: Words = &[
     "next",
     "endcursor",
     "continuationtoken",
+    "mscontinuation",
     "continue",
 ];
 pub(crate) const URL_FIELDS: Words = &["href", "url", "link", "uri"];
-pub(crate) const MORE_FIELDS: Words = &["hasmore", "hasnext", "hasnextpage", "moreresults", "more"];
+pub(crate) const MORE_FIELDS: Words = &[
+    "hasmore",
+    "hasnext",
+    "hasnextpage",
+    "moreresults",
+    "more",
+    "istruncated",
+];
 pub(crate) const LAST_FIELDS: Words = &["islast", "islastpage", "last"];
 pub(crate) const TOTAL_FIELDS: Words = &[
     "total",

@@ -137,10 +137,6 @@ fn models() -> impl Strategy<Value = Model> {
         let (unpaged_size, is_stuck, hides, total, past_the_end) = quirks;
         let is_counted = matches!(moves, Moves::Pages { .. } | Moves::Offset { .. });
         let is_usual = !["seek", "first", "from"].contains(&parameter);
-        let moves = match moves {
-            Moves::Offset { first } if parameter.starts_with("page") => Moves::Pages { first },
-            moves => moves,
-        };
         // An API's own `limit` that stays an argument would take the place of the tool's.
         let size_parameter = match size_parameter {
             Some("limit") if !is_usual || described == Described::AsOneItem => Some("per_page"),
@@ -154,7 +150,7 @@ fn models() -> impl Strategy<Value = Model> {
             size_parameter,
             default_size,
             cap,
-            unpaged_size: unpaged_size.filter(|_| is_counted && cap >= 10),
+            unpaged_size: unpaged_size.filter(|_| is_counted),
             is_stuck,
             hides,
             leads,
@@ -182,46 +178,60 @@ impl Model {
             || (self.has_usual_name() && self.moves != Moves::Path)
     }
 
+    fn is_counted(&self) -> bool {
+        matches!(self.moves, Moves::Pages { .. } | Moves::Offset { .. })
+    }
+
+    fn has_usual_size(&self) -> bool {
+        matches!(self.size_parameter, Some("per_page" | "limit"))
+            && self.described != Described::WithoutParameters
+    }
+
     fn says_that_there_is_more(&self) -> bool {
+        let has_true_total = matches!(self.total, Total::Field | Total::Header | Total::Unfiltered);
         match self.leads {
-            Leads::Not => matches!(self.total, Total::Field | Total::Header | Total::Unfiltered),
-            // Beside a field of unknown meaning, `total` may as well be a price.
-            Leads::Value("resume") => self.total == Total::Header,
+            Leads::Not => has_true_total,
+            // A field of unknown name is a sign only if the operation is known to take a token.
+            Leads::Value("resume") => has_true_total || self.has_usual_name(),
             _ => true,
         }
     }
 
-    /// Whether any client could tell this list from one that is shorter, within the limits that the
-    /// manual states. The others are left out.
-    fn can_be_known(&self) -> bool {
-        let is_filtered = self.hides != Hides::Nothing;
-        let is_counted = matches!(self.moves, Moves::Pages { .. } | Moves::Offset { .. });
-        let can_be_counted = is_counted && self.has_usual_name() && !self.is_stuck;
-        let has_usual_size = matches!(self.size_parameter, Some("per_page" | "limit"))
-            && self.described != Described::WithoutParameters;
-        // A first page of under 10 items, with no way to a second, is taken for the whole list.
-        let shows_a_full_page = (self.has_usual_name() || has_usual_size)
-            && self.cap >= 10
-            && !is_filtered
-            && self.described != Described::WithFalseLink;
-        let is_hole_too_long = matches!(self.hides, Hides::Range(..)) && self.cap < 10;
-        // A first page that has just the size that was asked for is taken to have honoured it.
-        if let Some(size) = self.unpaged_size
-            && (LIMITS.contains(&self.window(0, size).len())
-                || self.window(0, size).len() == self.cap)
-        {
-            return false;
+    /// The items that the described requests can reach, if the replies give no sign of the others.
+    /// They are then those of a list that has only these items, so no client could tell.
+    fn shorter_twin(&self) -> Option<Vec<Value>> {
+        if self.says_that_there_is_more() {
+            return None;
         }
-        // A total is believed unless a second page disproves it.
-        if self.total == Total::OfThePage && !self.says_that_there_is_more() {
-            return can_be_counted && shows_a_full_page;
+        let widest = match self.has_usual_size() {
+            true => self.cap,
+            false => self.default_size.min(self.cap),
+        };
+        let first_page = self.window(0, self.unpaged_size.unwrap_or(widest));
+        let has_false_link = self.described == Described::WithFalseLink;
+        let claims_to_be_whole = self.total == Total::OfThePage || has_false_link;
+        let has_vague_counter = self.parameter == "first"
+            && self.is_walked()
+            && !matches!(
+                self.described,
+                Described::AsText | Described::WithoutParameters
+            );
+        if self.is_stuck && self.has_usual_name() {
+            let is_believed =
+                self.total == Total::OfThePage || (has_false_link && !self.is_counted());
+            return is_believed.then_some(first_page);
         }
-        // A short first page without the link that was promised is the last.
-        let seems_over =
-            self.described == Described::WithFalseLink && (self.cap < 10 || is_filtered);
-        self.says_that_there_is_more()
-            || shows_a_full_page
-            || (can_be_counted && !is_hole_too_long && !seems_over)
+        if self.moves == Moves::LastId && self.has_usual_name() {
+            // No id leads over a run of hidden items that is as long as a page.
+            return match self.hides {
+                Hides::Range(from, to) if to - from >= widest => Some(self.window(0, from)),
+                Hides::AllButOneIn(period) if period > widest => Some(self.window(0, 1)),
+                _ => None,
+            };
+        }
+        let has_way = self.has_usual_name() || (has_vague_counter && !self.is_stuck);
+        let looks_cut = self.has_usual_size() && first_page.len() >= 10 && !claims_to_be_whole;
+        (!has_way && !looks_cut).then_some(first_page)
     }
 
     /// Whether there is a way through the list, and a sign of its end.
@@ -241,7 +251,12 @@ impl Model {
             }
             Moves::Path => true,
         };
+        // One item on a page cannot show that a `page` counts items.
+        let is_misread = matches!(self.moves, Moves::Offset { .. })
+            && self.parameter.starts_with("page")
+            && self.window(0, self.cap).len() < 2;
         has_way
+            && !is_misread
             && self.is_walked()
             && !self.is_stuck
             && self.total != Total::Unfiltered
@@ -277,10 +292,7 @@ async fn no_walk_is_wrong_without_saying_so() {
         ..config
     });
     let limits = prop::collection::vec(select(LIMITS.to_vec()), 1..4);
-    let cases = (
-        models().prop_filter("no client could know", Model::can_be_known),
-        limits,
-    );
+    let cases = (models(), limits);
     let (models, limits): (Vec<_>, Vec<_>) = (0..count)
         .map(|_| cases.new_tree(&mut runner).unwrap().current())
         .unzip();
@@ -296,6 +308,7 @@ async fn no_walk_is_wrong_without_saying_so() {
             false => call_once(&client, &tool).await,
         };
         let fault = match (&walk.doubt, walk.items == model.items()) {
+            (None, false) if model.shorter_twin().as_ref() == Some(&walk.items) => continue,
             (None, false) => "is wrong without a word",
             (Some(_), _) if model.is_well_behaved() => "is truncated without need",
             (doubt, _) => {

@@ -312,37 +312,19 @@ async fn how_an_api_counts_is_found_out_once() {
         total: Total::Field,
         ..PLAIN
     };
-    for (model, extra_requests) in [
-        (
-            Model {
-                leads: Leads::LinkHeader,
-                ..PLAIN
-            },
-            0,
-        ),
-        (
-            Model {
-                echoes: true,
-                ..counted.clone()
-            },
-            0,
-        ),
-        (
-            Model {
-                moves: Moves::Pages { first: 0 },
-                ..counted.clone()
-            },
-            1,
-        ),
-        (counted, 1),
-        (
-            Model {
-                total: Total::Field,
-                ..OFFSET
-            },
-            1,
-        ),
-    ] {
+    let linked = Model {
+        leads: Leads::LinkHeader,
+        ..PLAIN
+    };
+    let from_0 = Model {
+        moves: Moves::Pages { first: 0 },
+        ..counted.clone()
+    };
+    let by_offset = Model {
+        total: Total::Field,
+        ..OFFSET
+    };
+    for (model, extra_requests) in [(linked, 1), (from_0, 2), (counted, 2), (by_offset, 2)] {
         for limit in [7, 100] {
             let (api, client) = serve(std::slice::from_ref(&model)).await;
             let calls = client.pages("list0", json!({"limit": limit})).await.len();
@@ -367,6 +349,127 @@ async fn a_short_list_ends_in_its_first_result() {
             *result.structured(),
             json!({"items": [{"id": 0}, {"id": 1}, {"id": 2}]})
         );
+    }
+}
+
+#[tokio::test]
+async fn a_short_first_page_is_tested_whatever_it_seems_to_say() {
+    let short = Model {
+        length: 40,
+        cap: 3,
+        ..PLAIN
+    };
+    assert_whole(&[
+        Model {
+            total: Total::OfThePage,
+            ..short.clone()
+        },
+        Model {
+            described: Described::WithFalseLink,
+            ..short.clone()
+        },
+        Model {
+            unpaged_size: Some(30),
+            leads: Leads::LinkHeader,
+            ..short.clone()
+        },
+        Model {
+            unpaged_size: Some(30),
+            length: 60,
+            leads: Leads::Url("next"),
+            ..OFFSET
+        },
+    ])
+    .await;
+    assert_truncated(
+        Model {
+            is_stuck: true,
+            ..short
+        },
+        3,
+        "did not move on",
+    )
+    .await;
+    let small_default = Model {
+        parameter: "seek",
+        default_size: 5,
+        ..PLAIN
+    };
+    assert_truncated(small_default, 5, "only the first page").await;
+}
+
+/// With the newest item first, as Discord has it, `after` leads back to the start of the list.
+#[tokio::test]
+async fn an_id_that_leads_backwards_is_not_the_end() {
+    let api = Api::start(|seen| {
+        let newer = seen.number("after").map_or(0, |id| id + 1)..9;
+        let items = newer.rev().take(3).map(|id| json!({"id": id}));
+        Json(Vec::from_iter(items)).into_response()
+    })
+    .await;
+    let client = api.connect(listing(&[("after", "string")], None)).await;
+    let walk = Walk::of(&client, "list", json!({}), &[100]).await;
+    assert_eq!(walk.items.len(), 3);
+    assert!(walk.doubt.unwrap().contains("did not move on"));
+}
+
+/// OData's `$top` limits the whole list, and each link has what is left of it.
+#[tokio::test]
+async fn top_is_not_taken_for_the_size_of_a_page() {
+    let api = Api::start(|seen| {
+        let start = seen.number("$skiptoken").unwrap_or(0);
+        let left = seen.number("$top").unwrap_or(1_000);
+        let mut body = json!({"value": PLAIN.window(start, left.min(20))});
+        if left > 20 && start + 20 < PLAIN.length {
+            let link = format!("/items?$skiptoken={}&$top={}", start + 20, left - 20);
+            body["@odata.nextLink"] = link.into();
+        }
+        Json(body).into_response()
+    })
+    .await;
+    let fields = json!({"value": {"type": "array"}, "@odata.nextLink": {}});
+    let client = api
+        .connect(listing(&[("$top", "integer")], Some(fields)))
+        .await;
+    for limits in LIMITS {
+        let walk = Walk::of(&client, "list", json!({}), limits).await;
+        assert_eq!((walk.items, walk.doubt), (PLAIN.items(), None));
+    }
+}
+
+#[tokio::test]
+async fn a_part_is_marked_however_its_reply_shows_the_rest() {
+    let no_sign = ("x-served-by", "a");
+    for (header, body, is_part) in [
+        (("content-range", "0-1/230"), json!([1, 2]), true),
+        (("content-range", "0-1/2"), json!([1, 2]), false),
+        (("x-ms-continuation", "a"), json!({"Documents": [1]}), true),
+        (
+            no_sign,
+            json!({"records": [1], "nextRecordsUrl": "http://elsewhere.invalid/2"}),
+            true,
+        ),
+        (
+            no_sign,
+            json!({"rows": [1], "total": 9, "resume": "a"}),
+            true,
+        ),
+        (
+            no_sign,
+            json!({"issues": [1], "components": [2], "paging": {"total": 9}}),
+            true,
+        ),
+        (
+            no_sign,
+            json!({"lines": [1], "total": 999, "currency": "EUR"}),
+            false,
+        ),
+    ] {
+        let reply = body.clone();
+        let api = Api::start(move |_| ([header], Json(reply.clone())).into_response()).await;
+        let client = api.connect(listing(&[], Some(json!({})))).await;
+        let result = client.call("list", json!({})).await;
+        assert_eq!(result.structured()["truncated"] == true, is_part, "{body}");
     }
 }
 
