@@ -42,7 +42,9 @@ pub(super) fn add_type_range(schema: &mut Keywords) {
     let Some((lowest, highest)) = text(schema, "format").and_then(range_of) else {
         return;
     };
-    schema.shift_remove("format");
+    if text(schema, "format") != Some("float") {
+        schema.shift_remove("format");
+    }
     let bound = |schema: &Keywords, keyword| schema.get(keyword).and_then(Value::as_f64);
     if bound(schema, "minimum").is_none_or(|own| Some(own) <= lowest.as_f64())
         && bound(schema, "maximum").is_none_or(|own| Some(own) >= highest.as_f64())

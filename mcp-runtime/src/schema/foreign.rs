@@ -67,10 +67,22 @@ pub(super) fn enforced_format(format: &str) -> Option<&'static str> {
     }
 }
 
-/// Whether `text` names a zone where its format has none. Some types would drop it without a word.
-pub(super) fn has_unwanted_zone(format: &str, text: &str) -> bool {
-    let time = text.find([':', 'T']).map_or("", |start| &text[start..]);
-    matches!(format, LOCAL_DATE_TIME | LOCAL_TIME) && time.contains(['Z', 'z', '+', '-', '['])
+/// Whether `text` has a zone, a time or a date where its format has none. Some types would drop
+/// that part without a word.
+pub(super) fn has_unwanted_part(format: &str, text: &str) -> bool {
+    let has_zone = |time: &str| time.contains(['Z', 'z', '+', '-', '[']);
+    match format {
+        "date" => text.contains([':', '[']) || has_time_designator(text),
+        LOCAL_TIME => has_zone(text) || has_time_designator(text),
+        LOCAL_DATE_TIME => (text.find([':', 'T'])).is_some_and(|start| has_zone(&text[start..])),
+        _ => false,
+    }
+}
+
+/// Whether a `T` stands between a date and a time.
+fn has_time_designator(text: &str) -> bool {
+    let mut triples = text.as_bytes().windows(3);
+    triples.any(|bytes| matches!(bytes, [b'0'..=b'9', b'T' | b't', b'0'..=b'9']))
 }
 
 /// Says in words the formats that Rust's types do not keep to in a result, which a client would

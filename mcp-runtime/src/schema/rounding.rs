@@ -77,10 +77,19 @@ fn doubt(value: Node<'_>, forms: &Forms<'_>) -> Option<&'static str> {
         let is_unsure = is_rounded || (value.kind() == Kind::Float && is_long(as_sent(value)?));
         return is_unsure.then_some(ROUNDED_DECIMAL);
     }
-    // A float is rounded by its nature, and so is a number that is spelled as one in untyped JSON.
-    let may_be_integer = forms.declare(Types::INTEGER)
-        || (value.kind() == Kind::Integer && !forms.declare(Types::NUMBER));
-    (is_rounded && may_be_integer).then_some(ROUNDED_INTEGER)
+    if forms.declare(Types::INTEGER) {
+        return is_rounded.then_some(ROUNDED_INTEGER);
+    }
+    // A float is rounded by its nature. Any other `number` may be an id, as it is in TypeScript.
+    if value.kind() == Kind::Float || forms.iter().any(|rule| rule.is_float) {
+        return None;
+    }
+    let text = value.text();
+    let fits_json_value = text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok();
+    if !fits_json_value && !forms.declare(Types::NUMBER) {
+        return Some(ROUNDED_DECIMAL);
+    }
+    is_rounded.then_some(ROUNDED_INTEGER)
 }
 
 /// Valid arguments with each decimal as a string, since serde would read a number through a float.

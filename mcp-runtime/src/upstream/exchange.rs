@@ -21,7 +21,7 @@ use super::{
     template::Pair,
     token_cache::Token,
 };
-use crate::handler::context::CallContext;
+use crate::handler::context::{CallContext, current};
 
 /// A longer error page is dropped whole, because cutting it could leave half of a secret.
 const MAX_ERROR_BODY_BYTES: usize = 1024 * 1024;
@@ -140,17 +140,19 @@ impl Exchange<'_> {
         client: &reqwest::Client,
         request: reqwest::Request,
     ) -> reqwest::Result<reqwest::Response> {
-        let Some(call) = self.call.filter(|_| self.is_write) else {
+        // A handler runs again also after a request that it sent with `send_outside_call`.
+        let call = self.call.map(CallContext::running).or_else(current::call);
+        let Some(call) = call.filter(|_| self.is_write) else {
             return client.execute(request).await;
         };
-        call.count_write();
+        call.writes().add();
         let outcome = client.execute(request).await;
         let changed_nothing = match &outcome {
             Ok(reply) => matches!(Effect::after(reply.status()), Effect::None),
             Err(error) => error.is_connect(),
         };
         if changed_nothing {
-            call.discount_write();
+            call.writes().take_back();
         }
         outcome
     }

@@ -9,9 +9,16 @@ use super::{Api, COMMAND, description, parameter};
 
 #[tokio::test]
 async fn a_rounded_id_is_refused_and_the_operator_is_warned_of_a_large_one() {
+    // An API that is written in TypeScript declares its ids as numbers.
+    for id_type in ["integer", "number"] {
+        check_ids_of(id_type).await;
+    }
+}
+
+async fn check_ids_of(id_type: &str) {
     let api = Api::answering(200, "application/json", r#"{"id": 725653563933458433}"#).await;
     let operation =
-        json!({"operationId": "read", "parameters": [parameter("path", "id", "integer")]});
+        json!({"operationId": "read", "parameters": [parameter("path", "id", id_type)]});
     let described = description(json!({"/posts/{id}": {"get": operation}}));
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("api.json");

@@ -22,7 +22,9 @@ mod records {
     async fn find(
         _record_ids: Option<Vec<u64>>,
         _filter: Option<Value>,
+        _number: Option<serde_json::Number>,
         _distance: Option<f64>,
+        _height: Option<f32>,
         _cursor: Option<u8>,
         _limit: u64,
     ) -> Page<u8, u8> {
@@ -57,6 +59,7 @@ async fn it_is_refused_wherever_an_integer_may_stand() {
     for (arguments, path) in [
         (json!({"record_ids": [1, ROUNDED]}), "record_ids[1]"),
         (json!({"recordIds": ROUNDED}), "recordIds"),
+        (json!({"number": ROUNDED}), "number"),
         (
             json!({"filter": {"id": {"in": [ROUNDED]}}}),
             "filter.id.in[0]",
@@ -65,7 +68,7 @@ async fn it_is_refused_wherever_an_integer_may_stand() {
         client.call("find", arguments).await.expect_invalid(path);
     }
     for arguments in [
-        json!({"distance": ROUNDED}),
+        json!({"distance": ROUNDED, "height": ROUNDED, "number": 1e30}),
         json!({"filter": {"mass": 1e30, "note": format!(", {ROUNDED}")}}),
         json!({"limit": ROUNDED}),
         json!({"recordIds": [ROUNDED.to_string()], "limit": "5"}),

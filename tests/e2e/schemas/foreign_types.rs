@@ -212,6 +212,21 @@ async fn a_zone_on_a_local_time_is_refused_with_the_form_and_never_dropped() {
 }
 
 #[tokio::test]
+async fn a_whole_moment_is_not_cut_down_to_a_date_or_a_time() {
+    let client = Client::in_memory(mirror::server()).connect().await;
+    for field in ["chrono_date", "jiff_date", "chrono_time", "jiff_time"] {
+        for moment in [
+            "2024-01-01T23:00:00-08:00",
+            "2024-01-01 23:00",
+            "20240101T23",
+        ] {
+            let result = client.call("reflect", json!({field: moment})).await;
+            result.expect_invalid(field);
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_macros_of_serde_with_work_above_and_below() {
     let client = Client::in_memory(mirror::server()).connect().await;
     for name in ["above", "below"] {

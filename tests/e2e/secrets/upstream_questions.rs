@@ -31,14 +31,17 @@ mod shop {
         then: String,
     ) -> ToolResult<()> {
         let request = match first.as_str() {
-            "post" => apis.plain.post("/orders"),
+            "post" | "outside" => apis.plain.post("/orders"),
             "delete" => apis.plain.delete("/orders"),
             "conflict" => apis.plain.post("/conflict"),
             "search" => apis.plain.post("/search").idempotent(true),
             "token" => apis.fetching.get("/orders"),
             _ => apis.plain.get("/orders"),
         };
-        let _ = request.send(&call).await;
+        let _ = match first.as_str() {
+            "outside" => request.send_outside_call().await,
+            _ => request.send(&call).await,
+        };
         match then.as_str() {
             "url" => {
                 return Err(ToolError::url_required(
@@ -127,6 +130,7 @@ async fn a_write_before_a_question_is_sent_once_and_the_author_is_told() {
         (Era::Modern, "post", "question"),
         (Era::Legacy, "post", "question"),
         (Era::Modern, "delete", "question"),
+        (Era::Modern, "outside", "question"),
         (Era::Modern, "post", "url"),
         (Era::Modern, "post", "task"),
     ] {

@@ -4,7 +4,7 @@ use std::{
     any::Any,
     collections::HashMap,
     fmt,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, atomic::AtomicUsize},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use serde_json::Value;
@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Answers, Caller, ClientInfo, CredentialStatus, Credentials, Era, LogLevel, Request,
-    ask::Dialogue, current::RunningCall,
+    ask::Dialogue, current::RunningCall, writes::Writes,
 };
 use crate::{handler::tool::ModuleData, mask::Masker};
 
@@ -58,8 +58,8 @@ pub(super) struct Inner {
     /// The checkpoint that this run saved last.
     pub saved: Mutex<Option<String>>,
     pub may_become_task: OnceLock<()>,
-    /// How many writes this run has sent since its last checkpoint.
-    pub writes: AtomicUsize,
+    /// Those of this run, since its last checkpoint.
+    pub writes: Writes,
 }
 
 /// Made when a call gets its first secret.
@@ -87,6 +87,10 @@ impl RunningCall for Inner {
     fn is_remote(&self) -> bool {
         self.services.has_remote_callers
     }
+
+    fn writes(&self) -> &Writes {
+        &self.writes
+    }
 }
 
 impl CallContext {
@@ -110,7 +114,7 @@ impl CallContext {
             provided: Mutex::default(),
             saved: Mutex::default(),
             may_become_task: OnceLock::new(),
-            writes: AtomicUsize::new(0),
+            writes: Writes::default(),
         }))
     }
 

@@ -4,6 +4,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use super::writes::Writes;
 use crate::mask::Masker;
 
 /// What code that has no context may know of a call.
@@ -14,6 +15,7 @@ pub(crate) trait RunningCall: Send + Sync {
     fn request_id(&self) -> Option<&str>;
     /// Whether callers come over the network.
     fn is_remote(&self) -> bool;
+    fn writes(&self) -> &Writes;
 }
 
 tokio::task_local! {

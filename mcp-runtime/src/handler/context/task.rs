@@ -48,7 +48,7 @@ impl CallContext {
             let (stored, is_stored) = oneshot::channel();
             let _ = task.save.send((json.clone(), stored)).await;
             (is_stored.await).map_err(|_| ToolError::new("the task has ended"))?;
-            self.forget_writes();
+            self.0.writes.clear();
         }
         *self.0.saved.lock().unwrap_or_else(PoisonError::into_inner) = Some(json);
         Ok(())

@@ -6,6 +6,7 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::Finite;
 use crate::{handler::context::current, mask::Masker};
 
 type BoxError = Box<dyn Error + Send + Sync>;
@@ -117,9 +118,11 @@ impl ToolError {
     /// Adds details, which follow the message as JSON in a text block of their own.
     #[must_use]
     pub fn details(mut self, details: impl Serialize) -> Self {
-        self.0.details = Some(serde_json::to_value(details).unwrap_or_else(|error| {
-            Value::String(format!("the details could not be serialized: {error}"))
-        }));
+        self.0.details = Some(
+            serde_json::to_value(Finite(&details)).unwrap_or_else(|error| {
+                Value::String(format!("the details could not be serialized: {error}"))
+            }),
+        );
         self
     }
 

@@ -265,14 +265,14 @@ impl<'a> Rewriter<'a> {
             && self.leniency.decode.is_some()
             && checks.any(|(_, check)| matches!(check, Check::Format(_)))
             && !self.takes(value, declared)?
-            && !self.has_unwanted_zone(value, declared))
+            && !self.has_unwanted_part(value, declared))
     }
 
-    fn has_unwanted_zone(&self, string: Node<'_>, declared: &Forms<'a>) -> bool {
+    fn has_unwanted_part(&self, string: Node<'_>, declared: &Forms<'a>) -> bool {
         let text = string.as_str().unwrap_or_default();
         declared.ids().iter().any(|&id| {
             let format = self.rules.source(id).1["format"].as_str();
-            format.is_some_and(|format| foreign::has_unwanted_zone(format, &text))
+            format.is_some_and(|format| foreign::has_unwanted_part(format, &text))
         })
     }
 }

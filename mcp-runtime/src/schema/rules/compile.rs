@@ -266,6 +266,7 @@ impl<'a> Compiler<'a> {
             rule.checks.push(("uniqueItems", Check::Unique));
         }
         rule.may_be_empty = may_be_empty(site, &rule.checks);
+        rule.is_float = matches!(site.text("format"), Some("float" | "double"));
         if self.origin == Origin::Derived {
             rule.is_decimal = site.text("format") == Some(foreign::DECIMAL);
             if rule.is_decimal || (rule.declares(Types::STRING) && rule.choices.is_empty()) {

@@ -110,6 +110,8 @@ pub(super) struct Rule {
     pub types: Option<Types>,
     /// It describes a decimal type, which takes a number or a string of its digits.
     pub is_decimal: bool,
+    /// It describes a float, and not just any number.
+    pub is_float: bool,
     /// From `const`, then from `enum`, each with its keyword.
     pub choices: Vec<(&'static str, Choices)>,
     /// The other demands on the value itself, each with its keyword.
