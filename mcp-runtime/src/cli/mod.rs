@@ -17,6 +17,7 @@ use clap::{ArgMatches, Command};
 use serde_json::Value;
 
 use crate::{
+    call::settings::Exposure,
     client::{Options, Tracker},
     commands::{self, CommandError, Verdict, call, list, progress, questions},
     wire::Method,
@@ -72,7 +73,8 @@ fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
             if subcommand == "call" && questions::can_be_asked() {
                 client.answers.elicitation = Some(Arc::new(questions::ask));
             }
-            let server = target::reach(options, Stderr::KeepForErrors, client).await?;
+            let server =
+                target::reach(options, Stderr::KeepForErrors, Exposure::Local, client).await?;
             let verdict = inspect(subcommand, options, &server).await;
             server.leave().await;
             verdict

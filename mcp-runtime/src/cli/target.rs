@@ -12,6 +12,7 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, value_parser};
 use serde_json::Value;
 
 use crate::{
+    call::settings::Exposure,
     client::{ConnectError, Connection, Event, Options, Process, Remote, Target},
     commands::{CommandError, list::Others, terminal},
     handler::context::Era,
@@ -79,6 +80,7 @@ pub(super) struct Reached {
 pub(super) async fn reach(
     matches: &ArgMatches,
     stderr: Stderr,
+    exposure: Exposure,
     options: Options,
 ) -> Result<Reached, CommandError> {
     let last_lines = Arc::new(Mutex::new(VecDeque::new()));
@@ -107,7 +109,7 @@ pub(super) async fn reach(
                 .await
         }
         None => {
-            Target::Command(&|| child(matches, stderr))
+            Target::Command(&|| child(matches, stderr, exposure))
                 .connect(&options)
                 .await
         }
@@ -207,12 +209,15 @@ fn headers(matches: &ArgMatches) -> Result<Vec<(String, String)>, &'static str> 
     bearer.iter().chain(given).map(parse).collect()
 }
 
-fn child(matches: &ArgMatches, stderr: Stderr) -> std::process::Command {
+fn child(matches: &ArgMatches, stderr: Stderr, exposure: Exposure) -> std::process::Command {
     let mut words = matches.get_many::<OsString>("command").unwrap_or_default();
     let mut command = std::process::Command::new(words.next().cloned().unwrap_or_default());
     command.args(words);
     for key in PROXY_KEYS {
         command.env_remove(key).env_remove(format!("{key}_FILE"));
+    }
+    if exposure == Exposure::Network {
+        command.env("MCP_REMOTE_CALLERS", "true");
     }
     if stderr == Stderr::KeepForErrors {
         command.stderr(Stdio::piped());

@@ -63,7 +63,8 @@ impl ServerSpec {
         let services = Services {
             masker: reader.masker().clone(),
             credentials: self.credentials,
-            has_remote_callers: exposure == Exposure::Network,
+            has_remote_callers: reader.flag("MCP_REMOTE_CALLERS").unwrap_or(false)
+                || exposure == Exposure::Network,
         };
         let has_handle =
             has_start_hooks || handles.iter().any(|(handle, ..)| handle.is_handed_out());

@@ -108,6 +108,14 @@ pub(super) enum Binding {
 }
 
 impl TransportSettings {
+    #[cfg(feature = "cli")]
+    pub(crate) fn exposure(&self) -> Exposure {
+        match self.binding {
+            Binding::Stdio => Exposure::Local,
+            Binding::Http(_) => Exposure::Network,
+        }
+    }
+
     /// `None` means that the reader has recorded a problem.
     pub(crate) fn read(
         kind: Transport,

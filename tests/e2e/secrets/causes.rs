@@ -37,6 +37,15 @@ async fn a_remote_caller_gets_only_the_errors_own_message() {
 }
 
 #[tokio::test]
+async fn a_caller_of_a_guard_on_http_is_remote_too() {
+    let guard = Client::http(env!("CARGO_BIN_EXE_command-fixture")).env("LEAK_SECRET", TOKEN);
+    let client = guard.arg("guard").arg("--").arg(FIXTURE).connect().await;
+    for text in failures(&client).await {
+        assert!(!text.contains("SELECT"), "{text}");
+    }
+}
+
+#[tokio::test]
 async fn a_local_caller_gets_the_causes_too() {
     let server = Client::stdio(FIXTURE).env("LEAK_SECRET", TOKEN);
     for text in failures(&server.connect().await).await {

@@ -80,7 +80,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
         if let Some(keeper) = &keeper {
             keeper.start().await?;
         }
-        let mut target = target::reach(matches, Stderr::PassThrough, options).await?;
+        let exposure = settings.exposure();
+        let mut target = target::reach(matches, Stderr::PassThrough, exposure, options).await?;
         let proxy = stand_in(&target, policy, keeper).await?;
         let mut serving = Box::pin(transport::serve(Arc::new(proxy), settings));
         tokio::select! {
