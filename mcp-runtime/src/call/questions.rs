@@ -45,12 +45,23 @@ struct RequestState {
     answers: Answers,
     /// The digest of each open question.
     asked: BTreeMap<String, String>,
+    #[serde(flatten)]
+    call: CallId,
+}
+
+/// What lets a call write only once. All the states of one call have the same, so that a round which
+/// is sent twice does not make two calls of it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct CallId {
     /// Tells two equal calls apart, since each may write once.
     #[serde(default)]
-    nonce: u64,
-    /// Names the record in the store without which a write does not run with this state.
+    pub nonce: u64,
+    /// Names the record in the store without which the write does not run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    ticket: Option<String>,
+    pub ticket: Option<String>,
+    /// In place of a ticket, the memory store that knows whether the write ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<u64>,
 }
 
 /// How a run of a task ends when it has questions. Its record holds them, in place of the client.
@@ -141,12 +152,8 @@ pub(super) fn resume(call: &Call<'_>, arguments: &str) -> Result<u32, Refusal> {
     Ok(state.round)
 }
 
-pub(super) fn ticket_of(
-    call: &Call<'_>,
-    sealed: &str,
-    arguments: &str,
-) -> Result<Option<String>, Refusal> {
-    Ok(open_state(call, sealed, arguments)?.ticket)
+pub(super) fn call_id(call: &Call<'_>, sealed: &str, arguments: &str) -> Result<CallId, Refusal> {
+    Ok(open_state(call, sealed, arguments)?.call)
 }
 
 fn open_state(call: &Call<'_>, sealed: &str, arguments: &str) -> Result<RequestState, Refusal> {
@@ -185,7 +192,7 @@ pub(super) fn interrupt(
 
 /// Fails if the handler has sent a write, which its next run would send again.
 fn refuse_second_run(call: &Call<'_>, what_it_did: &str) -> Result<(), Failure> {
-    if call.entry.read_only || !call.context.has_written() {
+    if call.entry.read_only || call.context.running().writes().is_empty() {
         return Ok(());
     }
     let name = &call.entry.name;
@@ -290,19 +297,13 @@ fn input_required(
     round: u32,
     arguments: &str,
 ) -> Value {
-    let nonce = getrandom::u64().unwrap_or_default();
     let expires = now() + STATE_LIFETIME.as_secs();
-    // Replicas that each have a memory store could not see one another's tickets.
-    let needs_ticket =
-        call.shared.store.is_durable && !call.entry.read_only && call.context.era() == Era::Modern;
-    let new_ticket = || format!("{expires:x}-{nonce:x}");
     let mut state = RequestState {
         expires,
         round,
         answers,
         asked: BTreeMap::new(),
-        nonce,
-        ticket: needs_ticket.then(|| call.issued_ticket.get_or_init(new_ticket).clone()),
+        call: earlier_id(call, arguments).unwrap_or_else(|| new_id(call, expires)),
     };
     let mut requests = Map::new();
     for question in questions {
@@ -315,6 +316,28 @@ fn input_required(
         "requestState": state.seal(&call.shared.settings.keys.state, &binding(call, arguments)),
     });
     call.shared.stamp(call.context.era(), result)
+}
+
+/// The id in the state that this request came with, if that guards a write.
+fn earlier_id(call: &Call<'_>, arguments: &str) -> Option<CallId> {
+    let sealed = call.context.request().resume.as_ref()?.state.as_deref()?;
+    let id = call_id(call, sealed, arguments).ok()?;
+    (id.ticket.is_some() || id.memory.is_some()).then_some(id)
+}
+
+fn new_id(call: &Call<'_>, expires: u64) -> CallId {
+    let mut id = CallId {
+        nonce: getrandom::u64().unwrap_or_default(),
+        ..CallId::default()
+    };
+    if !call.entry.read_only && call.context.era() == Era::Modern {
+        id.memory = call.shared.store.memory_id;
+        if id.memory.is_none() {
+            let new_ticket = || format!("{expires:x}-{:x}", id.nonce);
+            id.ticket = Some(call.issued_ticket.get_or_init(new_ticket).clone());
+        }
+    }
+    id
 }
 
 fn binding(call: &Call<'_>, arguments: &str) -> String {
@@ -350,8 +373,7 @@ mod tests {
             round: 2,
             answers: Answers::new(),
             asked: BTreeMap::new(),
-            nonce: 0,
-            ticket: None,
+            call: Default::default(),
         };
         let sealed = state.seal(&key, "call");
         let open = |text: &str, key, binding, now| {

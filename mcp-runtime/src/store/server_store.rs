@@ -36,6 +36,8 @@ pub(crate) struct ServerStore {
     pub is_shared: bool,
     /// Whether the records outlive this process.
     pub is_durable: bool,
+    /// Tells this memory store from that of another replica, or of an earlier run of the server.
+    pub memory_id: Option<u64>,
     prefix: String,
     cipher: Cipher,
     previous_cipher: Option<Cipher>,
@@ -67,9 +69,11 @@ impl ServerStore {
         previous_cipher: Option<Cipher>,
         masker: Masker,
     ) -> Self {
+        let is_durable = !matches!(backend, Backend::Memory(_));
         Self {
             is_shared: matches!(backend, Backend::Shared(_)),
-            is_durable: !matches!(backend, Backend::Memory(_)),
+            is_durable,
+            memory_id: (!is_durable).then(|| getrandom::u64().unwrap_or_default()),
             backend,
             prefix: format!("{server}:{LAYOUT_VERSION}:"),
             cipher,

@@ -212,6 +212,9 @@ async fn a_key_that_was_dropped_opens_nothing() {
     let confirmed = confirmation("erase", json!({}), &question);
     new.request("tools/call", confirmed).await.unwrap_err();
     assert_eq!(fleet.writes.load(SeqCst), 0);
+    let task = json!({"taskId": send(&old, "job", json!({})).await["taskId"]});
+    let refusal = new.request("tasks/get", task).await.unwrap_err();
+    assert!(refusal.message().contains("may have run"), "{refusal}");
 }
 
 #[tokio::test]

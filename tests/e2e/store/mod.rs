@@ -1,5 +1,6 @@
 //! The store in a file, and changing the state key. `tests/clients/stores.test.ts` has Redis.
 
+mod confirmations;
 #[cfg(unix)]
 mod file;
 mod key_rotation;

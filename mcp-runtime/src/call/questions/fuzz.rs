@@ -33,7 +33,7 @@ prop_compose! {
     ) -> RequestState {
         let answers = answers.into_iter();
         let answers = answers.map(|(key, (to, response))| (key, GivenAnswer { to, response }));
-        RequestState { expires, round, answers: answers.collect(), asked, nonce, ticket: None }
+        RequestState { expires, round, answers: answers.collect(), asked, call: CallId { nonce, ..CallId::default() } }
     }
 }
 

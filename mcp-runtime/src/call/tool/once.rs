@@ -1,8 +1,9 @@
 //! Lets a write that the user has confirmed run once, however often its request is sent.
 //!
 //! Each use of a request state leaves a *mark* in the store. A store may lose that, so with any
-//! but the memory store a state also has a *ticket*, which is stored before the client gets the state.
+//! but the memory store a call also has a *ticket*, which is stored before the client gets the state.
 //! The write runs only if its ticket is still there and unused, so no lost record lets it run again.
+//! The memory store loses its marks only with its process, so there the state names the store.
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::{
         outcome::{EarlyEnd, Failure, FailureKind},
         questions,
     },
-    handler::context::{Caller, Era},
+    handler::context::{Caller, Era, GivenAnswer},
     store::Unavailable,
     wire::{Finished, Outcome, Refusal},
 };
@@ -42,7 +43,12 @@ pub(super) async fn run(
         outcome = Err(store_is_down(call, attempt.is_some()).into());
     }
     if let Some(attempt) = attempt {
-        attempt.end(usage_after(&outcome)).await;
+        let usage = match usage_after(&outcome) {
+            // The handler ran to its end, but was told not to write.
+            Usage::Ran if call.context.answers_used().values().any(is_refusal) => Usage::Unknown,
+            usage => usage,
+        };
+        attempt.end(usage).await;
     }
     outcome
 }
@@ -56,8 +62,16 @@ async fn begin_attempt(call: &ToolCall<'_>, arguments: &str) -> Result<Option<At
     let store = &call.shared.store;
     let name = &call.entry.name;
     let caller = call.context.caller().map(Caller::key);
-    let ticket = questions::ticket_of(call, state, arguments)?;
-    let mut entries = Vec::from_iter(ticket.as_deref().map(Entry::ticket));
+    let id = questions::call_id(call, state, arguments)?;
+    let mut entries = Vec::from_iter(id.ticket.as_deref().map(Entry::ticket));
+    if id.memory.is_some() {
+        if id.memory != store.memory_id {
+            let why = "may have run with this requestState, which comes from another replica or from \
+                       before a restart (without MCP_STORE_URL, the server cannot know)";
+            return Err(not_again(name, why));
+        }
+        entries.push(Entry::mark(&format!("call-{:x}", id.nonce)));
+    }
     // While the state key is being changed, replicas differ on which name is the current one.
     let mut marks = store.names_for(&(caller, name, state));
     marks.sort();
@@ -68,15 +82,26 @@ async fn begin_attempt(call: &ToolCall<'_>, arguments: &str) -> Result<Option<At
         Err(Unavailable) => return Err(store_is_down(call, true).into()),
     };
     let what = match earlier {
-        Usage::Ran => "already ran with this requestState".to_owned(),
+        Usage::Ran => "already ran with this requestState and its first answers".to_owned(),
         Usage::Task(id) => format!("may have run with this requestState, as the task {id}"),
         _ => "may have run with this requestState".to_owned(),
     };
+    Err(not_again(name, &what))
+}
+
+fn not_again(name: &str, what: &str) -> EarlyEnd {
     let message = format!(
         "{name} {what}, and did not run again. Check its effect. \
          To do it once more, call again without the requestState."
     );
-    Err(Failure::new(FailureKind::Repeated, message).into())
+    Failure::new(FailureKind::Repeated, message).into()
+}
+
+fn is_refusal(answer: &GivenAnswer) -> bool {
+    matches!(
+        answer.response["action"].as_str(),
+        Some("decline" | "cancel")
+    )
 }
 
 fn store_is_down(call: &ToolCall<'_>, has_state: bool) -> Failure {

@@ -21,6 +21,9 @@ use crate::{
 
 const NO_SUCH_TASK: &str = "There is no such task: it has expired, or the server has lost its record. \
     If you started it, all or part of it may have run, so check its effect before you repeat it.";
+const UNREADABLE_TASK: &str = "The server cannot read this task: it was stored with another \
+    MCP_STATE_KEY, or by a later release. All or part of it may have run, so check its effect before \
+    you repeat it.";
 
 impl From<Unavailable> for Refusal {
     fn from(_: Unavailable) -> Self {
@@ -113,10 +116,15 @@ impl<'a> TaskRequests<'a> {
     async fn own_record(&self, id: &str) -> Result<Record, Refusal> {
         let store = &self.tasks.store;
         let is_id = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let record = match is_id {
-            true => store.record(id).await?,
-            false => None,
+        let read = match is_id {
+            true => store.record(id).await,
+            false => Ok(None),
         };
+        // The store has answered, so another try would fail in the same way.
+        if read.is_err() && !store.inner.is_down() {
+            return Err(Refusal::new(Refusal::INTERNAL, UNREADABLE_TASK));
+        }
+        let record = read?;
         let caller = self.origin.caller.as_deref().map(Caller::key);
         let names = store.inner.names_for(&caller);
         let record = record.filter(|record| names.contains(&record.owner));
