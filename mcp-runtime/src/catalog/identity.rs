@@ -15,16 +15,27 @@ pub(crate) struct Identity {
 }
 
 /// The server's `Implementation`, which every modern result carries.
-pub(crate) struct ServerInfo(pub Value);
+pub(crate) struct ServerInfo {
+    pub value: Value,
+    /// The whole `_meta` of a result that has no other entry, which most do not.
+    pub meta_json: String,
+}
 
 impl ServerInfo {
+    pub fn new(value: Value) -> Self {
+        Self {
+            meta_json: json!({keys::SERVER_INFO: value}).to_string(),
+            value,
+        }
+    }
+
     /// Adds what every result has in this era.
     pub fn stamp(&self, era: Era, mut result: Value) -> Value {
         if era == Era::Modern {
             if result.get("resultType").is_none() {
                 result["resultType"] = "complete".into();
             }
-            result["_meta"][keys::SERVER_INFO] = self.0.clone();
+            result["_meta"][keys::SERVER_INFO] = self.value.clone();
         }
         result
     }

@@ -51,7 +51,7 @@ where
 
 /// The bytes that an added tool has for its blocks and structured content.
 pub(super) fn room(shared: &Arc<Shared>, caps: Caps, context: &CallContext) -> usize {
-    let frame = FRAME_BYTES + shared.server_info.0.to_string().len();
+    let frame = FRAME_BYTES + shared.server_info.value.to_string().len();
     caps.page_bytes(context.client()).saturating_sub(frame)
 }
 

@@ -18,4 +18,4 @@ pub(crate) use lexer::{Lexer, Token};
 pub(crate) use lexer::{outside_strings, strings};
 pub(crate) use long_numbers::long_numbers;
 pub(crate) use scanner::Scanner;
-pub(crate) use write::{push_key, push_separator, push_string};
+pub(crate) use write::{push_key, push_separator, push_string, write_string};

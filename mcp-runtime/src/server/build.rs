@@ -81,7 +81,7 @@ impl ServerSpec {
             readiness: readiness(&settings),
             shared: Arc::new(Shared {
                 recorder: records::recorder(&catalog, settings.audit.clone(), metrics.clone()),
-                server_info: ServerInfo(self.identity.server_info()),
+                server_info: ServerInfo::new(self.identity.server_info()),
                 services: Arc::new(services),
                 catalog,
                 settings,

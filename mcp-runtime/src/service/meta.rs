@@ -38,6 +38,12 @@ impl Meta {
         }
     }
 
+    fn has_client_of(&self, entries: &Map<String, Value>) -> bool {
+        let mut keys = [keys::VERSION, keys::CAPABILITIES, keys::CLIENT_INFO].into_iter();
+        let own = self.entries.as_deref();
+        own.is_some_and(|own| keys.all(|key| own.get(key) == entries.get(key)))
+    }
+
     /// Names the keys that a modern request needs, and this one lacks.
     pub fn describe_missing(&self) -> String {
         let entries = self.entries.as_deref().cloned().unwrap_or_default();
@@ -84,10 +90,19 @@ impl MetaReader {
             return Ok(Meta::default());
         };
         let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, meta)) = last().as_ref().filter(|(known, _)| **known == *text) {
-            return Ok(meta.clone());
+        let known = match last().as_ref() {
+            Some((known, meta)) if **known == *text => return Ok(meta.clone()),
+            other => other.map(|(_, meta)| meta.clone()),
+        };
+        let entries = serde_json::from_str(text)?;
+        // A progress token or a trace's id differs in each request, and the client does not.
+        if let Some(known) = known.filter(|known| known.has_client_of(&entries)) {
+            return Ok(Meta {
+                entries: Some(Arc::new(entries)),
+                ..known
+            });
         }
-        let meta = Meta::new(serde_json::from_str(text)?);
+        let meta = Meta::new(entries);
         if text.len() <= MAX_REMEMBERED_BYTES {
             *last() = Some((text.into(), meta.clone()));
         }
@@ -102,13 +117,15 @@ mod tests {
     #[test]
     fn one_client_never_gets_the_remembered_meta_of_another() {
         let reader = MetaReader::default();
-        for name in ["one", "one", "two", "one"] {
+        for (name, token) in [("one", 1), ("one", 1), ("one", 2), ("two", 2), ("one", 3)] {
             let meta = json!({
+                keys::PROGRESS_TOKEN: token,
                 keys::VERSION: "2026-07-28",
                 keys::CAPABILITIES: {},
                 "io.modelcontextprotocol/clientInfo": {"name": name, "version": "1"},
             });
             let meta = reader.read(Some(&meta.to_string())).unwrap();
+            assert_eq!(meta.entries.unwrap()[keys::PROGRESS_TOKEN], token);
             assert_eq!(meta.client.unwrap().name(), Some(name));
             assert!(reader.read(None).unwrap().client.is_none());
         }

@@ -4,10 +4,8 @@ pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
 /// Every key below starts with this.
 #[cfg(feature = "testing")]
 pub(crate) const PREFIX: &str = "io.modelcontextprotocol/";
-#[cfg(any(feature = "testing", test))]
 pub(crate) const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
-#[cfg(feature = "testing")]
 pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";

@@ -13,6 +13,7 @@ use crate::{
         context::{CredentialStatus, Era},
         result::{Content, Parts},
     },
+    json::write_string,
     schema::{OutputSchema, Wrapping},
     wire::keys,
 };
@@ -160,15 +161,16 @@ pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
     out.raw(r#"{"content":["#);
     let mut echo_bytes = 0;
     if let Some(echo) = echo {
-        out.raw(r#"{"type":"text","text":"#);
-        echo_bytes = out.value(echo);
-        out.raw("}");
+        echo_bytes = out.text_block(echo);
     }
     for (index, content) in draft.content.iter().enumerate() {
         if index > 0 || echo.is_some() {
             out.raw(",");
         }
-        out.value(content);
+        match content.as_plain_text() {
+            Some(text) => _ = out.text_block(text),
+            None => out.value(content),
+        }
     }
     out.raw("]");
     if let Some(structured) = structured {
@@ -188,16 +190,25 @@ pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
 }
 
 fn write_meta(call: &ToolCall<'_>, out: &mut Writer, meta: &Map<String, Value>) {
+    let server_info = &call.shared.server_info;
+    let is_modern = call.context.era() == Era::Modern;
+    if is_modern {
+        out.raw(r#","resultType":"complete""#);
+    }
+    if meta.is_empty() {
+        if is_modern {
+            out.raw(r#","_meta":"#);
+            out.raw(&server_info.meta_json);
+        }
+        return;
+    }
     let mut entries: BTreeMap<&str, &Value> =
         meta.iter().map(|(key, value)| (&**key, value)).collect();
-    if call.context.era() == Era::Modern {
-        out.raw(r#","resultType":"complete""#);
-        entries.insert(keys::SERVER_INFO, &call.shared.server_info.0);
+    if is_modern {
+        entries.insert(keys::SERVER_INFO, &server_info.value);
     }
-    if !entries.is_empty() {
-        out.raw(r#","_meta":"#);
-        out.value(&entries);
-    }
+    out.raw(r#","_meta":"#);
+    out.value(&entries);
 }
 
 /// One field of a JSON object.
@@ -213,10 +224,17 @@ impl Writer {
         self.0.extend_from_slice(json.as_bytes());
     }
 
-    /// Returns the bytes written.
-    fn value(&mut self, value: &(impl Serialize + ?Sized)) -> usize {
+    /// Returns the bytes that the text took.
+    fn text_block(&mut self, text: &str) -> usize {
+        self.raw(r#"{"type":"text","text":"#);
         let before = self.0.len();
+        write_string(&mut self.0, text);
+        let bytes = self.0.len() - before;
+        self.raw("}");
+        bytes
+    }
+
+    fn value(&mut self, value: &(impl Serialize + ?Sized)) {
         serde_json::to_writer(&mut self.0, value).expect("our own types serialize into memory");
-        self.0.len() - before
     }
 }

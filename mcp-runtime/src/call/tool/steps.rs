@@ -51,8 +51,10 @@ pub(crate) async fn call_tool(
     if tool.entry.read_only {
         return call_found(shared, &tool, &arguments, request).await;
     }
-    // A task of its own, so that a write is never cut in half by whoever was waiting for it.
+    // The transport's own token must say only that the client has cancelled.
+    request.cancel = request.cancel.child_token();
     let abandoned = request.cancel.clone().drop_guard();
+    // A task of its own, so that a write is never cut in half by whoever was waiting for it.
     let shared = Arc::clone(shared);
     let arguments = arguments.into_owned();
     let write = async move { call_found(&shared, &tool, &arguments, request).await };

@@ -146,6 +146,11 @@ impl Content {
         }
     }
 
+    /// The text of a block that has no other field.
+    pub(crate) fn as_plain_text(&self) -> Option<&str> {
+        self.as_text().filter(|_| self.1.is_none())
+    }
+
     /// Every string of the block, and its bytes if it has any.
     pub(crate) fn fields_mut(&mut self) -> (Vec<&mut String>, Option<&mut Vec<u8>>) {
         let (mut texts, bytes) = match &mut self.0 {

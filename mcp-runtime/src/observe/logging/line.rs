@@ -75,6 +75,10 @@ fn write_quoted(line: &mut String, text: &str) -> fmt::Result {
 }
 
 fn write_escaped(line: &mut String, text: &str, escapes: impl Fn(char) -> bool) -> fmt::Result {
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
+    if text.bytes().all(is_plain) {
+        return line.write_str(text);
+    }
     for character in text.chars() {
         match character {
             _ if !escapes(character) => line.push(character),

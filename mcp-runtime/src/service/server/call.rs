@@ -31,8 +31,6 @@ pub(super) async fn run(
     let resume = resume(&params)?;
     context.resume = resume.filter(|_| context.era == Era::Modern);
     let forwarder = Forwarder::attach(&mut context, &link)?;
-    // This token is cancelled when a call is cut short, which is not the client's doing.
-    context.cancel = context.cancel.child_token();
     let rounds = pin!(rounds(shared, method, &params, context, &link, peer));
     match forwarder {
         None => rounds.await,
