@@ -131,11 +131,7 @@ async fn ten_thousand_calls_each_have_their_audit_line_and_no_tenant_sees_the_ot
         let balance =
             |account| json!({"resourceSubscriptions": [format!("billing://{account}/balance")]});
         client.listen(balance(own)).await;
-        let params = json!({"notifications": balance(other)});
-        client
-            .request("subscriptions/listen", params)
-            .await
-            .unwrap_err();
+        assert_eq!(client.listen(balance(other)).await, json!({}));
         let mut outcomes = Vec::new();
         for number in 0..1000 {
             outcomes.push(outcome(
