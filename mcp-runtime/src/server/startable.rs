@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
-/// Marks a [`Server`] that has all it needs to start.
+/// Marks a [`Server`](crate::Server) that has all it needs to start.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Ready;
 
-/// Marks a [`Server`] that still needs [`state`](Server::state) or
-/// [`with_state`](Server::with_state).
+/// Marks a [`Server`](crate::Server) that still needs [`state`](crate::Server::state) or
+/// [`with_state`](crate::Server::with_state).
 #[derive(Debug)]
 pub struct NeedsState<T>(PhantomData<T>);
 
