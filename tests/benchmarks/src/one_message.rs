@@ -104,7 +104,7 @@ pub fn report() -> Result<()> {
         "A tenth: CPU ms",
     ];
     table::start(
-        "One message of 4 MiB: the worst of both transports and both routes",
+        "One message of 4 MiB: the worst of both transports",
         &columns,
     );
     let mut over = Vec::new();
