@@ -3,6 +3,7 @@
 //! Whatever names the caller, the checks of expiry, resource and scopes are made here, so that
 //! no verifier can forget one.
 
+mod advertised;
 mod claim;
 mod header;
 mod key;
@@ -30,6 +31,8 @@ use crate::config::Secret;
 use crate::handler::context::Caller;
 use crate::mask::Masker;
 use crate::panic::{self, Panic};
+use crate::service::Service;
+use advertised::{AdvertisedScopes, IssuerFacts};
 use header::{bearer_token, only_value};
 use key::StaticKey;
 use log::RefusalLog;
@@ -53,6 +56,7 @@ type Identify = Box<dyn Fn(&Parts) -> Result<Caller, AuthError> + Send + Sync>;
 pub(crate) struct Authenticator {
     scheme: Scheme,
     required_scopes: Vec<String>,
+    advertised: AdvertisedScopes,
     implications: Implications,
     prefix: Prefix,
     tenant_claim: Option<String>,
@@ -81,14 +85,11 @@ impl Authenticator {
         self.resource.metadata_path()
     }
 
-    pub(crate) async fn metadata_at(&self, path: &str) -> Option<Bytes> {
+    pub(crate) async fn metadata_at(&self, path: &str, service: &dyn Service) -> Option<Bytes> {
         let metadata = self.resource.metadata_at(path)?;
-        let issuer = match &self.scheme {
-            #[cfg(feature = "oauth")]
-            Scheme::Provider(provider) => Box::pin(provider.issuer()).await,
-            _ => None,
-        };
-        Some(metadata.document(issuer))
+        let issuer = Box::pin(self.issuer()).await;
+        let scopes = self.advertised.in_metadata(&service.scopes(), &issuer);
+        Some(metadata.document(issuer.name, &scopes))
     }
 
     /// The caller. The credentials are taken out of the request.
@@ -96,6 +97,7 @@ impl Authenticator {
         &self,
         request: &mut Parts,
         masker: &Masker,
+        service: &dyn Service,
     ) -> Result<Option<Arc<Caller>>, Rejection> {
         let header = only_value(&request.headers, &AUTHORIZATION).cloned();
         let token = header.as_ref().and_then(bearer_token);
@@ -120,8 +122,13 @@ impl Authenticator {
                 Box::pin(self.verify(token, verdict)).await.map(Some)
             }
         };
-        let caller =
-            caller.map_err(|error| self.refusal(error, token, &request.headers, masker))?;
+        let caller = match caller {
+            Ok(caller) => caller,
+            Err(error) => {
+                let refusal = self.refusal(error, token, &request.headers, masker, service);
+                return Err(Box::pin(refusal).await);
+            }
+        };
         let checked = match &self.scheme {
             Scheme::Disabled => None,
             Scheme::Key(key) => Some(key.key.expose()),
@@ -154,7 +161,35 @@ impl Authenticator {
             }
             _ => "MCP_REQUIRED_SCOPES asks for them of every caller",
         };
-        Err(self.forbidden(format!("Missing scopes: {missing}; {advice}"), scopes))
+        let message = format!("Missing scopes: {missing}; {advice}");
+        Err(self.forbidden(message, scopes, &self.granted_scopes(caller)))
+    }
+
+    /// What the caller's client must ask for again, to keep all that it has.
+    fn granted_scopes<'a>(&self, caller: &'a Caller) -> Vec<&'a str> {
+        match &self.scheme {
+            #[cfg(feature = "oauth")]
+            Scheme::Provider(_) => provider::granted_scopes(caller.claims()).collect(),
+            _ => self.implications.sources(caller),
+        }
+    }
+
+    async fn issuer(&self) -> IssuerFacts {
+        match &self.scheme {
+            #[cfg(feature = "oauth")]
+            Scheme::Provider(provider) => provider.issuer().await.unwrap_or_default(),
+            _ => IssuerFacts::default(),
+        }
+    }
+
+    /// The issuer is waited for only if its answer can make a difference.
+    async fn scopes_for_sign_in(&self, service: &dyn Service) -> Vec<String> {
+        let declared = service.scopes();
+        let issuer = match declared.is_empty() {
+            true => IssuerFacts::default(),
+            false => self.issuer().await,
+        };
+        self.advertised.for_sign_in(&declared, &issuer)
     }
 
     async fn verify(
@@ -189,12 +224,13 @@ impl Authenticator {
     }
 
     /// A verifier's words may quote the token, which no masker knows.
-    fn refusal(
+    async fn refusal(
         &self,
         error: AuthError,
         token: Option<&str>,
         headers: &HeaderMap,
         masker: &Masker,
+        service: &dyn Service,
     ) -> Rejection {
         let mut text = error.to_string();
         if let Some(token) = token.filter(|token| token.len() >= SHORTEST_SOUGHT) {
@@ -208,7 +244,9 @@ impl Authenticator {
                 if has_tried {
                     self.log.write(&text);
                 }
-                let challenge = self.challenge(has_tried.then_some(INVALID_TOKEN), &[]);
+                let scopes = self.scopes_for_sign_in(service).await;
+                let code = has_tried.then_some(INVALID_TOKEN);
+                let challenge = self.resource.challenge(code, &scopes);
                 Rejection::Challenge {
                     status: StatusCode::UNAUTHORIZED,
                     code: INVALID_TOKEN,
@@ -216,8 +254,9 @@ impl Authenticator {
                     challenge,
                 }
             }
-            AuthErrorKind::Forbidden => self.forbidden(text, &[]),
+            AuthErrorKind::Forbidden => self.forbidden(text, &[], &[]),
             AuthErrorKind::Fault => Rejection::Fault(text),
+            AuthErrorKind::Unavailable => Rejection::Unavailable(text),
         }
     }
 
@@ -231,22 +270,16 @@ impl Authenticator {
             || self.key_header.iter().any(|it| headers.contains_key(it))
     }
 
-    fn forbidden(&self, message: String, scopes: &[String]) -> Rejection {
+    fn forbidden(&self, message: String, needed: &[String], held: &[&str]) -> Rejection {
         self.log.write(&message);
-        let challenge = self.challenge(Some(INSUFFICIENT_SCOPE), scopes);
+        let scopes = self.advertised.for_step_up(needed, held);
+        let challenge = self.resource.challenge(Some(INSUFFICIENT_SCOPE), &scopes);
         Rejection::Challenge {
             status: StatusCode::FORBIDDEN,
             code: INSUFFICIENT_SCOPE,
             message,
             challenge,
         }
-    }
-
-    fn challenge(&self, error: Option<&str>, scopes: &[String]) -> HeaderValue {
-        let needed = self.required_scopes.iter().chain(scopes);
-        let needed: Vec<_> = needed.map(|scope| self.prefix.long(scope)).collect();
-        let scope = scopes::joined(needed.iter().map(String::as_str));
-        self.resource.challenge(error, &scope)
     }
 }
 

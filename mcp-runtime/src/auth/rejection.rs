@@ -13,4 +13,6 @@ pub(crate) enum Rejection {
     },
     /// The check itself failed. The cause is masked, and is for the operator alone.
     Fault(String),
+    /// The check cannot be made now. The cause is as for a fault.
+    Unavailable(String),
 }

@@ -29,28 +29,23 @@ pub(super) struct Metadata {
 
 impl Metadata {
     /// `issuer` replaces the operator's spelling of it.
-    pub(super) fn document(&self, issuer: Option<String>) -> Bytes {
+    pub(super) fn document(&self, issuer: Option<String>, scopes: &[String]) -> Bytes {
         let mut document = self.document.clone();
         if let Some(issuer) = issuer {
             document["authorization_servers"] = json!([issuer]);
+        }
+        if !scopes.is_empty() {
+            document["scopes_supported"] = json!(scopes);
         }
         document.to_string().into()
     }
 }
 
 impl Resource {
-    pub(super) fn published(
-        url: &WebUrl,
-        endpoint_path: &str,
-        issuer: Option<&WebUrl>,
-        scopes: &[String],
-    ) -> Self {
+    pub(super) fn published(url: &WebUrl, endpoint_path: &str, issuer: Option<&WebUrl>) -> Self {
         let mut document = json!({ "resource": url.text, "bearer_methods_supported": ["header"] });
         if let Some(issuer) = issuer {
             document["authorization_servers"] = json!([issuer.text]);
-        }
-        if !scopes.is_empty() {
-            document["scopes_supported"] = json!(scopes);
         }
         let by_endpoint = format!("{WELL_KNOWN}{}", endpoint_path.trim_end_matches('/'));
         let path = Some(format!("{WELL_KNOWN}{}", url.path)).filter(|path| is_plain_path(path));
@@ -112,10 +107,11 @@ impl Resource {
     }
 
     /// The value of `WWW-Authenticate`.
-    pub(super) fn challenge(&self, error: Option<&str>, scope: &str) -> HeaderValue {
+    pub(super) fn challenge(&self, error: Option<&str>, scopes: &[String]) -> HeaderValue {
+        let scope = scopes.join(" ");
         let parameters = [
             ("error", error),
-            ("scope", Some(scope).filter(|scope| !scope.is_empty())),
+            ("scope", Some(&*scope).filter(|scope| !scope.is_empty())),
             ("resource_metadata", self.metadata_url.as_deref()),
         ];
         let quoted = |(name, value): (&str, Option<&str>)| {

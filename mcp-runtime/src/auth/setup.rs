@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::advertised::AdvertisedScopes;
 use super::key::{self, StaticKey};
 use super::resource::Resource;
 use super::scopes::{self, Implications, Prefix};
@@ -44,7 +45,10 @@ impl Authenticator {
         let prefix = reader.optional::<String>("MCP_OAUTH_SCOPE_PREFIX");
         let prefix = Prefix::new(&prefix.unwrap_or_default());
         let required = scopes::split(required.unwrap_or_default());
-        let required_scopes = required.iter().map(|it| prefix.short(it).into()).collect();
+        let advertised = AdvertisedScopes::new(&required, prefix.clone());
+        let required_scopes = (required.iter().map(|scope| prefix.short(scope).to_owned()))
+            .filter(|scope| scope != scopes::OFFLINE_ACCESS)
+            .collect();
         let key_header = key::read_header(options.key_header.take(), reader);
         let public_url = WebUrl::read(options.public_url.take(), "MCP_PUBLIC_URL", reader);
         let issuer = WebUrl::read(options.issuer.take(), "MCP_OAUTH_ISSUER", reader);
@@ -79,10 +83,7 @@ impl Authenticator {
         }
         let mut resource = match (&scheme, &public_url) {
             (Scheme::Disabled, _) | (_, None) => Resource::default(),
-            (_, Some(url)) => {
-                let scopes: Vec<_> = required.iter().map(|it| prefix.long(it)).collect();
-                Resource::published(url, endpoint_path, issuer.as_ref(), &scopes)
-            }
+            (_, Some(url)) => Resource::published(url, endpoint_path, issuer.as_ref()),
         };
         resource.audience = audience
             .map(|name| name.trim().to_owned())
@@ -93,6 +94,7 @@ impl Authenticator {
         Some(Self {
             scheme,
             required_scopes,
+            advertised,
             implications: options.implications,
             prefix,
             tenant_claim: tenant_claim.map(|name| name.trim().to_owned()),

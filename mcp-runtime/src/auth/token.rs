@@ -40,17 +40,18 @@ impl VerifiedToken {
 }
 
 /// Why a caller was not let in.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct AuthError {
     pub(super) failure: AuthErrorKind,
     message: String,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum AuthErrorKind {
     Unauthenticated,
     Forbidden,
     Fault,
+    Unavailable,
 }
 
 impl AuthError {
@@ -82,6 +83,22 @@ impl AuthError {
             failure: AuthErrorKind::Fault,
             message,
         }
+    }
+
+    /// The service that checks credentials cannot answer now: 503, so the client keeps its token and
+    /// tries again. Only the log and the error callback see the cause.
+    pub fn unavailable(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self {
+            failure: AuthErrorKind::Unavailable,
+            ..Self::fault(cause)
+        }
+    }
+
+    /// The same kind of error, with `context` before its text.
+    #[cfg(feature = "oauth")]
+    pub(super) fn context(mut self, context: impl fmt::Display) -> Self {
+        self.message = format!("{context}: {}", self.message);
+        self
     }
 
     pub(super) fn no_token() -> Self {

@@ -286,6 +286,17 @@ impl Catalog {
         self.prompts.iter().for_each(|prompt| visit(&prompt.entry));
     }
 
+    /// The scopes of all that it offers, in order. A server that hides tools without their scopes
+    /// does not name those either.
+    #[cfg(feature = "http")]
+    pub fn declared_scopes(&self) -> Vec<String> {
+        let mut scopes = BTreeSet::new();
+        if !self.selection.hides_without_scopes {
+            self.each_entry(|entry| scopes.extend(entry.scopes.iter().cloned()));
+        }
+        scopes.into_iter().collect()
+    }
+
     pub fn has_policy(&self) -> bool {
         self.modules
             .iter()

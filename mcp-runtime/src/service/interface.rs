@@ -30,6 +30,13 @@ pub(crate) trait Service: Send + Sync + 'static {
         None
     }
 
+    /// The scopes that a client may be asked to step up to.
+    #[cfg(feature = "http")]
+    fn scopes(&self) -> Vec<String> {
+        let scopes = |instance: &Arc<Instance>| instance.shared.catalog.declared_scopes();
+        self.instance().map(scopes).unwrap_or_default()
+    }
+
     /// Starts the work that goes on between requests. This must be called inside the runtime.
     fn spawn_background(&self) {}
 

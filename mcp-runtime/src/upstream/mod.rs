@@ -16,6 +16,7 @@
 //! }
 //! ```
 
+mod assertion;
 mod body;
 mod client;
 mod credential;

@@ -1,6 +1,7 @@
-//! Asks an authorization server's token endpoint for a token (RFC 6749 and RFC 8693).
+//! Asks an authorization server's token endpoint for a token (RFC 6749, RFC 8693 and Entra ID's
+//! on-behalf-of grant).
 
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::future::BoxFuture;
@@ -8,37 +9,54 @@ use serde_json::Value;
 
 use super::{
     Placement, Request, Response, Upstream, UpstreamError,
+    assertion::Signer,
     service::is_loopback,
     target::Target,
     token_cache::{NoToken, NoTokenCause, TokenSlot},
     token_source::{SIGN_IN_AGAIN, TokenClient, TokenSource},
 };
-use crate::{config::Secret, percent, token_table::TokenTable};
+use crate::{config::Secret, mask::Masker, percent, token_table::TokenTable};
 
 const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
+const JWT_GRANT: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
+const JWT_LOGIN: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const TIMEOUT: Duration = Duration::from_secs(10);
+const RETRY_WAIT: Duration = Duration::from_secs(1);
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 /// For an answer without `expires_in`.
 const ASSUMED_LIFETIME: Duration = Duration::from_secs(300);
 /// The errors that signing in again cannot mend.
-const SETUP_ERRORS: [&str; 4] = [
+const SETUP_ERRORS: [&str; 5] = [
     "unauthorized_client",
     "unsupported_grant_type",
     "invalid_scope",
     "invalid_target",
+    "invalid_resource",
 ];
 
-/// This server's own client at an authorization server, for [`Upstream::client_credentials`] and
-/// [`Upstream::token_exchange`].
+/// This server's own client at an authorization server, for [`Upstream::client_credentials`],
+/// [`Upstream::token_exchange`] and [`Upstream::on_behalf_of`].
 #[derive(Clone)]
 pub struct OAuthClient {
     endpoint: Upstream,
     id: String,
     key: String,
     secret: Option<Secret>,
-    has_secret_in_form: bool,
+    login: Login,
+    key_id: Option<String>,
+    assertion_audience: Option<String>,
+    /// Whether a caller's token is traded by Entra ID's grant, in place of RFC 8693's.
+    is_on_behalf_of: bool,
     parameters: Vec<(String, String)>,
+}
+
+/// How the client proves who it is.
+#[derive(Clone)]
+enum Login {
+    Basic,
+    Form,
+    Assertion(Arc<Signer>),
 }
 
 impl OAuthClient {
@@ -68,7 +86,10 @@ impl OAuthClient {
             id: client_id.trim().to_owned(),
             key: key.to_owned(),
             secret: secret.into().cloned(),
-            has_secret_in_form: false,
+            login: Login::Basic,
+            key_id: None,
+            assertion_audience: None,
+            is_on_behalf_of: false,
             parameters: Vec::new(),
         })
     }
@@ -86,30 +107,116 @@ impl OAuthClient {
     /// `client_secret_post`.
     #[must_use]
     pub fn secret_in_form(mut self) -> Self {
-        self.has_secret_in_form = true;
+        self.login = Login::Form;
         self
     }
 
-    fn request(&self, secret: &str, subject: Option<&Secret>) -> Request {
-        let mut usual = BTreeMap::from([("grant_type", "client_credentials")]);
-        if let Some(subject) = subject {
-            usual.insert("grant_type", TOKEN_EXCHANGE);
-            usual.insert("subject_token", subject.expose());
-            usual.insert("subject_token_type", ACCESS_TOKEN);
+    /// Takes the secret for a private key, and logs in with a JWT that it signs, for a client that
+    /// is registered with `private_key_jwt` or with a certificate.
+    ///
+    /// The secret is PEM, with an RSA or a P-256 key. For Entra ID, it holds the certificate too.
+    ///
+    /// # Errors
+    ///
+    /// If the secret is set, and holds no such key.
+    pub fn signed_assertion(mut self) -> Result<Self, UpstreamError> {
+        if let Some(secret) = &self.secret {
+            let signer = Signer::new(secret.expose())
+                .map_err(|why| UpstreamError::new(format!("{} {why}", self.key)))?;
+            self.login = Login::Assertion(Arc::new(signer));
+            // An assertion is good for one request, so a second attempt needs a new one.
+            self.endpoint = self.endpoint.retries(0);
         }
+        Ok(self)
+    }
+
+    /// Names the key of a [signed assertion](Self::signed_assertion), as its `kid`.
+    #[must_use]
+    pub fn assertion_key_id(mut self, key_id: &str) -> Self {
+        self.key_id = Some(key_id.trim().to_owned());
+        self
+    }
+
+    /// Sets the `aud` of a [signed assertion](Self::signed_assertion), for a provider that wants its
+    /// issuer there. The default is the token endpoint's URL.
+    #[must_use]
+    pub fn assertion_audience(mut self, audience: &str) -> Self {
+        self.assertion_audience = Some(audience.trim().to_owned());
+        self
+    }
+
+    fn grant<'a>(&self, subject: Option<&'a Secret>) -> Vec<(&'a str, &'a str)> {
+        match subject.map(Secret::expose) {
+            None => vec![("grant_type", "client_credentials")],
+            Some(token) if self.is_on_behalf_of => vec![
+                ("grant_type", JWT_GRANT),
+                ("assertion", token),
+                ("requested_token_use", "on_behalf_of"),
+            ],
+            Some(token) => vec![
+                ("grant_type", TOKEN_EXCHANGE),
+                ("subject_token", token),
+                ("subject_token_type", ACCESS_TOKEN),
+            ],
+        }
+    }
+
+    fn request(&self, grant: &[(&str, &str)], masker: &Masker) -> Result<Request, NoToken> {
+        let Some(secret) = self.secret.as_ref().map(|secret| secret.expose().trim()) else {
+            let message = format!("it needs a credential: set {}.", self.key);
+            return Err(NoTokenCause::Other.saying(message));
+        };
+        // The endpoint's errors may quote it.
+        masker.register_own(&self.key, secret);
+        let assertion;
+        let mut usual: BTreeMap<_, _> = grant.iter().copied().collect();
         let mut request = self.endpoint.post("").header("accept", "application/json");
-        if self.has_secret_in_form {
-            usual.extend([("client_id", &*self.id), ("client_secret", secret)]);
-        } else {
-            // RFC 6749, 2.3.1: both are form-encoded before they are joined.
-            let login = [&*self.id, secret].map(percent::encode).join(":");
-            let login = BASE64_STANDARD.encode(login);
-            request = request.header("authorization", format!("Basic {login}"));
+        match &self.login {
+            Login::Basic => {
+                // RFC 6749, 2.3.1: both are form-encoded before they are joined.
+                let login = [&*self.id, secret].map(percent::encode).join(":");
+                let login = BASE64_STANDARD.encode(login);
+                request = request.header("authorization", format!("Basic {login}"));
+            }
+            Login::Form => usual.extend([("client_id", &*self.id), ("client_secret", secret)]),
+            Login::Assertion(signer) => {
+                assertion = self.assertion(signer)?;
+                masker.register_own(&self.key, &assertion);
+                usual.extend([
+                    ("client_id", &*self.id),
+                    ("client_assertion_type", JWT_LOGIN),
+                    ("client_assertion", &assertion),
+                ]);
+            }
         }
-        let own = self.parameters.iter().map(|(name, it)| (&**name, &**it));
+        let own = (self.parameters.iter()).map(|(name, value)| (&**name, &**value));
         usual.retain(|name, _| own.clone().all(|(given, _)| given != *name));
         let form: Vec<_> = usual.into_iter().chain(own).collect();
-        request.form(&form).idempotent(true)
+        Ok(request.form(&form).idempotent(true))
+    }
+
+    fn assertion(&self, signer: &Signer) -> Result<String, NoToken> {
+        let audience = self.assertion_audience.as_deref();
+        let audience = audience.unwrap_or(self.endpoint.service.base.as_str());
+        let assertion = signer.assertion(&self.id, audience, self.key_id.as_deref());
+        assertion.ok_or_else(|| NoTokenCause::Other.saying(format!("{} could not sign.", self.key)))
+    }
+
+    async fn ask(
+        &self,
+        subject: Option<&Secret>,
+        target: &Target,
+    ) -> Result<(Secret, Duration), NoToken> {
+        let request = self.request(&self.grant(subject), &target.masker)?;
+        let url = self.endpoint.service.base.clone();
+        let error = match request.send_to(url, None).await {
+            Ok(response) => return issued(&response),
+            Err(error) => error,
+        };
+        Err(match error.response() {
+            Some(response) => self.refusal(response, subject.is_some(), target),
+            None => NoTokenCause::Outage.saying(format!("the token endpoint failed: {error}")),
+        })
     }
 
     /// The reply itself is never handed on: a handler could read the caller's token in it.
@@ -153,27 +260,17 @@ impl TokenClient for OAuthClient {
         target: &'a Target,
     ) -> BoxFuture<'a, Result<(Secret, Duration), NoToken>> {
         Box::pin(async move {
-            let Some(secret) = self.secret.as_ref().map(|it| it.expose().trim()) else {
-                let message = format!("it needs a credential: set {}.", self.key);
-                return Err(NoTokenCause::Other.saying(message));
-            };
-            // The endpoint's errors may quote either.
-            target.masker.register_own(&self.key, secret);
+            // The endpoint's errors may quote it.
             if let Some(subject) = subject {
                 target.masker.register_own("CALLER_TOKEN", subject.expose());
             }
-            let request = self.request(secret, subject);
-            let error = match request
-                .send_to(self.endpoint.service.base.clone(), None)
-                .await
-            {
-                Ok(response) => return issued(&response),
-                Err(error) => error,
-            };
-            Err(match error.response() {
-                Some(response) => self.refusal(response, subject.is_some(), target),
-                None => NoTokenCause::Outage.saying(format!("the token endpoint failed: {error}")),
-            })
+            let outcome = self.ask(subject, target).await;
+            let is_outage = |failure: &NoToken| failure.cause == NoTokenCause::Outage;
+            if matches!(self.login, Login::Assertion(_)) && outcome.as_ref().is_err_and(is_outage) {
+                tokio::time::sleep(RETRY_WAIT).await;
+                return self.ask(subject, target).await;
+            }
+            outcome
         })
     }
 }
@@ -220,6 +317,26 @@ impl Upstream {
     pub fn token_exchange(self, client: OAuthClient) -> Self {
         let source = TokenSource::Exchange(Box::new(client), TokenTable::default());
         self.fetched(Placement::Bearer, source)
+    }
+
+    /// [`token_exchange`](Self::token_exchange) at Microsoft Entra ID, which has a grant of its own.
+    /// `scope` is what the new token is for, with spaces between several.
+    ///
+    /// ```
+    /// use mcp_runtime::Secret;
+    /// use mcp_runtime::upstream::{OAuthClient, Upstream, UpstreamError};
+    ///
+    /// fn graph(tenant: &str, app_id: &str, secret: &Secret) -> Result<Upstream, UpstreamError> {
+    ///     let url = format!("https://login.microsoftonline.com/{tenant}/oauth2/v2.0/token");
+    ///     let client = OAuthClient::new(&url, app_id, "ENTRA_CLIENT_SECRET", secret)?;
+    ///     let api = Upstream::new("https://graph.microsoft.com/v1.0")?;
+    ///     Ok(api.on_behalf_of(client, "https://graph.microsoft.com/User.Read"))
+    /// }
+    /// ```
+    #[must_use]
+    pub fn on_behalf_of(self, mut client: OAuthClient, scope: &str) -> Self {
+        client.is_on_behalf_of = true;
+        self.token_exchange(client.parameter("scope", scope))
     }
 }
 

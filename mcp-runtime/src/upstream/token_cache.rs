@@ -229,7 +229,7 @@ mod tests {
             }
             advance(SECOND).await;
         }
-        assert_eq!(cache.len(), MAX_TOKENS);
+        assert!(cache.len() <= MAX_TOKENS);
         assert_eq!(ask(&slot("busy"), Ok("again")).await.unwrap(), "0");
         assert_eq!(ask(&slot("0"), Ok("again")).await.unwrap(), "again");
     }

@@ -9,13 +9,16 @@ use std::{
     time::Duration,
 };
 
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
 use axum::{
     Json, Router,
     extract::Query,
     http::{HeaderMap, StatusCode},
     routing::post,
 };
+use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::future::join_all;
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use mcp_runtime::{
     Caller, CredentialStatus, Credentials,
     prelude::*,
@@ -132,6 +135,7 @@ fn issue(books: &mut Books, headers: &HeaderMap, form: &str) -> (u16, Value) {
     let field = |name: &str| form.get(name).map_or("", String::as_str);
     let is_known = match headers.get("authorization") {
         Some(login) => login == LOGIN && field("client_secret").is_empty(),
+        None if form.contains_key("client_assertion") => field("client_secret").is_empty(),
         None => (field("client_id"), field("client_secret")) == ("notes", SECRET),
     };
     let tenant = field("subject_token").split('/').next().unwrap();
@@ -214,6 +218,84 @@ async fn each_incoming_token_is_exchanged_once_and_never_reaches_the_api() {
     let bob = signed_in(&url, "globex/bob/1").await;
     let quoted = bob.call("quote", json!({"text": presented[0]})).await;
     assert_eq!(quoted.text(), presented[0]);
+}
+
+#[tokio::test]
+async fn entra_is_asked_by_its_own_grant() {
+    let world = World::start().await;
+    let scope = "https://graph.test/User.Read";
+    let api = world.api().on_behalf_of(world.client(SECRET), scope);
+    let url = world.serve(api).await;
+    write_together(&signed_in(&url, "acme/ada/1").await).await;
+    let form = json!({
+        "grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer",
+        "assertion": "acme/ada/1",
+        "requested_token_use": "on_behalf_of",
+        "scope": scope,
+    });
+    assert_eq!(json!(world.books().forms), json!([form]));
+
+    world.books().answer = Some((400, json!({"error": "interaction_required"})));
+    let bob = signed_in(&url, "acme/bob/1").await;
+    write(&bob).await.expect_error(SIGN_IN);
+}
+
+fn pem(label: &str, der: &[u8]) -> String {
+    let text = BASE64_STANDARD.encode(der);
+    format!("-----BEGIN {label}-----\n{text}\n-----END {label}-----\n")
+}
+
+#[tokio::test]
+async fn each_attempt_has_a_new_assertion_however_the_key_was_saved() {
+    let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
+    let key = pem("PRIVATE KEY", pair.to_pkcs8v1().unwrap().as_ref());
+    let clean = format!("{}{key}", pem("CERTIFICATE", b"abc"));
+    let public = DecodingKey::from_ec_der(pair.public_key().as_ref());
+    let mut validation = Validation::new(Algorithm::ES256);
+    validation.set_audience(&["https://login.test/"]);
+    validation.set_issuer(&["notes"]);
+
+    let attempts_with = async |line_end: &str| {
+        let world = World::start().await;
+        world.books().answer = Some((503, json!({})));
+        let client = world.client(&clean.replace('\n', line_end));
+        let client = client.signed_assertion().unwrap().assertion_key_id("one");
+        let client = client.assertion_audience("https://login.test/");
+        let api = world.api().client_credentials(client);
+        api.get("/").send_outside_call().await.unwrap_err();
+        world.books().forms.clone()
+    };
+    for forms in join_all(["\n", "\r\n", "\\n", " \n\n  "].map(attempts_with)).await {
+        let read = |form: &HashMap<String, String>| {
+            jsonwebtoken::decode::<Value>(&form["client_assertion"], &public, &validation).unwrap()
+        };
+        let [first, second] = &forms.iter().map(read).collect::<Vec<_>>()[..] else {
+            panic!("{forms:?}");
+        };
+        assert_ne!(first.claims["jti"], second.claims["jti"]);
+        let header = json!({
+            "alg": "ES256", "typ": "JWT", "kid": "one",
+            // The SHA-1 and the SHA-256 of `abc`.
+            "x5t": "qZk-NkcGgWq6PiVxeFDCbJzQ2J0",
+            "x5t#S256": "ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0",
+        });
+        assert_eq!(json!(first.header), header);
+    }
+}
+
+#[tokio::test]
+async fn a_secret_that_is_no_signing_key_is_refused_at_once() {
+    let world = World::start().await;
+    for (secret, why) in [
+        (SECRET.to_owned(), "holds no private key"),
+        (pem("CERTIFICATE", b"abc"), "holds no private key"),
+        (pem("ENCRYPTED PRIVATE KEY", b"abc"), "holds an encrypted"),
+        (pem("PRIVATE KEY", b"abc"), "holds a key that is neither"),
+    ] {
+        let error = world.client(&secret).signed_assertion().unwrap_err();
+        let error = error.to_string();
+        assert!(error.starts_with(&format!("{KEY} {why}")), "{error}");
+    }
 }
 
 #[tokio::test]

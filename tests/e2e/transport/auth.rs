@@ -177,8 +177,9 @@ async fn the_gate_checks_expiry_resource_and_scopes_whatever_the_verifier_says()
     ] {
         let mut token = good.clone();
         token[claim] = value;
+        let scope = if status == 403 { "mcp other" } else { "mcp" };
         let expected = format!(
-            r#"Bearer error="{error}", scope="mcp", resource_metadata="https://notes.test{METADATA}/mcp""#
+            r#"Bearer error="{error}", scope="{scope}", resource_metadata="https://notes.test{METADATA}/mcp""#
         );
         assert_eq!(
             holding(&http, token)
@@ -205,7 +206,7 @@ async fn metadata_needs_no_token_and_its_url_can_be_overridden() {
         let expected = json!({
             "resource": PUBLIC_URL,
             "authorization_servers": ["https://login.test"],
-            "scopes_supported": ["mcp"],
+            "scopes_supported": ["mcp", "notes:write"],
             "bearer_methods_supported": ["header"],
         });
         assert_eq!(

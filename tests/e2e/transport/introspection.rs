@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Redirect;
@@ -31,7 +32,7 @@ impl Issuer {
         let introspect = async move |headers: HeaderMap, form: String| {
             counted.fetch_add(1, Ordering::Relaxed);
             if headers["authorization"] != LOGIN {
-                return Err(StatusCode::UNAUTHORIZED);
+                return Err((StatusCode::UNAUTHORIZED, ""));
             }
             assert_eq!(headers["content-type"], "application/x-www-form-urlencoded");
             let changes = match form.split('&').find_map(|it| it.strip_prefix("token=")) {
@@ -46,7 +47,18 @@ impl Issuer {
                 Some("refresh") => json!({ "token_type": "refresh_token" }),
                 Some("bound") => json!({ "token_type": "DPoP", "cnf": { "jkt": "k" } }),
                 Some("vague") => json!({ "active": "true" }),
-                Some("misshapen") => return Err(StatusCode::BAD_REQUEST),
+                Some("misshapen") => return Err((StatusCode::BAD_REQUEST, "")),
+                Some("login-refused") => {
+                    return Err((StatusCode::BAD_REQUEST, r#"{"error":"invalid_client"}"#));
+                }
+                Some("no-verdict") => json!({ "active": null }),
+                Some("down") => return Err((StatusCode::BAD_GATEWAY, "")),
+                Some("busy") => return Err((StatusCode::TOO_MANY_REQUESTS, "")),
+                Some("maintenance") => return Err((StatusCode::OK, "<h1>Back soon</h1>")),
+                Some("slow-to-refuse") => {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                    json!({ "active": false })
+                }
                 _ => json!({ "active": false }),
             };
             let usual = json!({
@@ -130,6 +142,33 @@ async fn an_opaque_token_meets_every_check_that_a_jwt_does() {
     ] {
         http.bearer(token).expect(401).await.saying(why);
     }
+}
+
+#[tokio::test]
+async fn requests_with_one_dead_token_share_the_issuers_answer() {
+    let issuer = Issuer::start().await;
+    let (_server, http) = issuer.fixture().listening().await;
+    let http = http.bearer("slow-to-refuse");
+    futures_util::future::join_all((0..100).map(|_| http.expect(401))).await;
+    // A request that a busy machine held up until after the answer asks again.
+    assert!(issuer.requests() < 10, "{} requests", issuer.requests());
+}
+
+#[tokio::test]
+async fn an_answer_that_is_no_verdict_does_not_send_the_caller_to_sign_in() {
+    let issuer = Issuer::start().await;
+    let (server, http) = issuer.fixture().listening().await;
+    for (token, status) in [
+        ("login-refused", 500),
+        ("no-verdict", 500),
+        ("down", 503),
+        ("busy", 503),
+        ("maintenance", 503),
+    ] {
+        http.bearer(token).expect(status).await;
+    }
+    server.says("400 Bad Request: invalid_client").await;
+    server.says("502 Bad Gateway").await;
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@ use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use axum::{Json, Router, http::StatusCode, routing::get};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::process::Fixture;
@@ -251,18 +252,52 @@ async fn a_remembered_token_ends_with_its_key_or_its_expiry() {
 }
 
 #[tokio::test]
-async fn an_issuer_that_is_down_is_a_500_until_its_keys_are_known() {
+async fn an_issuer_that_is_down_is_a_503_until_its_keys_are_known() {
     let key = Key::new("one");
     let issuer = Issuer::start(None).await;
     let (server, http) = issuer.fixture().listening().await;
     let http = http.bearer(&key.sign(&issuer.claims()));
-    http.expect(500).await;
+    assert_eq!(http.expect(503).await.header("retry-after"), "5");
     server.says("MCP_OAUTH_ISSUER").await;
 
     issuer.publish(Some(vec![key.public()]));
     http.expect(200).await;
     issuer.publish(None);
     http.expect(200).await;
+}
+
+#[tokio::test]
+async fn a_set_without_a_usable_key_is_an_outage_and_the_known_keys_stay() {
+    let (known, unknown) = (Key::new("known"), Key::new("unknown"));
+    for keys in [vec![], vec![json!({ "kty": "unheard-of" })]] {
+        let issuer = Issuer::start(Some(vec![known.public()])).await;
+        let (server, http) = issuer.fixture().listening().await;
+        http.bearer(&known.sign(&issuer.claims())).expect(200).await;
+
+        issuer.publish(Some(keys));
+        let rotated = http.bearer(&unknown.sign(&issuer.claims()));
+        rotated.expect(503).await;
+        server.says("has no usable key").await;
+        let unseen = known.sign(&issuer.claims_with("sub", json!("grace")));
+        http.bearer(&unseen).expect(200).await;
+    }
+}
+
+#[tokio::test]
+async fn an_outage_is_not_logged_for_each_request() {
+    let issuer = Issuer::start(None).await;
+    let started = std::time::Instant::now();
+    let (server, http) = issuer.fixture().listening().await;
+    let http = http.bearer(&Key::new("one").sign(&issuer.claims()));
+    for _ in 0..100 {
+        http.expect(503).await;
+    }
+    server.signal(Signal::TERM);
+    let log = server.exits_cleanly().await;
+    let seconds = started.elapsed().as_secs() as usize;
+    let errors = log.matches("ERROR").count();
+    assert!((1..=1 + seconds / 10).contains(&errors), "{log}");
+    assert!(log.lines().count() <= 10 + seconds, "{log}");
 }
 
 #[tokio::test]

@@ -19,6 +19,7 @@ mod operations;
 mod overload;
 pub mod process;
 mod providers;
+mod scopes;
 mod session_ids;
 mod sessions;
 mod settings;

@@ -12,7 +12,7 @@ use super::jwt::{Issuer, Key, PUBLIC_URL, serve, sign};
 use super::process::Fixture;
 use super::wire::Http;
 
-const METADATA: &str = "GET /.well-known/oauth-protected-resource/mcp";
+pub const METADATA: &str = "GET /.well-known/oauth-protected-resource/mcp";
 
 struct Provider {
     key: Key,
@@ -124,7 +124,7 @@ async fn entra_scopes_are_advertised_in_full_and_compared_without_their_prefix()
         let metadata = http.to(METADATA).expect(200).await.json();
         assert_eq!(
             metadata["scopes_supported"],
-            json!(["api://guid/mcp.access"])
+            json!(["api://guid/mcp.access", "api://guid/notes:write"])
         );
 
         let user = provider.holding(&http, json!({ "aud": "guid", "scp": "mcp.access" }));

@@ -79,6 +79,12 @@ impl ClaimRules {
     }
 }
 
+/// The scopes that a client asked for and got. Roles may count as scopes, but cannot be asked for.
+pub(in crate::auth) fn granted_scopes(claims: &Claims) -> impl Iterator<Item = &str> {
+    let lists = USUAL_SCOPE_CLAIMS.iter().map(|name| claims.get(*name));
+    lists.flat_map(texts).flat_map(str::split_whitespace)
+}
+
 pub(super) fn check_issuer(claims: &Claims, issuer: &str) -> Result<(), AuthError> {
     match claims.get("iss") {
         Some(named) if !texts(Some(named)).any(|named| named == issuer) => Err(invalid(&format!(

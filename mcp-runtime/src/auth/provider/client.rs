@@ -49,7 +49,7 @@ impl IssuerClient {
     ) -> Result<Response, AuthError> {
         let client = self.client.get_or_try_init(async || self.build()).await;
         let request = request(client.map_err(AuthError::fault)?).header(ACCEPT, "application/json");
-        request.send().await.map_err(AuthError::fault)
+        request.send().await.map_err(AuthError::unavailable)
     }
 
     fn build(&self) -> reqwest::Result<Client> {
@@ -69,19 +69,28 @@ impl IssuerClient {
     }
 }
 
-pub(super) async fn document<T: DeserializeOwned>(mut response: Response) -> Result<T, AuthError> {
-    let (url, status) = (response.url().clone(), response.status());
-    let fault = |what: String| AuthError::fault(format!("{url} {what}"));
-    if !status.is_success() {
-        return Err(fault(format!("answered {status}")));
+/// The JSON of a success. Any other status is an outage if waiting can mend it, and else a fault.
+pub(super) async fn document<T: DeserializeOwned>(response: Response) -> Result<T, AuthError> {
+    let status = response.status();
+    let answered = || format!("{} answered {status}", response.url());
+    match status.as_u16() {
+        200..=299 => json(response).await,
+        408 | 429 | 500.. => Err(AuthError::unavailable(answered())),
+        _ => Err(AuthError::fault(answered())),
     }
+}
+
+/// The body, whatever the status. A page that is no JSON is what a provider shows during maintenance.
+pub(super) async fn json<T: DeserializeOwned>(mut response: Response) -> Result<T, AuthError> {
+    let url = response.url().clone();
+    let unusable = |what: String| AuthError::unavailable(format!("{url} {what}"));
     let mut document = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(AuthError::fault)? {
+    while let Some(chunk) = response.chunk().await.map_err(AuthError::unavailable)? {
         document.extend_from_slice(&chunk);
         if document.len() > MAX_DOCUMENT_BYTES {
-            return Err(fault(format!("is over {MAX_DOCUMENT_BYTES} bytes")));
+            return Err(unusable(format!("is over {MAX_DOCUMENT_BYTES} bytes")));
         }
     }
     serde_json::from_slice(&document)
-        .map_err(|error| fault(format!("is not the expected JSON: {error}")))
+        .map_err(|error| unusable(format!("is not the expected JSON: {error}")))
 }

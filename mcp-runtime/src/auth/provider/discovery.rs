@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::client::IssuerClient;
 use super::refreshed::Refreshed;
 use super::{AuthError, WebUrl};
+use crate::auth::advertised::IssuerFacts;
 
 #[derive(Deserialize)]
 pub(super) struct Discovery {
@@ -14,6 +16,11 @@ pub(super) struct Discovery {
     pub(super) issuer: String,
     pub(super) jwks_uri: Option<String>,
     pub(super) introspection_endpoint: Option<String>,
+    /// These two stay plain JSON, so that an odd value cannot keep tokens from being verified.
+    #[serde(default)]
+    registration_endpoint: Value,
+    #[serde(default)]
+    scopes_supported: Value,
 }
 
 impl Discovery {
@@ -26,20 +33,34 @@ impl Discovery {
         })
     }
 
+    pub(super) fn facts(&self) -> IssuerFacts {
+        IssuerFacts {
+            name: Some(self.issuer.clone()),
+            scopes: Vec::deserialize(&self.scopes_supported).ok(),
+            registers_clients: self.registration_endpoint.is_string(),
+        }
+    }
+
     /// A host with several issuers may answer at one place for all, so a stranger's is passed over.
     async fn fetch(issuer: &WebUrl, client: &IssuerClient) -> Result<Self, AuthError> {
-        let (mut without_keys, mut faults) = (None, Vec::new());
+        let mut without_keys = None;
+        let mut faults = Vec::new();
+        let mut is_misnamed = false;
         for url in places(issuer) {
             match client.get::<Self>(&url).await {
                 Ok(found) if !issuer.is_spelled(&found.issuer) => {
                     faults.push(format!("{url} names another issuer, {:?}", found.issuer));
+                    is_misnamed = true;
                 }
                 Ok(found) if found.jwks_uri.is_some() => return Ok(found),
                 Ok(found) => without_keys = without_keys.or(Some(found)),
                 Err(fault) => faults.push(fault.to_string()),
             }
         }
-        without_keys.ok_or_else(|| AuthError::fault(faults.join("; ")))
+        without_keys.ok_or_else(|| match is_misnamed {
+            true => AuthError::fault(faults.join("; ")),
+            false => AuthError::unavailable(faults.join("; ")),
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::claims::{Claims, check_issuer, invalid};
-use super::client::{IssuerClient, document};
+use super::client::{IssuerClient, document, json};
 use super::discovery::Discovery;
 use super::refreshed::Refreshed;
 use super::verdicts::Verdicts;
@@ -21,6 +21,8 @@ const SECRET: &str = "MCP_OAUTH_INTROSPECTION_SECRET";
 const URL: &str = "MCP_OAUTH_INTROSPECTION_URL";
 /// Any stranger can make up tokens, and each is a request to the issuer.
 const MAX_REQUESTS_AT_ONCE: usize = 32;
+/// The errors that are about this server's own login. RFC 6749 lets them come with a 400.
+const LOGIN_ERRORS: [&str; 2] = ["invalid_client", "unauthorized_client"];
 
 pub(super) struct Introspector {
     client_id: String,
@@ -90,8 +92,8 @@ impl Introspector {
             }
         };
         let answer = self.post(&url, token).await.map_err(|fault| {
-            AuthError::fault(format!(
-                "introspection with {CLIENT_ID} and {SECRET} failed: {fault}"
+            fault.context(format_args!(
+                "introspection with {CLIENT_ID} and {SECRET} failed"
             ))
         })?;
         let mut claims = answer.ok_or_else(|| invalid("was refused by the issuer with 400"))?;
@@ -106,7 +108,7 @@ impl Introspector {
         Ok(claims)
     }
 
-    /// `None` for a 400, which some issuers give to a token of the wrong form. A wrong login is 401.
+    /// `None` for a 400, which some issuers give to a token of the wrong form.
     async fn post(&self, url: &str, token: &str) -> Result<Option<Claims>, AuthError> {
         let _place = self.requests.acquire().await.map_err(AuthError::fault)?;
         let request = |client: &reqwest::Client| {
@@ -124,9 +126,25 @@ impl Introspector {
                 ))
         };
         let response = self.client.send(request).await?;
-        match response.status() {
-            StatusCode::BAD_REQUEST => Ok(None),
-            _ => document(response).await.map(Some),
+        let status = response.status();
+        let answer: Claims = match status {
+            StatusCode::BAD_REQUEST => json(response).await.unwrap_or_default(),
+            _ => document(response).await?,
+        };
+        let error = answer.get("error").and_then(Value::as_str);
+        if let Some(error) = error.filter(|error| LOGIN_ERRORS.contains(error)) {
+            return Err(AuthError::fault(format!(
+                "{url} answered {status}: {error}"
+            )));
         }
+        if status == StatusCode::BAD_REQUEST {
+            return Ok(None);
+        }
+        if !answer.contains_key("active") {
+            return Err(AuthError::fault(format!(
+                "{url} answered {status} without `active`"
+            )));
+        }
+        Ok(Some(answer))
     }
 }

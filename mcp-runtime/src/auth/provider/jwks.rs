@@ -36,7 +36,8 @@ impl KeySet {
             let (discovery, client) = (Arc::clone(&discovery), Arc::clone(&client));
             async move {
                 let discovery = discovery.get().await?;
-                Self::fetch(&discovery, &client).await
+                let keys = Self::fetch(&discovery, &client).await;
+                keys.map_err(AuthError::unavailable)
             }
         })
     }
@@ -70,9 +71,14 @@ impl KeySet {
             };
             read_key(key.clone()).inspect_err(report).ok()
         };
+        let keys: Vec<_> = keys.iter().filter(signs).filter_map(usable).collect();
+        // No issuer means to have no key, and to believe it would send everybody to sign in again.
+        if keys.is_empty() {
+            return Err(AuthError::fault(format!("{url} has no usable key")));
+        }
         Ok(Self {
             issuer: discovery.issuer.clone(),
-            keys: keys.iter().filter(signs).filter_map(usable).collect(),
+            keys,
             verified: Verdicts::default(),
         })
     }

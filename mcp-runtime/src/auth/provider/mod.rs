@@ -15,9 +15,11 @@ mod verdicts;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::advertised::IssuerFacts;
 use super::web_url::WebUrl;
 use super::{AuthError, VerifiedToken};
 use crate::config::Reader;
+pub(super) use claims::granted_scopes;
 use claims::{ClaimRules, invalid};
 use discovery::Discovery;
 use introspection::Introspector;
@@ -26,6 +28,8 @@ use refreshed::Refreshed;
 
 /// How long a client that asks for our metadata is kept waiting for the issuer's.
 const DISCOVERY_WAIT: Duration = Duration::from_secs(5);
+/// Less than any verifier is given, so that a slow issuer is an outage, and no fault of ours.
+const VERDICT_WAIT: Duration = Duration::from_secs(9);
 
 pub(super) struct Provider {
     discovery: Arc<Refreshed<Discovery>>,
@@ -50,13 +54,18 @@ impl Provider {
         }
     }
 
-    /// The issuer's URL in its own spelling, unless it cannot be reached.
-    pub(super) async fn issuer(&self) -> Option<String> {
+    /// `None` if the issuer cannot be reached.
+    pub(super) async fn issuer(&self) -> Option<IssuerFacts> {
         let discovery = tokio::time::timeout(DISCOVERY_WAIT, self.discovery.get()).await;
-        Some(discovery.ok()?.ok()?.issuer.clone())
+        Some(discovery.ok()?.ok()?.facts())
     }
 
     pub(super) async fn verify(&self, token: &str) -> Result<VerifiedToken, AuthError> {
+        let verdict = tokio::time::timeout(VERDICT_WAIT, self.verdict(token)).await;
+        verdict.map_err(|_| AuthError::unavailable("MCP_OAUTH_ISSUER did not answer in time"))?
+    }
+
+    async fn verdict(&self, token: &str) -> Result<VerifiedToken, AuthError> {
         match (jwt::header(token), &self.introspector) {
             (Some(header), _) => self.jwt.verify(token, &header, &self.rules).await,
             (None, Some(introspector)) => {

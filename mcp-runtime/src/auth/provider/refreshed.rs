@@ -32,7 +32,8 @@ pub(super) struct Refreshed<T> {
 
 struct Attempts {
     limiter: RateLimiter,
-    last_fault: Option<String>,
+    /// Why the last fetch failed, and when.
+    last_fault: Option<(AuthError, Instant)>,
 }
 
 impl<T: Send + Sync + 'static> Refreshed<T> {
@@ -70,9 +71,16 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
             }
             return Ok(value);
         }
+        let arrived = Instant::now();
         let mut attempts = Arc::clone(&self.attempts).lock_owned().await;
         if let Some((value, _)) = suiting() {
             return Ok(value);
+        }
+        // Requests that waited for a fetch share its failure, or each would wait for one of its own.
+        if let Some((fault, failed)) = &attempts.last_fault
+            && *failed > arrived
+        {
+            return Err(fault.clone());
         }
         // A task of its own, so that a client that hangs up cannot waste a fetch.
         let this = Arc::clone(self);
@@ -80,11 +88,11 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
             this.refresh(&mut attempts).await;
             attempts.last_fault.clone()
         });
-        if let Some(fault) = refresh.await.map_err(AuthError::fault)? {
-            return Err(AuthError::fault(fault));
+        if let Some((fault, _)) = refresh.await.map_err(AuthError::fault)? {
+            return Err(fault);
         }
         let value = self.usable().map(|(value, _)| value);
-        value.ok_or_else(|| AuthError::fault(format!("{} cannot be fetched yet", self.name)))
+        value.ok_or_else(|| AuthError::unavailable(format!("{} cannot be fetched yet", self.name)))
     }
 
     fn usable(&self) -> Option<(Arc<T>, Instant)> {
@@ -105,9 +113,9 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
                 None
             }
             Err(fault) => {
-                let fault = format!("{} cannot be fetched: {fault}", self.name);
+                let fault = fault.context(format_args!("{} cannot be fetched", self.name));
                 tracing::warn!("{fault}");
-                Some(fault)
+                Some((fault, Instant::now()))
             }
         };
     }
@@ -134,5 +142,17 @@ mod tests {
             served.push(document.get().await.ok().map(|version| *version));
         }
         assert_eq!(served, [Some(0), Some(0), Some(0), Some(1), Some(1), None]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn requests_that_wait_for_a_fetch_share_its_failure() {
+        let document = Refreshed::<()>::new("it".into(), || async {
+            tokio::time::sleep(Duration::from_secs(4)).await;
+            Err(AuthError::unavailable("slow"))
+        });
+        let started = Instant::now();
+        let outcomes = futures_util::future::join_all((0..10).map(|_| document.get())).await;
+        assert!(outcomes.iter().all(Result::is_err));
+        assert_eq!(started.elapsed(), Duration::from_secs(4));
     }
 }

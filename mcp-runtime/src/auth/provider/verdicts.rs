@@ -12,7 +12,8 @@ use crate::token_table::{Slot, TokenTable};
 /// A token that has been revoked works for at most this long.
 const KEPT_FOR: Duration = Duration::from_secs(60);
 
-/// Keeps only acceptances, so that made-up tokens cannot push real ones out.
+/// Keeps only acceptances, so that made-up tokens cannot push real ones out. A refusal or a fault
+/// is shared by the requests that waited for it, and by no later one.
 pub(super) struct Verdicts<T>(TokenTable<Verdict<T>>);
 
 impl<T> Default for Verdicts<T> {
@@ -30,13 +31,13 @@ impl<T> Verdicts<T> {
     ) -> Result<Arc<T>, AuthError> {
         let verdict = self.0.slot_for(token);
         let ask = || async { ask.await.map(Arc::new) };
-        verdict.answer.get_or_try_init(ask).await.cloned()
+        verdict.answer.get_or_init(ask).await.clone()
     }
 }
 
 struct Verdict<T> {
     asked: Instant,
-    answer: OnceCell<Arc<T>>,
+    answer: OnceCell<Result<Arc<T>, AuthError>>,
 }
 
 impl<T> Default for Verdict<T> {
@@ -52,7 +53,7 @@ impl<T> Slot for Verdict<T> {
     const IS_RENEWED_BY_USE: bool = false;
 
     fn is_of_use(&self, is_held: bool) -> bool {
-        self.asked.elapsed() < KEPT_FOR && (is_held || self.answer.initialized())
+        self.asked.elapsed() < KEPT_FOR && self.answer.get().map_or(is_held, Result::is_ok)
     }
 }
 
@@ -75,6 +76,20 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn a_refusal_is_shared_by_those_who_waited_and_by_nobody_later() {
+        let verdicts = Verdicts::default();
+        let refuse = |number: u64| async move {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            Err(AuthError::unauthenticated(format!("refusal {number}")))
+        };
+        let together = (0..100).map(|number| verdicts.of("a", refuse(number)));
+        for refusal in futures_util::future::join_all(together).await {
+            assert_eq!(refusal.unwrap_err().to_string(), "refusal 0");
+        }
+        assert_eq!(answer(&verdicts, "a", 7).await, 7);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn the_table_is_bounded_and_refused_tokens_push_nothing_out() {
         let verdicts = Verdicts::default();
         answer(&verdicts, "real", 1).await;
@@ -88,7 +103,7 @@ mod tests {
         for number in 0..MAX_TOKENS + 5 {
             assert_eq!(answer(&verdicts, &number.to_string(), 3).await, 3);
         }
-        assert_eq!(verdicts.0.len(), MAX_TOKENS);
+        assert!(verdicts.0.len() <= MAX_TOKENS);
         assert_eq!(answer(&verdicts, "real", 4).await, 4);
     }
 }

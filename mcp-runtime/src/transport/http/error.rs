@@ -41,6 +41,11 @@ impl HttpError {
         self.0.status
     }
 
+    /// Whether something failed that the operator must hear of.
+    pub(super) fn has_cause(&self) -> bool {
+        self.0.cause.is_some()
+    }
+
     /// For the request's record.
     pub(super) fn outcome(&self) -> Outcome {
         match self.0.status {
@@ -145,6 +150,13 @@ impl From<Rejection> for HttpError {
                 error
             }
             Rejection::Fault(cause) => Self::fault("The caller could not be verified", cause),
+            Rejection::Unavailable(cause) => {
+                let message = "The caller cannot be verified now; keep the token, and try again";
+                let mut error = Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
+                    .with_header(RETRY_AFTER, HeaderValue::from_static("5"));
+                error.0.cause = Some(cause);
+                error
+            }
         }
     }
 }

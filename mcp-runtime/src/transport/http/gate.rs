@@ -1,6 +1,7 @@
 //! The guards that every request passes, in their order.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::header::ORIGIN;
 use axum::http::request::Parts;
@@ -16,7 +17,11 @@ use super::{HttpSettings, cors};
 use crate::handler::hooks::PendingRecord;
 use crate::service::Service;
 use crate::service::message::SHUTTING_DOWN;
+use crate::store::RateLimiter;
 use crate::transport::settings::Capacity;
+
+/// An outage fails every request alike, so one of each status is logged as an error this often.
+const FAULT_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct Gate {
     pub(super) settings: HttpSettings,
@@ -24,6 +29,7 @@ pub(super) struct Gate {
     /// The endpoint's path with a final slash, or without the one that it has.
     pub(super) other_path: String,
     body_limit: usize,
+    fault_log: RateLimiter,
 }
 
 impl Gate {
@@ -41,6 +47,7 @@ impl Gate {
             settings,
             endpoint,
             body_limit: capacity.message_bytes,
+            fault_log: RateLimiter::with_burst(1, FAULT_LOG_INTERVAL),
         }
     }
 
@@ -75,7 +82,8 @@ impl Gate {
         }
         let path = request.uri.path();
         let document = if self.settings.health_path.as_deref() != Some(path) {
-            self.settings.auth.metadata_at(path).await?
+            let service = &*self.endpoint.dispatcher.service;
+            self.settings.auth.metadata_at(path, service).await?
         } else if self.endpoint.is_stopping() {
             return Some(Err(HttpError::unavailable(SHUTTING_DOWN)));
         } else {
@@ -98,7 +106,8 @@ impl Gate {
             masker,
             ..
         } = &self.settings;
-        let caller = auth.authenticate(&mut request, masker).await?;
+        let service = &*self.endpoint.dispatcher.service;
+        let caller = auth.authenticate(&mut request, masker, service).await?;
         pending_record.note(|record| record.caller.clone_from(&caller));
         if let Some(caller) = &caller {
             auth.authorize(caller, &[])?;
@@ -133,7 +142,7 @@ impl Gate {
 
     fn refuse(&self, error: HttpError) -> Response {
         let status = error.status();
-        if status == StatusCode::INTERNAL_SERVER_ERROR {
+        if error.has_cause() && self.fault_log.count(status).is_ok() {
             tracing::error!("{error}");
         } else {
             tracing::debug!(status = status.as_u16(), "Refused a request: {error}");
