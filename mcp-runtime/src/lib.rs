@@ -29,7 +29,8 @@
 //! |---|---|
 //! | `stdio`, `http` | The transports and the module `http`. Both are on by default. |
 //! | `upstream`, `openapi`, `testing` | The module of that name |
-//! | `oauth` | Sign-in with an identity provider, by `MCP_OAUTH_ISSUER` |
+//! | `oauth` | Checking an identity provider's tokens, by `MCP_OAUTH_ISSUER` |
+//! | `sign-in` | People sign in with GitHub, Google, Entra ID or any OpenID Connect provider, by `MCP_SIGN_IN` |
 //! | `redis` | `store::RedisStore`, and `MCP_STORE_URL=redis://..` |
 //! | `file-store` | `MCP_STORE_URL=file:PATH` |
 //! | `otel` | OpenTelemetry spans |

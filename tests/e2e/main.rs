@@ -10,6 +10,7 @@ mod printing;
 mod protocol;
 mod schemas;
 mod secrets;
+mod sign_in;
 mod start_up;
 mod store;
 mod stored_formats;

@@ -15,6 +15,8 @@ mod rejection;
 mod resource;
 mod scopes;
 mod setup;
+#[cfg(feature = "sign-in")]
+pub(crate) mod sign_in;
 mod token;
 mod web_url;
 
@@ -71,6 +73,8 @@ enum Scheme {
     Key(StaticKey),
     #[cfg(feature = "oauth")]
     Provider(Box<provider::Provider>),
+    #[cfg(feature = "sign-in")]
+    SignIn(Arc<sign_in::SignIn>),
     Verifier(Verifier),
     Middleware(Identify),
 }
@@ -78,6 +82,14 @@ enum Scheme {
 impl Authenticator {
     pub(crate) fn is_disabled(&self) -> bool {
         matches!(self.scheme, Scheme::Disabled)
+    }
+
+    #[cfg(feature = "sign-in")]
+    pub(crate) fn sign_in(&self) -> Option<&Arc<sign_in::SignIn>> {
+        match &self.scheme {
+            Scheme::SignIn(sign_in) => Some(sign_in),
+            _ => None,
+        }
     }
 
     /// Where RFC 9728 puts this server's metadata, if it has any.
@@ -116,6 +128,11 @@ impl Authenticator {
                 Box::pin(self.verify(token, provider.verify(token)))
                     .await
                     .map(Some)
+            }
+            #[cfg(feature = "sign-in")]
+            (Scheme::SignIn(sign_in), Some(token)) => {
+                let verdict = sign_in::verify(sign_in, token);
+                Box::pin(self.verify(token, verdict)).await.map(Some)
             }
             (Scheme::Verifier(verifier), Some(token)) => {
                 let verdict = async { verifier(Secret::new(token)).await };
@@ -178,6 +195,8 @@ impl Authenticator {
         match &self.scheme {
             #[cfg(feature = "oauth")]
             Scheme::Provider(provider) => provider.issuer().await.unwrap_or_default(),
+            #[cfg(feature = "sign-in")]
+            Scheme::SignIn(sign_in) => sign_in.facts(),
             _ => IssuerFacts::default(),
         }
     }

@@ -6,6 +6,8 @@ use super::advertised::AdvertisedScopes;
 use super::key::{self, StaticKey};
 use super::resource::Resource;
 use super::scopes::{self, Implications, Prefix};
+#[cfg(feature = "sign-in")]
+use super::sign_in;
 use super::web_url::WebUrl;
 use super::{Authenticator, Identify, RefusalLog, Scheme, Verifier};
 use crate::config::{Reader, Secret};
@@ -46,7 +48,7 @@ impl Authenticator {
         let prefix = Prefix::new(&prefix.unwrap_or_default());
         let required = scopes::split(required.unwrap_or_default());
         let advertised = AdvertisedScopes::new(&required, prefix.clone());
-        let required_scopes = (required.iter().map(|scope| prefix.short(scope).to_owned()))
+        let required_scopes: Vec<_> = (required.iter().map(|scope| prefix.short(scope).to_owned()))
             .filter(|scope| scope != scopes::OFFLINE_ACCESS)
             .collect();
         let key_header = key::read_header(options.key_header.take(), reader);
@@ -70,7 +72,29 @@ impl Authenticator {
             }
         }
 
-        let scheme = choose_scheme(&mut options, issuer.as_ref(), reader)?;
+        let scheme = match reader.optional::<String>("MCP_SIGN_IN") {
+            None => choose_scheme(&mut options, issuer.as_ref(), reader)?,
+            #[cfg(feature = "sign-in")]
+            Some(provider) => {
+                let names_issuer = issuer.is_some() || audience.is_some();
+                check_sign_in_is_alone(&options, names_issuer, reader);
+                let context = sign_in::Context {
+                    public_url: public_url.as_ref(),
+                    endpoint_path,
+                    required_scopes: &required_scopes,
+                    implications: &options.implications,
+                };
+                let sign_in = sign_in::SignIn::read(provider.trim(), &context, reader)?;
+                Scheme::SignIn(Arc::new(sign_in))
+            }
+            #[cfg(not(feature = "sign-in"))]
+            Some(_) => {
+                reader.problem(
+                    "MCP_SIGN_IN is set, but this server was built without the `sign-in` feature of mcp-runtime",
+                );
+                return None;
+            }
+        };
         if key_header.is_some() && !matches!(scheme, Scheme::Key(_)) {
             reader.warn("MCP_API_KEY_HEADER lets nobody in, because no static key is in use");
         }
@@ -154,6 +178,32 @@ fn choose_scheme(
         reader.warn("MCP_API_KEY has no effect, because tokens go to a verifier");
     }
     Some(scheme)
+}
+
+#[cfg(feature = "sign-in")]
+fn check_sign_in_is_alone(options: &AuthOptions, names_issuer: bool, reader: &mut Reader) {
+    if options.caller_from.is_some() || options.verifier.is_some() {
+        reader.problem(
+            "MCP_SIGN_IN cannot be combined with this program's `verifier` or `caller_from`, \
+             because only one of them could decide",
+        );
+    }
+    if names_issuer || reader.is_set("MCP_OAUTH_SCOPE_PREFIX") {
+        reader.problem(
+            "MCP_SIGN_IN makes this server its own issuer: unset MCP_OAUTH_ISSUER, \
+             MCP_OAUTH_AUDIENCE and MCP_OAUTH_SCOPE_PREFIX",
+        );
+    }
+    if reader.secret(KEY).is_some() || options.key.is_some() {
+        reader.warn("MCP_API_KEY has no effect, because people sign in");
+    }
+    if options
+        .disabled
+        .or_else(|| reader.flag("MCP_AUTH_DISABLED"))
+        == Some(true)
+    {
+        reader.warn("MCP_AUTH_DISABLED has no effect, because authentication is set up");
+    }
 }
 
 fn key_scheme(key: &Secret, options: &mut AuthOptions, reader: &mut Reader) -> Scheme {

@@ -25,7 +25,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
     let file = text_option(matches, "file");
     let contract = files::contract(file)?;
     let mock = Mock::from_contract(contract).map_err(|problem| format!("{file}: {problem}"))?;
-    let (settings, (), _log) = serving::prepare("mock", &Shutdown::new(), |_| ())?;
+    let (settings, (), _log) = serving::prepare("mock", &Shutdown::new(), |_, _| ())?;
     commands::runtime(transport::serve(Arc::new(mock), settings))??;
     Ok(Verdict::Passed)
 }

@@ -19,7 +19,7 @@ mod secret;
 mod source;
 #[cfg(test)]
 mod tests;
-mod text_file;
+pub(crate) mod text_file;
 
 use std::any::Any;
 

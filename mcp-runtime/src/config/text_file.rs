@@ -9,7 +9,7 @@ use std::{
 const MAX_BYTES: u64 = 1024 * 1024;
 
 /// The file's lines, whatever ends them.
-pub(super) fn lines(path: &Path) -> io::Result<Vec<String>> {
+pub(crate) fn lines(path: &Path) -> io::Result<Vec<String>> {
     let mut limited = File::open(path)?.take(MAX_BYTES + 1);
     let text = io::read_to_string(&mut limited);
     if limited.limit() == 0 {

@@ -34,10 +34,11 @@ impl ServerSpec {
         let settings = Settings::read(reader, exposure, self.own.hooks.limits, self.rates);
         let selection = Selection::read(reader, self.hides_without_scopes);
         let modules = self.take_modules();
-        let store = Arc::new(
-            self.store
-                .into_store(reader, &self.identity.name, &settings.keys),
-        );
+        let store = match exposure {
+            Exposure::Network => self.store.on_http(reader),
+            Exposure::Local => self.store,
+        };
+        let store = Arc::new(store.into_store(reader, &self.identity.name, &settings.keys));
         let (extensions, rules, delegates) = extensions::install(reader, &settings.keys, &store);
         let defaults = Defaults {
             caps: settings.caps,

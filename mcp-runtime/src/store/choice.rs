@@ -20,16 +20,35 @@ pub(crate) enum StoreChoice {
     /// The same, with memory in place of a file. One call from the command line then neither waits
     /// for the server that has the file, nor keeps it from starting.
     ConfiguredUnlessFile,
+    /// The one that `MCP_STORE_URL` names, or else a file in the user's folder for state.
+    #[cfg(feature = "sign-in")]
+    Durable,
     /// The builder's.
     Given(Arc<dyn Store>),
 }
 
 impl StoreChoice {
+    /// For a server on HTTP, where a restart must not sign people out.
+    #[cfg_attr(not(feature = "sign-in"), expect(unused_variables))]
+    pub fn on_http(self, reader: &Reader) -> Self {
+        match self {
+            #[cfg(feature = "sign-in")]
+            Self::Configured if reader.is_set("MCP_SIGN_IN") => Self::Durable,
+            choice => choice,
+        }
+    }
+
     /// Nothing is opened or connected until [`ServerStore::start`].
     pub fn into_store(self, reader: &mut Reader, server: &str, keys: &Keys) -> ServerStore {
         let max_bytes = reader.optional("MCP_MAX_STORE_BYTES");
         let max_bytes = max_bytes.map_or(DEFAULT_MAX_BYTES, NonZeroUsize::get);
-        let backend = self.backend(reader, max_bytes);
+        let backend = match self {
+            #[cfg(feature = "sign-in")]
+            Self::Durable if reader.secret("MCP_STORE_URL").is_none() => {
+                in_default_file(reader, server, max_bytes)
+            }
+            choice => choice.backend(reader, max_bytes),
+        };
         if backend.is_some() && !reader.is_set("MCP_STATE_KEY") {
             reader.problem(
                 "a store that outlives the server needs MCP_STATE_KEY, which encrypts what is in it: \
@@ -102,6 +121,38 @@ fn in_file(text: &str, max_bytes: usize) -> Result<Backend, String> {
         ));
     }
     Ok(Backend::File(crate::store::FileStore::new(path, max_bytes)))
+}
+
+/// The file's name has the public URL too, because every guard and every mock has the same name.
+#[cfg(feature = "sign-in")]
+fn in_default_file(reader: &mut Reader, server: &str, max_bytes: usize) -> Option<Backend> {
+    use std::path::PathBuf;
+
+    let mut folder = |key| {
+        reader
+            .optional::<PathBuf>(key)
+            .filter(|path| path.is_absolute())
+    };
+    let folder = (folder("XDG_STATE_HOME").or_else(|| folder("LOCALAPPDATA")))
+        .or_else(|| Some(folder("HOME")?.join(".local/state")));
+    let Some(folder) = folder else {
+        reader.problem(
+            "MCP_SIGN_IN needs a store, and there is no home folder to keep one in: set \
+             MCP_STORE_URL to file:PATH, or to Redis if there are replicas",
+        );
+        return None;
+    };
+    let url = reader
+        .optional::<String>("MCP_PUBLIC_URL")
+        .unwrap_or_default();
+    let place = url.split_once("://").unwrap_or_default().1;
+    let name = format!("{server} {place}").to_ascii_lowercase();
+    let words = name.split(|sign: char| !sign.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let path = folder.join("mcp-runtime").join(words.join("-") + ".redb");
+    let shown = path.display();
+    tracing::info!("Sign-ins are kept in {shown}; replicas need Redis, in MCP_STORE_URL");
+    Some(Backend::File(crate::store::FileStore::new(path, max_bytes)))
 }
 
 #[cfg(not(feature = "file-store"))]

@@ -13,6 +13,8 @@ mod cipher;
 mod file;
 mod health;
 mod ledger;
+#[cfg(feature = "sign-in")]
+mod lock;
 mod memory;
 mod rate_limiter;
 #[cfg(feature = "redis")]
@@ -27,6 +29,8 @@ pub(crate) use cipher::Cipher;
 #[cfg(feature = "file-store")]
 pub(crate) use file::FileStore;
 pub(crate) use ledger::{Ledger, Pace};
+#[cfg(feature = "sign-in")]
+pub(crate) use lock::exclusively;
 pub use memory::MemoryStore;
 pub(crate) use rate_limiter::RateLimiter;
 pub(crate) use server_store::{Backend, ServerStore, Unavailable, random_id};

@@ -129,8 +129,13 @@ impl ServerStore {
         self.cipher.seal(name, contents).ok_or(Unavailable)
     }
 
+    /// For a value that came from outside, where one that does not open says nothing of the keys.
+    pub fn open_untrusted(&self, name: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+        self.ciphers().find_map(|cipher| cipher.open(name, sealed))
+    }
+
     pub fn open(&self, name: &str, sealed: &[u8]) -> Option<Vec<u8>> {
-        let contents = self.ciphers().find_map(|cipher| cipher.open(name, sealed));
+        let contents = self.open_untrusted(name, sealed);
         if contents.is_none() {
             self.unreadable_record.call_once(|| {
                 tracing::error!(
@@ -143,8 +148,12 @@ impl ServerStore {
         contents
     }
 
+    pub async fn read_sealed(&self, name: &str) -> Result<Option<Vec<u8>>, Unavailable> {
+        self.run(self.store().get(&self.key(name))).await
+    }
+
     pub async fn read(&self, name: &str) -> Result<Option<Stored>, Unavailable> {
-        let Some(sealed) = self.run(self.store().get(&self.key(name))).await? else {
+        let Some(sealed) = self.read_sealed(name).await? else {
             return Ok(None);
         };
         let contents = self.open(name, &sealed).ok_or(Unavailable)?;
@@ -180,7 +189,7 @@ impl ServerStore {
 
     /// For tidying up. What a failure leaves behind will expire.
     pub async fn discard(&self, name: &str) {
-        if let Ok(Some(sealed)) = self.run(self.store().get(&self.key(name))).await {
+        if let Ok(Some(sealed)) = self.read_sealed(name).await {
             let _ = self.swap(name, Some(&sealed), None).await;
         }
     }

@@ -35,7 +35,17 @@ pub(crate) async fn serve(
         capacity,
         shutdown,
         obeys_signals,
+        store,
     } = settings;
+    if let Some(store) = &store {
+        Arc::clone(store).start().await.map_err(StartError::new)?;
+        #[cfg(feature = "sign-in")]
+        match &binding {
+            Binding::Http(settings) => settings.use_store(store),
+            #[cfg(feature = "stdio")]
+            Binding::Stdio => {}
+        }
+    }
     let _running = shutdown.track();
     let signal = obeys_signals
         .then(os::stop_signal)

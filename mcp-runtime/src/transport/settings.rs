@@ -3,6 +3,7 @@
 use std::{
     num::{NonZeroU32, NonZeroUsize},
     str::FromStr,
+    sync::Arc,
     time::Duration,
 };
 
@@ -15,6 +16,7 @@ use crate::{
     call::settings::Exposure,
     config::{DefaultEnvFile, Reader, Source},
     mask::Masker,
+    store::ServerStore,
 };
 
 /// How clients reach a server.
@@ -98,6 +100,8 @@ pub(crate) struct TransportSettings {
     pub(super) shutdown: Shutdown,
     /// A program that brings a [`Shutdown`] handle decides for itself when to stop.
     pub(crate) obeys_signals: bool,
+    /// The store of a mock or a guard, which has no instance to hold and start one.
+    pub(crate) store: Option<Arc<ServerStore>>,
 }
 
 pub(super) enum Binding {
@@ -145,6 +149,7 @@ impl TransportSettings {
             capacity,
             obeys_signals: options.shutdown.is_none(),
             shutdown: options.shutdown.unwrap_or_default(),
+            store: None,
         })
     }
 }

@@ -25,6 +25,8 @@ mod hidden_url;
 mod link;
 mod oauth_client;
 mod pages;
+#[cfg(feature = "sign-in")]
+pub(crate) mod public;
 mod redirect;
 mod request;
 mod response;

@@ -12,7 +12,7 @@ mod guards;
 mod hooks;
 mod http_life_cycle;
 mod introspection;
-mod jwt;
+pub mod jwt;
 mod memory;
 mod mounting;
 mod operations;

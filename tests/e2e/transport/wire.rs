@@ -283,6 +283,11 @@ impl Response {
             .map_or("", |(_, value)| value)
     }
 
+    pub fn cookies(&self) -> impl Iterator<Item = &str> {
+        let lines = self.head.lines();
+        lines.filter_map(|line| line.strip_prefix("set-cookie: "))
+    }
+
     /// The body, or the last event of a stream.
     #[track_caller]
     pub fn json(&self) -> Value {

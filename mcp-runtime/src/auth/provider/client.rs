@@ -12,7 +12,7 @@ use super::{AuthError, WebUrl};
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
-pub(super) struct IssuerClient {
+pub(in crate::auth) struct IssuerClient {
     https_only: bool,
     is_local: bool,
     follows_redirects: bool,
@@ -22,7 +22,7 @@ pub(super) struct IssuerClient {
 
 impl IssuerClient {
     /// For what anyone may read.
-    pub(super) fn public(issuer: &WebUrl) -> Self {
+    pub(in crate::auth) fn public(issuer: &WebUrl) -> Self {
         Self {
             https_only: issuer.is_https(),
             is_local: issuer.is_loopback(),
@@ -32,18 +32,21 @@ impl IssuerClient {
     }
 
     /// For requests that hold a token, which a redirect would hand to someone else.
-    pub(super) fn private(issuer: &WebUrl) -> Self {
+    pub(in crate::auth) fn private(issuer: &WebUrl) -> Self {
         Self {
             follows_redirects: false,
             ..Self::public(issuer)
         }
     }
 
-    pub(super) async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, AuthError> {
+    pub(in crate::auth) async fn get<T: DeserializeOwned>(
+        &self,
+        url: &str,
+    ) -> Result<T, AuthError> {
         document(self.send(|client| client.get(url)).await?).await
     }
 
-    pub(super) async fn send(
+    pub(in crate::auth) async fn send(
         &self,
         request: impl FnOnce(&Client) -> RequestBuilder,
     ) -> Result<Response, AuthError> {
@@ -70,7 +73,9 @@ impl IssuerClient {
 }
 
 /// The JSON of a success. Any other status is an outage if waiting can mend it, and else a fault.
-pub(super) async fn document<T: DeserializeOwned>(response: Response) -> Result<T, AuthError> {
+pub(in crate::auth) async fn document<T: DeserializeOwned>(
+    response: Response,
+) -> Result<T, AuthError> {
     let status = response.status();
     let answered = || format!("{} answered {status}", response.url());
     match status.as_u16() {
@@ -81,7 +86,9 @@ pub(super) async fn document<T: DeserializeOwned>(response: Response) -> Result<
 }
 
 /// The body, whatever the status. A page that is no JSON is what a provider shows during maintenance.
-pub(super) async fn json<T: DeserializeOwned>(mut response: Response) -> Result<T, AuthError> {
+pub(in crate::auth) async fn json<T: DeserializeOwned>(
+    mut response: Response,
+) -> Result<T, AuthError> {
     let url = response.url().clone();
     let unusable = |what: String| AuthError::unavailable(format!("{url} {what}"));
     let mut document = Vec::new();

@@ -11,9 +11,9 @@ use super::{AuthError, WebUrl};
 use crate::auth::advertised::IssuerFacts;
 
 #[derive(Deserialize)]
-pub(super) struct Discovery {
+pub(in crate::auth) struct Discovery {
     /// In the issuer's own spelling, which is the one in its tokens and the one that clients demand.
-    pub(super) issuer: String,
+    pub(in crate::auth) issuer: String,
     pub(super) jwks_uri: Option<String>,
     pub(super) introspection_endpoint: Option<String>,
     /// These two stay plain JSON, so that an odd value cannot keep tokens from being verified.

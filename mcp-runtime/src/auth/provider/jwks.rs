@@ -17,9 +17,9 @@ use super::{AuthError, WebUrl};
 /// RFC 7518 forbids a smaller key than 2048 bits, and no signature of one would pass.
 const MIN_MODULUS_BYTES: usize = 2048 / 8;
 
-pub(super) struct KeySet {
+pub(in crate::auth) struct KeySet {
     /// In the issuer's own spelling.
-    pub(super) issuer: String,
+    pub(in crate::auth) issuer: String,
     keys: Vec<(Jwk, DecodingKey)>,
     /// The tokens that these keys have verified. Fetching the keys again forgets them.
     pub(super) verified: Verdicts<VerifiedToken>,
@@ -43,7 +43,7 @@ impl KeySet {
     }
 
     /// The keys that may have signed a token with this header.
-    pub(super) fn keys_for(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
+    pub(in crate::auth) fn keys_for(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
         self.keys.iter().filter_map(move |(jwk, key)| {
             let declared = &jwk.common;
             let fits = (header.kid.is_none() || header.kid == declared.key_id)
@@ -55,7 +55,10 @@ impl KeySet {
         })
     }
 
-    async fn fetch(discovery: &Discovery, client: &IssuerClient) -> Result<Self, AuthError> {
+    pub(in crate::auth) async fn fetch(
+        discovery: &Discovery,
+        client: &IssuerClient,
+    ) -> Result<Self, AuthError> {
         #[derive(Deserialize)]
         struct Document {
             keys: Vec<Value>,

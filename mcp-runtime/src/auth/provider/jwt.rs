@@ -13,7 +13,7 @@ use super::{AuthError, VerifiedToken, WebUrl};
 
 /// The header of a token that public keys can verify. With a shared-secret algorithm, anyone could
 /// sign with the issuer's public key.
-pub(super) fn header(token: &str) -> Option<Header> {
+pub(in crate::auth) fn header(token: &str) -> Option<Header> {
     let header = jsonwebtoken::decode_header(token).ok();
     header.filter(|header| header.alg.family() != AlgorithmFamily::Hmac)
 }

@@ -4,12 +4,12 @@
 //! can say what it is. Either way the outcome is a set of claims, which [`ClaimRules`] reads.
 
 mod claims;
-mod client;
-mod discovery;
+pub(super) mod client;
+pub(super) mod discovery;
 mod introspection;
-mod jwks;
-mod jwt;
-mod refreshed;
+pub(super) mod jwks;
+pub(super) mod jwt;
+pub(super) mod refreshed;
 mod verdicts;
 
 use std::sync::Arc;

@@ -21,7 +21,7 @@ const FETCH_INTERVAL: Duration = Duration::from_secs(5);
 
 type Fetch<T> = Box<dyn Fn() -> BoxFuture<'static, Result<T, AuthError>> + Send + Sync>;
 
-pub(super) struct Refreshed<T> {
+pub(in crate::auth) struct Refreshed<T> {
     /// What to call it in the log.
     name: String,
     fetch: Fetch<T>,
@@ -37,7 +37,10 @@ struct Attempts {
 }
 
 impl<T: Send + Sync + 'static> Refreshed<T> {
-    pub(super) fn new<F>(name: String, fetch: impl Fn() -> F + Send + Sync + 'static) -> Arc<Self>
+    pub(in crate::auth) fn new<F>(
+        name: String,
+        fetch: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Arc<Self>
     where
         F: Future<Output = Result<T, AuthError>> + Send + 'static,
     {
@@ -52,12 +55,12 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
         })
     }
 
-    pub(super) async fn get(self: &Arc<Self>) -> Result<Arc<T>, AuthError> {
+    pub(in crate::auth) async fn get(self: &Arc<Self>) -> Result<Arc<T>, AuthError> {
         self.get_suiting(|_| true).await
     }
 
     /// The cached copy if it suits, and otherwise the newest that can be had.
-    pub(super) async fn get_suiting(
+    pub(in crate::auth) async fn get_suiting(
         self: &Arc<Self>,
         suits: impl Fn(&T) -> bool,
     ) -> Result<Arc<T>, AuthError> {

@@ -1,13 +1,12 @@
 //! `MCP_KEEP_OVERSIZE` for the guard.
 
-use std::sync::Arc;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     call::shared::{ResultKeeper, Source},
     catalog::caps::DEFAULT_ITEMS,
+    cli::serving::LazyStore,
     config::Reader,
     contract::tool_json,
     extensions::kept::{reading::Asked, results::KeptResults},
@@ -15,28 +14,20 @@ use crate::{
         context::Caller,
         result::{Content, ToolError},
     },
-    seal::keys::Keys,
-    store::{ServerStore, StoreChoice},
 };
 
 /// Enough for all of a result but its blocks and its structured content.
 const FRAME_BYTES: usize = 320;
 
-pub(super) struct Keeper(KeptResults, Arc<ServerStore>);
+pub(super) struct Keeper(KeptResults);
 
 impl Keeper {
-    pub fn read(reader: &mut Reader) -> Option<Self> {
+    pub fn read(reader: &mut Reader, store: &mut LazyStore<'_>) -> Option<Self> {
         if !reader.flag("MCP_KEEP_OVERSIZE")? {
             return None;
         }
-        let keys = Keys::read(reader);
-        let store = Arc::new(StoreChoice::Configured.into_store(reader, "guard", &keys));
-        let results = KeptResults::read(reader, &keys, &store)?;
-        Some(Self(results, store))
-    }
-
-    pub async fn start(&self) -> Result<(), String> {
-        Arc::clone(&self.1).start().await
+        let (keys, store) = store.get(reader);
+        KeptResults::read(reader, keys, store).map(Self)
     }
 
     pub fn max_bytes(&self) -> usize {

@@ -77,9 +77,6 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
         ..Options::default()
     };
     commands::runtime(async {
-        if let Some(keeper) = &keeper {
-            keeper.start().await?;
-        }
         let exposure = settings.exposure();
         let mut target = target::reach(matches, Stderr::PassThrough, exposure, options).await?;
         let proxy = stand_in(&target, policy, keeper).await?;

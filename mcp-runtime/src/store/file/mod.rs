@@ -48,8 +48,14 @@ impl FileStore {
         }
     }
 
-    /// Creates the file or repairs it, as needed, and locks it until the store is dropped.
+    /// Creates the file and its folder or repairs it, as needed, and locks it until the store is dropped.
     pub async fn open(&self) -> Result<(), StoreError> {
+        if let Some(folder) = self.path.parent() {
+            std::fs::create_dir_all(folder).map_err(|error| {
+                let folder = folder.display();
+                format!("cannot create {folder} for the store: {error}. Name another place in MCP_STORE_URL")
+            })?;
+        }
         self.run(|_| Ok(())).await
     }
 

@@ -40,6 +40,10 @@ impl Gate {
         stopping: CancellationToken,
         late: Late,
     ) -> Self {
+        #[cfg(feature = "sign-in")]
+        if let Some(instance) = service.instance() {
+            settings.use_store(&instance.shared.store);
+        }
         let endpoint = Endpoint::new(service, settings.sessions, capacity, stopping, late);
         let path = &settings.path;
         Self {
@@ -140,7 +144,7 @@ impl Gate {
         self.endpoint.post(request, body, reserved).await
     }
 
-    fn refuse(&self, error: HttpError) -> Response {
+    pub(super) fn refuse(&self, error: HttpError) -> Response {
         let status = error.status();
         if error.has_cause() && self.fault_log.count(status).is_ok() {
             tracing::error!("{error}");

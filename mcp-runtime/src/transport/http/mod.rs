@@ -19,6 +19,8 @@ mod router;
 mod routes;
 mod sessions;
 mod settings;
+#[cfg(feature = "sign-in")]
+mod sign_in;
 
 pub use crate::auth::{AuthError, VerifiedToken};
 pub use error::HttpError;

@@ -1,4 +1,4 @@
-//! What comes before the gate: the readiness probe, and the wait for a server that is starting.
+//! What comes before the gate: the readiness probe, the wait for a server that is starting, and sign-in.
 
 use axum::http::header::ORIGIN;
 use axum::http::{HeaderValue, Method, Request, StatusCode};
@@ -28,6 +28,12 @@ impl Routes {
                 let message = "The server could not start; its log has the cause";
                 return HttpError::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response();
             }
+        }
+        #[cfg(feature = "sign-in")]
+        if let Some(sign_in) = self.gate.settings.auth.sign_in()
+            && let Some(route) = sign_in.route(request.uri().path())
+        {
+            return Box::pin(super::sign_in::handle(&self.gate, sign_in, route, request)).await;
         }
         self.gate.handle(request).await
     }

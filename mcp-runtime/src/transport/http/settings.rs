@@ -119,7 +119,21 @@ impl HttpSettings {
             ready_path,
             self.auth.metadata_path(),
         ];
-        others.into_iter().flatten().chain([self.path.as_str()])
+        let others = others.into_iter().flatten();
+        #[cfg(feature = "sign-in")]
+        let others =
+            others.chain((self.auth.sign_in().into_iter()).flat_map(|sign_in| sign_in.paths()));
+        others.chain([self.path.as_str()])
+    }
+
+    #[cfg(feature = "sign-in")]
+    pub(in crate::transport) fn use_store(
+        &self,
+        store: &std::sync::Arc<crate::store::ServerStore>,
+    ) {
+        if let Some(sign_in) = self.auth.sign_in() {
+            sign_in.use_store(store.clone());
+        }
     }
 
     /// The program's choice, or else `default` if no other route has that path.

@@ -1,0 +1,117 @@
+// Two replicas that sign people in at oidc-provider, and a person at a browser.
+
+import { once } from "node:events";
+import { type RequestListener, createServer, request } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { TestContext } from "node:test";
+
+import Provider from "oidc-provider";
+import type { Page } from "playwright-core";
+
+import { type Env, type Listening, freePort, serveHttp } from "./processes.ts";
+import { type Redis, startRedis } from "./redis.ts";
+
+const SECRET = "a client secret: 100% + more";
+
+export interface Deployment {
+  /** The issuer, which is a proxy that takes the replicas in turn. */
+  origin: string;
+  url: string;
+  replicas: Listening[];
+  redis: Redis;
+  /** How often the provider has spent a refresh token. */
+  refreshes: number;
+  /** Makes the proxy damage the next access token, so that its client refreshes. */
+  spoilsNextToken: boolean;
+  /** Kills both replicas and Redis, and starts them again. */
+  restart(): Promise<void>;
+}
+
+/** Gives the origin. */
+export async function listen(t: TestContext, listener: RequestListener): Promise<string> {
+  const server = createServer(listener).listen(0, "127.0.0.1");
+  t.after(() => server.close().closeAllConnections());
+  await once(server, "listening");
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** Its registration is off. It is at `localhost`, so that a browser takes it for another site. */
+async function startProvider(t: TestContext, callback: string): Promise<Provider> {
+  const port = await freePort();
+  const provider = new Provider(`http://localhost:${port}`, {
+    clients: [
+      { client_id: "notes", client_secret: SECRET, grant_types: ["authorization_code", "refresh_token"], redirect_uris: [callback] },
+    ],
+    claims: { openid: ["sub"], email: ["email", "email_verified"], profile: ["name"] },
+    findAccount: (_context, sub) => ({ accountId: sub, claims: () => ({ sub, email: sub, email_verified: true }) }),
+    pkce: { required: () => true },
+    rotateRefreshToken: true,
+  });
+  // Its pages would load a font from the web.
+  provider.use(async (context, next) => {
+    context.set("content-security-policy", "style-src 'unsafe-inline'");
+    await next();
+  });
+  const server = provider.listen(port, "127.0.0.1");
+  t.after(() => server.close().closeAllConnections());
+  await once(server, "listening");
+  return provider;
+}
+
+export async function deploy(t: TestContext, env: Env = {}): Promise<Deployment> {
+  let turn = 0;
+  const origin = await listen(t, (incoming, outgoing) => {
+    const { method, url: path, headers } = incoming;
+    if (deployment.spoilsNextToken && headers.authorization && method === "POST") {
+      deployment.spoilsNextToken = false;
+      headers.authorization += "-spoilt";
+    }
+    const { port } = deployment.replicas[turn++ % 2];
+    const forwarded = request({ host: "127.0.0.1", port, method, path, headers, agent: false }, (answer) =>
+      answer.on("error", () => outgoing.destroy()).pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers)),
+    );
+    incoming.pipe(forwarded.on("error", () => outgoing.destroy()));
+  });
+  const provider = await startProvider(t, `${origin}/oauth/callback`);
+  const redis = await startRedis(t);
+  const settings = {
+    ...redis.env,
+    MCP_API_KEY: "",
+    MCP_PUBLIC_URL: `${origin}/mcp`,
+    MCP_SIGN_IN: provider.issuer,
+    MCP_SIGN_IN_CLIENT_ID: "notes",
+    MCP_SIGN_IN_CLIENT_SECRET: SECRET,
+    MCP_SIGN_IN_ALLOW: "@example.com=notes:read, ada@example.com=notes:write",
+    ...env,
+  };
+  const start = async () => [await serveHttp(t, "transport-fixture", settings), await serveHttp(t, "transport-fixture", settings)];
+  const deployment: Deployment = {
+    origin,
+    url: settings.MCP_PUBLIC_URL,
+    replicas: await start(),
+    redis,
+    refreshes: 0,
+    spoilsNextToken: false,
+    async restart() {
+      await Promise.all([redis.kill(), ...this.replicas.map((replica) => replica.stop("SIGKILL"))]);
+      await redis.start();
+      this.replicas = await start();
+    },
+  };
+  provider.on("refresh_token.consumed", () => (deployment.refreshes += 1));
+  return deployment;
+}
+
+/** From our consent page through the provider's two, until the browser has left the provider. */
+export async function allow(page: Page, login = "ada@example.com"): Promise<URL> {
+  await page.getByRole("button", { name: "Allow" }).click();
+  await page.waitForURL(/localhost.*interaction/);
+  if (await page.locator("[name=login]").count()) {
+    await page.fill("[name=login]", login);
+    await page.fill("[name=password]", "any");
+    await page.getByRole("button", { name: "Sign-in" }).click();
+  }
+  await page.getByRole("button", { name: "Continue" }).click();
+  await page.waitForURL((url) => url.hostname !== "localhost");
+  return new URL(page.url());
+}
