@@ -98,6 +98,21 @@ pub(crate) fn strings(json: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// A value without the spaces between its tokens.
+#[cfg(any(feature = "openapi", test))]
+pub(crate) fn compact(json: &str) -> String {
+    let mut rest = json.as_bytes();
+    let mut compact = Vec::with_capacity(rest.len());
+    while let Some(token) = Lexer::Outside.next(&mut rest) {
+        match token {
+            Token::Byte(..=b' ') => {}
+            Token::Byte(byte) => compact.push(byte),
+            Token::String(string) => compact.extend_from_slice(string),
+        }
+    }
+    String::from_utf8(compact).expect("only ASCII is left out")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -210,7 +210,7 @@ impl Exchange<'_> {
             target: self.target.clone(),
             status,
             headers: std::mem::take(reply.headers_mut()),
-            body,
+            body: body.into(),
         })
     }
 

@@ -3,7 +3,10 @@
 use std::{fmt, marker::PhantomData};
 
 use schemars::JsonSchema;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
 
 use super::{
@@ -12,7 +15,10 @@ use super::{
     target::Effect,
     walk::{self, Doubt, Halt, Items, Links, Next, Position, Scheme, Walker, words},
 };
-use crate::handler::context::CallContext;
+use crate::{
+    handler::context::CallContext,
+    json::{SparseDocument, SparseNode, pointer},
+};
 
 const MAX_ITEMS: usize = 100_000;
 
@@ -50,7 +56,7 @@ impl<T: DeserializeOwned> Pages<T> {
     /// Where in each body the items are, as a JSON pointer such as `/data`.
     pub fn items_at(mut self, pointer: &str) -> Self {
         self.items_at = pointer.into();
-        self.scheme.items = Items::Exactly(crate::json::pointer::keys(pointer));
+        self.scheme.items = Items::Exactly(pointer::keys(pointer));
         self
     }
 
@@ -58,6 +64,8 @@ impl<T: DeserializeOwned> Pages<T> {
     ///
     /// `find` takes the token from a page's body or headers, and it is sent as the query parameter
     /// `parameter`. No token, or an empty one, ends the listing.
+    ///
+    /// The `Value` can take many times the memory of its page, for as long as `find` runs.
     pub fn token(
         mut self,
         parameter: &str,
@@ -109,7 +117,7 @@ impl<T: DeserializeOwned> Pages<T> {
             .page(position, 0)
             .await
             .map_err(|halt| self.explain(halt))?;
-        let items = self.items(&page)?;
+        let items = self.items(&page, usize::MAX)?;
         match (next, page.response) {
             (Next::At(position), _) => Ok((items, Some(position))),
             (Next::End, _) => Ok((items, None)),
@@ -156,7 +164,8 @@ impl<T: DeserializeOwned> Pages<T> {
                 .page(position, 0)
                 .await
                 .map_err(|halt| self.explain(halt))?;
-            items.extend(self.items(&page)?);
+            // One more than is wanted shows that the listing goes on.
+            items.extend(self.items(&page, max_items + 1 - items.len())?);
             match (next, page.response) {
                 (Next::At(next), _) if items.len() < max_items => position = Some(next),
                 (Next::Truncated(Doubt::Loop), Some(response)) => {
@@ -171,38 +180,70 @@ impl<T: DeserializeOwned> Pages<T> {
         Ok(Collected { items, truncated })
     }
 
-    /// The items of a page that the walk has not given before.
-    fn items(&self, page: &walk::Page) -> Result<Vec<T>, UpstreamError> {
-        let mut items = match (&page.response, page.list) {
-            (Some(response), Some(_)) => self.decode(response)?,
-            _ => Vec::new(),
+    /// The first `most` items of a page that the walk has not given before.
+    fn items(&self, page: &walk::Page, most: usize) -> Result<Vec<T>, UpstreamError> {
+        let Some(response) = &page.response else {
+            return Ok(Vec::new());
         };
-        items.drain(..page.old.min(items.len()));
-        Ok(items)
+        if !self.has_valid_pointer() {
+            return Err(self.nothing_at_the_pointer(response));
+        }
+        let items = (page.old..).zip(page.items().take(most));
+        items
+            .map(|(index, item)| decode(item, index).map_err(|why| response.unexpected(&why)))
+            .collect()
     }
 
-    fn decode(&self, response: &Response) -> Result<Vec<T>, UpstreamError> {
-        let body: Value = response.json()?;
-        let list = body.pointer(&self.items_at).ok_or_else(|| {
-            response.unexpected(&format_args!(
-                "nothing is at the JSON pointer {}",
-                self.items_at
-            ))
-        })?;
-        let items: Option<Vec<T>> =
-            serde_path_to_error::deserialize(list).map_err(|error| response.unexpected(&error))?;
-        Ok(items.unwrap_or_default())
+    fn has_valid_pointer(&self) -> bool {
+        self.items_at.is_empty() || self.items_at.starts_with('/')
+    }
+
+    fn nothing_at_the_pointer(&self, response: &Response) -> UpstreamError {
+        let pointer = &self.items_at;
+        response.unexpected(&format_args!("nothing is at the JSON pointer {pointer}"))
     }
 
     fn explain(&self, halt: Halt) -> UpstreamError {
-        match halt {
-            Halt::Failed(error) => error,
-            Halt::NoPage(response, _) => {
-                let mismatch = self.decode(&response).err();
-                mismatch.unwrap_or_else(|| response.unexpected(&"it holds no list"))
-            }
-        }
+        let response = match halt {
+            Halt::Failed(error) => return error,
+            Halt::NoPage(response, _) => response,
+        };
+        let mismatch = match SparseDocument::parse(response.utf8()) {
+            None => response.json::<IgnoredAny>().err(),
+            Some(body) => match walk::at(body.root(), &pointer::keys(&self.items_at)) {
+                Some(other) if self.has_valid_pointer() => {
+                    let error = serde_json::from_str::<Vec<IgnoredAny>>(other.text()).err();
+                    error.map(|error| response.unexpected(&without_position(&error)))
+                }
+                _ => Some(self.nothing_at_the_pointer(&response)),
+            },
+        };
+        mismatch.unwrap_or_else(|| response.unexpected(&"it holds no list"))
     }
+}
+
+/// The error gives the path to the mismatch, from the item's `index` on.
+fn decode<T: DeserializeOwned>(item: SparseNode<'_>, index: usize) -> Result<T, String> {
+    if let Ok(item) = serde_json::from_str(item.text()) {
+        return Ok(item);
+    }
+    // A tree keeps only the last of two equal keys, which a struct would refuse.
+    let tree: Value = serde_json::from_str(item.text()).map_err(|error| error.to_string())?;
+    serde_path_to_error::deserialize(&tree).map_err(|error| {
+        let path = error.path().to_string();
+        let why = error.inner();
+        match path.chars().next() {
+            _ if path == "." => format!("[{index}]: {why}"),
+            Some('[') => format!("[{index}]{path}: {why}"),
+            _ => format!("[{index}].{path}: {why}"),
+        }
+    })
+}
+
+/// Its line and column would be those of a part of the reply.
+fn without_position(error: &serde_json::Error) -> String {
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    error.to_string().trim_end_matches(&position).to_owned()
 }
 
 impl<T> fmt::Debug for Pages<T> {

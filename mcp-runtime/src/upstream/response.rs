@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, error::Error, fmt};
 
+use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
 use reqwest::{
@@ -21,7 +22,7 @@ pub struct Response {
     pub(super) target: Target,
     pub(super) status: StatusCode,
     pub(super) headers: HeaderMap,
-    pub(super) body: Vec<u8>,
+    pub(super) body: Bytes,
 }
 
 impl Response {
@@ -70,6 +71,14 @@ impl Response {
             serde_path_to_error::deserialize(&mut json).map_err(|error| self.unexpected(&error))?;
         json.end().map_err(|error| self.unexpected(&error))?;
         Ok(value)
+    }
+
+    /// [`text`](Self::text), in a form that can outlive the borrow. UTF-8 is not copied.
+    pub(crate) fn utf8(&self) -> Bytes {
+        match self.text() {
+            Cow::Borrowed(text) => self.body.slice_ref(text.as_bytes()),
+            Cow::Owned(text) => text.into(),
+        }
     }
 
     /// The target of the `Link` that has this relation, such as `next`.

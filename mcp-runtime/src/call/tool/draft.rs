@@ -8,7 +8,10 @@ use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{large_integer, state::ToolCall};
 use crate::{
-    call::masking::{self, ResultMask},
+    call::{
+        long_text,
+        masking::{self, ResultMask},
+    },
     handler::{
         context::{CredentialStatus, Era},
         result::{Content, Parts},
@@ -187,6 +190,21 @@ pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
         charged: out.0.len() - media - if has_envelope { echo_bytes } else { 0 },
         json: String::from_utf8(out.0).expect("JSON is written as UTF-8"),
     }
+}
+
+/// What [`write`] would charge for data that is over the byte cap by itself. To write it would take
+/// three times its size, only for it to be refused.
+pub(super) fn charge_if_far_over(call: &ToolCall<'_>, draft: &mut Draft) -> Option<usize> {
+    const STAND_IN: &str = "{}";
+    let data = (draft.structured).take_if(|data| data.len() > call.entry.caps.bytes)?;
+    let bytes = match (&draft.echo, &call.tool.spec().envelope) {
+        (Echo::Structured, None) => long_text::structured_bytes,
+        _ => str::len,
+    };
+    draft.structured = Some(STAND_IN.to_owned());
+    let charged = write(call, draft).charged - bytes(STAND_IN) + bytes(&data);
+    draft.structured = Some(data);
+    Some(charged)
 }
 
 fn write_meta(call: &ToolCall<'_>, out: &mut Writer, meta: &Map<String, Value>) {

@@ -46,6 +46,10 @@ pub(super) fn plain_result(
     }
     let note = clamped.map(|clamped| clamped.note(&call.tool.spec().limit_name));
     draft.content.extend(note.map(Content::text));
+    if let Some(charged) = draft::charge_if_far_over(call, &mut draft) {
+        let message = size::over_byte_cap(call, Size::Exact(charged), &advice(call));
+        return Ok(Capped::Over(draft.into(), message));
+    }
     let written = draft::write(call, &draft);
     finish(call, draft, written)
 }

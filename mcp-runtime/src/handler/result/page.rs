@@ -99,13 +99,6 @@ impl<T, K, Extra> Page<T, K, Extra> {
         self
     }
 
-    /// Gives the positions after its first items, from which the walk goes on after a cut.
-    #[cfg(feature = "openapi")]
-    pub(crate) fn keys(mut self, keys: Vec<K>) -> Self {
-        self.keys = keys;
-        self
-    }
-
     /// Says why the walk ends here unsure. Only the result with the last item shows it.
     #[cfg(feature = "openapi")]
     pub(crate) fn truncated(mut self, reason: String) -> Self {

@@ -14,7 +14,7 @@ mod style;
 use std::sync::Arc;
 
 pub(super) use self::endpoint::Endpoint;
-use self::{reply::ReplyReader, select::Selection};
+use self::{reply::ReplyReader, request::MAX_LEVELS, select::Selection};
 use super::{
     chosen::Chosen,
     credentials::Connection,
@@ -28,7 +28,7 @@ use crate::{
     schema::Problem,
     upstream::{
         Upstream,
-        walk::{Halt, MAX_LEVELS, NoPage, Walker, may_go_on, words},
+        walk::{Halt, NoPage, Walker, may_go_on, words},
     },
 };
 
@@ -106,15 +106,15 @@ impl Endpoint {
                 // A description may give one item where the API sends a page of them.
                 let is_part = self.effect.is_read_only() && may_go_on(&response, self.takes_size);
                 let kind = if is_part { NoPage::Part } else { NoPage::Other };
-                return self.replies.result(&response, &selection, kind);
+                return self.replies.result(response, &selection, kind);
             };
             let is_first = position.is_none();
             let walker = Walker::new(&request, &listing.scheme, Some(&context))?;
             match walker.page(position, limit as u64).await {
-                Ok((page, next)) => page::result(&page, next, &selection, limit, is_first),
+                Ok((page, next)) => page::result(page, next, selection, is_first),
                 Err(Halt::Failed(error)) => Err(error.into()),
                 Err(Halt::NoPage(response, kind)) if is_first => {
-                    self.replies.result(&response, &selection, kind)
+                    self.replies.result(*response, &selection, kind)
                 }
                 Err(Halt::NoPage(response, _)) => Ok(page::missing(&response)),
             }

@@ -1,62 +1,53 @@
 //! From a page of a walk to the tool's result.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, ops::Range};
 
+use serde::{Serialize, Serializer, ser::Error};
 use serde_json::value::RawValue;
 
-use super::select::{Selection, compact};
+use super::select::Selection;
 use crate::{
-    handler::result::{Output, Page, ToolResult},
-    json::{Document, Node},
+    handler::result::{Form, Output, Page, Pages, Parts, ToolResult},
+    json::{SparseDocument, SparseNode},
     upstream::{
         Position, Response,
-        walk::{self, Doubt, MAX_LEVELS, Next, objects_around, words},
+        walk::{self, Doubt, Next, objects_around, words},
     },
 };
 
 /// The fields that the result has of its own.
 const OWN_FIELDS: [&str; 4] = ["items", "nextCursor", "total", "truncatedBecause"];
 
-/// The new items, with the reply's other fields beside them.
-pub(super) fn result(
-    page: &walk::Page,
+/// The new items, with the reply's other fields beside them. They stay in the reply until the
+/// pipeline has chosen which to serve.
+struct ReplyPage {
+    page: walk::Page,
     next: Next<Position>,
-    selection: &Selection,
-    limit: usize,
+    selection: Selection,
+    /// Where in the reply the keys of the other fields are.
+    other_fields: Vec<usize>,
+}
+
+pub(super) fn result(
+    page: walk::Page,
+    next: Next<Position>,
+    selection: Selection,
     is_first: bool,
 ) -> ToolResult<Output> {
-    let text = page
-        .response
-        .as_ref()
-        .map(Response::text)
-        .unwrap_or_default();
-    let document = Document::parse(&text, MAX_LEVELS).ok();
-    let body = document.as_ref().map(Document::root);
-    let list = body.zip(page.list).map(|(body, place)| body.after(place));
-    // Later pages may well lack a field that only some items have.
-    if let Some(list) = list.filter(|_| is_first) {
-        selection.check(list)?;
+    let mut fields = Vec::new();
+    if let Some(list) = &page.list {
+        // Later pages may well lack a field that only some items have.
+        if let Some(items) = list.node().filter(|_| is_first) {
+            selection.check(items)?;
+        }
+        fields = other_fields(list.body(), list.node(), matches!(next, Next::Truncated(_)));
     }
-    let items = list.into_iter().flat_map(Node::elements).skip(page.old);
-    let items = items.take(page.new_items());
-    let items = items.map(|item| RawValue::from_string(selection.apply(item)));
-    let items = items.collect::<Result<Vec<_>, _>>()?;
-    let (position, doubt) = match next {
-        Next::At(position) => (Some(position), None),
-        Next::End => (None, None),
-        Next::Truncated(doubt) => (None, Some(doubt)),
-    };
-    let others = body.map(|body| other_fields(body, list, doubt.is_some()));
-    let mut result = Page::new(items, position)
-        .keys(page.positions().take(limit).collect())
-        .with(others.transpose()?.unwrap_or_default());
-    if let Some(total) = page.total {
-        result = result.total(total);
-    }
-    if let Some(doubt) = doubt {
-        result = result.truncated(doubt.to_string());
-    }
-    Ok(Output::page(result))
+    Ok(Output(Form::Page(Box::new(ReplyPage {
+        page,
+        next,
+        selection,
+        other_fields: fields,
+    }))))
 }
 
 /// The last result of a walk whose next reply was no page, but perhaps an error with status 200.
@@ -65,13 +56,78 @@ pub(super) fn missing(response: &Response) -> Output {
     Output::page(Page::<(), ()>::new(Vec::new(), None).truncated(reason))
 }
 
+impl Pages for ReplyPage {
+    fn len(&self) -> usize {
+        self.page.new_items()
+    }
+
+    fn next(&self) -> ToolResult<Option<String>> {
+        match &self.next {
+            Next::At(position) => Ok(Some(serde_json::to_string(position)?)),
+            Next::End | Next::Truncated(_) => Ok(None),
+        }
+    }
+
+    fn key(&self, index: usize) -> ToolResult<Option<String>> {
+        let position = self.page.position_after(index);
+        Ok(position.as_ref().map(serde_json::to_string).transpose()?)
+    }
+
+    fn parts(
+        &self,
+        list_name: Option<&str>,
+        served: Range<usize>,
+        next_cursor: Option<&str>,
+    ) -> ToolResult<Parts> {
+        let items = self.page.items().skip(served.start).take(served.len());
+        let items = items.map(|item| Selected(item, &self.selection));
+        let mut page = Page::<_, ()>::new(items.collect(), None).with(OtherFields(self));
+        if let Some(total) = self.page.total {
+            page = page.total(total);
+        }
+        if let Next::Truncated(doubt) = self.next {
+            page = page.truncated(doubt.to_string());
+        }
+        page.parts(list_name, 0..served.len(), next_cursor)
+    }
+
+    fn text(&self, _: Range<usize>) -> Option<String> {
+        None
+    }
+}
+
+/// A value that is copied only as it is written.
+struct Selected<'a>(SparseNode<'a>, &'a Selection);
+
+impl Serialize for Selected<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(value, selection) = self;
+        let json = RawValue::from_string(selection.apply(*value)).map_err(S::Error::custom)?;
+        json.serialize(serializer)
+    }
+}
+
+struct OtherFields<'a>(&'a ReplyPage);
+
+impl Serialize for OtherFields<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(reply) = self;
+        let everything = Selection::default();
+        let keys = reply.page.list.iter().flat_map(|list| {
+            let offsets = reply.other_fields.iter();
+            offsets.map(|offset| list.body().at(*offset))
+        });
+        serializer.collect_map(keys.map(|key| (key.name(), Selected(key.value(), &everything))))
+    }
+}
+
 /// The API's own paging is left out, since the cursor replaces it. But where the walk cannot go
 /// on, the model may be able to, with the API's token.
 fn other_fields(
-    body: Node<'_>,
-    list: Option<Node<'_>>,
+    body: &SparseDocument,
+    list: Option<SparseNode<'_>>,
     is_truncated: bool,
-) -> ToolResult<BTreeMap<String, Box<RawValue>>> {
+) -> Vec<usize> {
     let is_replaced = |name: &str| {
         OWN_FIELDS.contains(&name)
             || words::is_among(name, words::TOTAL_FIELDS)
@@ -81,13 +137,20 @@ fn other_fields(
                 false => words::is_among(name, words::NEXT_FIELDS),
             }
     };
-    let objects = list.map_or(vec![body], |list| objects_around(list, body));
-    let mut fields = BTreeMap::new();
-    for (key, value) in objects.into_iter().flat_map(Node::members) {
-        if !list.is_some_and(|list| value.holds(list)) && !is_replaced(key.name()) {
-            let json = RawValue::from_string(compact(value))?;
-            fields.insert(key.name().to_owned(), json);
+    let root = body.root();
+    let objects = list.map_or(vec![root], |list| objects_around(list, root));
+    let mut keys = Vec::new();
+    for (key, value) in objects.iter().flat_map(|object| object.members()) {
+        if !list.is_some_and(|list| value.holds(list)) && !is_replaced(&key.name()) {
+            keys.push(key.offset());
         }
     }
-    Ok(fields)
+    // Of the fields with one name, the innermost counts, and of those the last.
+    keys.sort_unstable_by_key(|offset| {
+        let key = body.at(*offset);
+        let depth = objects.iter().rposition(|object| object.holds(key));
+        (key.name(), Reverse((depth, *offset)))
+    });
+    keys.dedup_by_key(|offset| body.at(*offset).name());
+    keys
 }

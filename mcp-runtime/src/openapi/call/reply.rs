@@ -2,15 +2,12 @@
 
 use serde_json::value::RawValue;
 
-use super::select::{Selection, compact};
+use super::select::Selection;
 use crate::{
     handler::result::{Content, Output, Reply, ToolResult},
-    json::{Document, Kind, Node, push_key, push_string},
+    json::{Kind, SparseDocument, SparseNode, push_key, push_string},
     openapi::description::{essence, is_json, is_text},
-    upstream::{
-        Response,
-        walk::{MAX_LEVELS, NoPage},
-    },
+    upstream::{Response, walk::NoPage},
 };
 
 const ONE_PAGE: &str = "The API sends this in pages, which this tool cannot walk. If it has an \
@@ -27,39 +24,41 @@ pub(super) struct ReplyReader {
 impl ReplyReader {
     pub(super) fn result(
         &self,
-        response: &Response,
+        response: Response,
         selection: &Selection,
         kind: NoPage,
     ) -> ToolResult<Output> {
         if response.bytes().is_empty() {
-            return Ok(Output::text(without_body(response)));
+            return Ok(Output::text(without_body(&response)));
         }
         let stated = response.header("content-type");
         let media_type = stated.unwrap_or("text/plain");
         if !is_text(media_type) {
-            return Output::reply(Reply::new(media(response, essence(media_type))));
+            return Output::reply(Reply::new(media(&response, essence(media_type))));
         }
-        let text = response.text();
         let may_be_json = stated.is_none_or(is_json) || self.expects_json;
-        let Some(Ok(body)) = may_be_json.then(|| Document::parse(&text, MAX_LEVELS)) else {
-            return Ok(Output::text(&*text));
+        let Some(Some(document)) = may_be_json.then(|| SparseDocument::parse(response.utf8()))
+        else {
+            return Ok(Output::text(response.text()));
         };
-        let body = body.root();
+        let body = document.root();
         let mut json = match selection.check(body) {
             Ok(()) => selection.apply(body),
             Err(error) if self.is_read_only => return Err(error),
             // A write has happened, so it must not look failed.
-            Err(_) => compact(body),
+            Err(_) => Selection::default().apply(body),
         };
         if !self.is_passed_on && (kind == NoPage::Part || response.link("next").is_some()) {
             json = truncated(body, json);
         }
+        // The result is one more copy.
+        drop((document, response));
         Output::data(&RawValue::from_string(json)?)
     }
 }
 
 /// `json`, which is a copy of `body`, with word that it is only a part.
-fn truncated(body: Node<'_>, mut json: String) -> String {
+fn truncated(body: SparseNode<'_>, mut json: String) -> String {
     match body.kind() {
         Kind::Array => json.insert_str(0, r#"{"items":"#),
         Kind::Object if body.get("truncated").is_none() => drop(json.pop()),

@@ -15,8 +15,11 @@ use crate::{
     },
     percent::encode,
     schema::Problem,
-    upstream::{Request, Upstream, walk::MAX_LEVELS},
+    upstream::{Request, Upstream},
 };
+
+/// serde_json reads no deeper.
+pub(super) const MAX_LEVELS: usize = 128;
 
 impl Endpoint {
     pub(super) fn request(

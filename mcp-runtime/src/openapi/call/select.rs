@@ -2,12 +2,14 @@
 
 use crate::{
     handler::result::{ToolError, ToolResult},
-    json::{Kind, Node, push_key, push_separator},
+    json::{self, Kind, Node, SparseNode, push_key, push_separator},
     openapi::prose::shorten,
     schema::Problem,
 };
 
 const MAX_PATHS: usize = 100;
+/// How much of a result's field names an error shows.
+const SHOWN_NAME_BYTES: usize = 1_500;
 
 /// Paths such as `user.name`. With none, everything is kept.
 #[derive(Default)]
@@ -36,7 +38,10 @@ impl Selection {
         })
     }
 
-    pub fn apply(&self, value: Node<'_>) -> String {
+    pub fn apply(&self, value: SparseNode<'_>) -> String {
+        if self.paths.is_empty() {
+            return json::compact(value.text());
+        }
         let mut json = String::new();
         copy(
             value,
@@ -47,34 +52,42 @@ impl Selection {
     }
 
     /// Fails if it would leave nothing of an object, or of the objects in a list.
-    pub fn check(&self, value: Node<'_>) -> ToolResult<()> {
+    pub fn check(&self, value: SparseNode<'_>) -> ToolResult<()> {
+        if self.paths.is_empty() {
+            return Ok(());
+        }
         let objects = || {
             value
                 .elements()
                 .chain([value])
-                .filter(|it| it.members().next().is_some())
+                .filter(|part| part.kind() == Kind::Object && part.has_parts())
         };
         let is_named = |name: &str| self.paths.iter().any(|path| below(path, name).is_some());
-        let Some(first) = objects().next().filter(|_| !self.paths.is_empty()) else {
+        let Some(first) = objects().next() else {
             return Ok(());
         };
         if objects()
-            .flat_map(Node::members)
-            .any(|(key, _)| is_named(key.name()))
+            .flat_map(SparseNode::members)
+            .any(|(key, _)| is_named(&key.name()))
         {
             return Ok(());
         }
-        let names = Vec::from_iter(first.members().map(|(key, _)| key.name()));
+        let names = first.members().take(SHOWN_NAME_BYTES);
+        let names = Vec::from_iter(names.map(|(key, _)| key.name()));
         let message = format!(
             "names no field of the result, whose fields are {}",
-            shorten(&names.join(", "), 1_500)
+            shorten(&names.join(", "), SHOWN_NAME_BYTES)
         );
         Err(ToolError::invalid_argument(&self.argument, message))
     }
 }
 
+/// An argument's value, without its spaces.
 pub(super) fn compact(value: Node<'_>) -> String {
-    Selection::default().apply(value)
+    match value.kind() {
+        Kind::Array | Kind::Object => json::compact(value.text()),
+        _ => value.text().to_owned(),
+    }
 }
 
 /// What is left of `path` inside the field `name`, which may have dots of its own.
@@ -83,7 +96,7 @@ fn below<'a>(path: &'a str, name: &str) -> Option<&'a str> {
     rest.strip_prefix('.').or(rest.is_empty().then_some(""))
 }
 
-fn copy(value: Node<'_>, paths: &[&str], json: &mut String) {
+fn copy(value: SparseNode<'_>, paths: &[&str], json: &mut String) {
     match value.kind() {
         Kind::Array => {
             json.push('[');
@@ -96,12 +109,10 @@ fn copy(value: Node<'_>, paths: &[&str], json: &mut String) {
         Kind::Object => {
             json.push('{');
             for (key, member) in value.members() {
-                let inner: Vec<_> = paths
-                    .iter()
-                    .filter_map(|it| below(it, key.name()))
-                    .collect();
+                let name = key.name();
+                let inner: Vec<_> = paths.iter().filter_map(|path| below(path, &name)).collect();
                 if paths.is_empty() || !inner.is_empty() {
-                    push_key(json, key.name());
+                    push_key(json, &name);
                     copy(member, if inner.contains(&"") { &[] } else { &inner }, json);
                 }
             }

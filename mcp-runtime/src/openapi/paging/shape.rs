@@ -51,7 +51,7 @@ impl<'a> Shape<'a> {
     pub fn fields(&self) -> Fields<'a> {
         Fields::new(
             self.properties()
-                .map(|(name, inner)| (name, inner.is_list())),
+                .map(|(name, inner)| (name.into(), inner.is_list())),
         )
     }
 
@@ -62,10 +62,10 @@ impl<'a> Shape<'a> {
             self.properties().find_map(|(name, inner)| {
                 let is_wrapper = is_among(name, words::WRAPPERS) && !fields.is_one_thing();
                 let list = is_wrapper.then(|| inner.fields().main_list())??;
-                Some(vec![name.to_owned(), list.to_owned()])
+                Some(vec![name.to_owned(), list.into_owned()])
             })
         };
-        let own = fields.main_list().map(|name| vec![name.to_owned()]);
+        let own = fields.main_list().map(|name| vec![name.into_owned()]);
         own.or_else(wrapped)
     }
 

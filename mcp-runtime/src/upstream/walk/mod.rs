@@ -6,6 +6,7 @@
 //! with the one before. All that has been learnt travels in the [`Position`].
 
 mod doubt;
+mod list;
 mod locator;
 mod position;
 mod probe;
@@ -17,14 +18,16 @@ mod walker;
 pub(crate) mod words;
 
 pub(crate) use doubt::Doubt;
+pub(crate) use list::scalar;
 pub use position::Position;
-pub(crate) use reading::{MAX_LEVELS, NoPage, at, objects_around, scalar};
+pub(crate) use reading::{NoPage, at, objects_around};
 pub(crate) use scheme::{Counter, Items, Links, Scheme, Size, Start};
 pub(crate) use step::Next;
 pub(crate) use walker::{Halt, Walker};
 
 use self::{
-    position::{Mark, State, Way},
+    list::List,
+    position::{State, Way},
     probe::Probe,
     reading::Reading,
     scheme::SMALLEST_CAP,
@@ -32,6 +35,7 @@ use self::{
     walker::Read,
 };
 use super::{Response, UpstreamError};
+use crate::json::SparseNode;
 
 /// One call stops looking for a new item after this many requests, and leaves that to the next.
 const MAX_READS: usize = 25;
@@ -39,14 +43,13 @@ const MAX_READS: usize = 25;
 pub(crate) struct Page {
     /// `None` if no reply was needed, or if the API showed the end by an error.
     pub response: Option<Response>,
-    /// The place of the list among the nodes of the body.
-    pub list: Option<usize>,
+    /// The items of that reply.
+    pub list: Option<List>,
     /// How many items at the start of the list were given before.
     pub old: usize,
     pub total: Option<u64>,
     /// The state in which this page was requested.
     state: State,
-    marks: Vec<Mark>,
 }
 
 /// Whether a reply that no walk has asked for is a list that may go on. `takes_size` is whether its
@@ -85,10 +88,7 @@ impl Walker<'_> {
                     first.state.doubt = Some(Doubt::Full);
                 }
                 first.state.cut = self.find_cut(&first).await;
-                first
-                    .reading
-                    .marks
-                    .truncate(first.state.cut.unwrap_or(usize::MAX));
+                first.reading.list.truncate(first.state.cut);
                 self.advance(first.state.clone(), Some(first)).await?
             }
         };
@@ -171,18 +171,17 @@ impl Walker<'_> {
         let Read { state, reading, .. } = first;
         let mut next = self.locator.follow(state, &reading.lead)?;
         let may_overlap = self.locator.scheme.links == Links::Vouched
-            && reading.marks.len() > 1
-            && reading.has_distinct_items()
+            && reading.length() > 1
             && self.locator.count(state).is_none()
-            && self.locator.moves_by_number(&next);
+            && self.locator.moves_by_number(&next)
+            && reading.list.has_distinct_items();
         if !may_overlap {
             return None;
         }
         for _ in 0..MAX_READS {
             let second = self.read(next, true).await.ok()?;
-            if let Some(head) = second.reading.marks.first() {
-                let place = reading.marks.iter().position(|mark| mark == head);
-                return place.filter(|place| *place > 0);
+            if let Some(head) = second.reading.list.mark(0) {
+                return reading.list.find(head).filter(|place| *place > 0);
             }
             next = self.locator.follow(&second.state, &second.reading.lead)?;
         }
@@ -253,14 +252,13 @@ impl Walker<'_> {
                     state.doubt = step.state.doubt;
                     let page = Page {
                         response: Some(response),
-                        list: reading.list,
                         old: step.old,
                         total: step
                             .state
                             .total
                             .filter(|total| step.state.given <= Some(*total)),
                         state,
-                        marks: reading.marks,
+                        list: Some(reading.list),
                     };
                     return Ok((page, next));
                 }
@@ -287,24 +285,27 @@ impl Page {
             old: 0,
             total: None,
             state,
-            marks: Vec::new(),
         }
     }
 
     pub fn new_items(&self) -> usize {
-        self.marks.len() - self.old
+        self.list.as_ref().map_or(0, List::len) - self.old
     }
 
-    /// The position after each new item, which finds that item again if the list has shifted.
-    pub fn positions(&self) -> impl Iterator<Item = Position> {
-        (self.old..self.marks.len()).map(|index| {
-            let served = (index + 1 - self.old) as u64;
-            Position::new(State {
-                overlap: index + 1,
-                tail: Some(self.marks[index]),
-                given: self.state.given.map(|given| given.saturating_add(served)),
-                ..self.state.clone()
-            })
-        })
+    /// The items that were not given before.
+    pub fn items(&self) -> impl Iterator<Item = SparseNode<'_>> {
+        self.list.iter().flat_map(List::items).skip(self.old)
+    }
+
+    /// The position after one of the new items, which finds that item again if the list has shifted.
+    #[cfg(feature = "openapi")]
+    pub fn position_after(&self, index: usize) -> Option<Position> {
+        let served = index as u64 + 1;
+        Some(Position::new(State {
+            overlap: self.old + index + 1,
+            tail: Some(self.list.as_ref()?.mark(self.old + index)?),
+            given: self.state.given.map(|given| given.saturating_add(served)),
+            ..self.state.clone()
+        }))
     }
 }

@@ -51,7 +51,7 @@ struct Imported {
 }
 
 /// A short digest, by which an item or a page is known again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Mark(u32);
 
 /// How the walk gets from one page to the next.

@@ -4,8 +4,6 @@
 //! `limit` may be ignored until `page` is sent. But whatever a counter counts, adding one to it
 //! skips no item, and the reply shows what it did.
 
-use std::collections::HashSet;
-
 use super::{
     doubt::Doubt,
     position::{State, Way},
@@ -171,25 +169,21 @@ impl Probe<'_> {
 }
 
 fn compare(earlier: &Reading, later: &Result<Read, Change>) -> Change {
+    let earlier = &earlier.list;
     let later = match later {
-        Ok(later) => &later.reading,
+        Ok(later) => &later.reading.list,
         Err(change) => return *change,
     };
     let starts_at = |skipped: usize| {
-        let rest = earlier.marks.get(skipped..).unwrap_or_default();
-        let common = rest.len().min(later.marks.len());
-        common > 0 && rest[..common] == later.marks[..common]
-    };
-    let shares_an_item = || {
-        let earlier = HashSet::<_>::from_iter(&earlier.marks);
-        later.marks.iter().any(|mark| earlier.contains(mark))
+        let mut pairs = earlier.marks().skip(skipped).zip(later.marks());
+        earlier.len() > skipped && !later.is_empty() && pairs.all(|(left, right)| left == right)
     };
     match (starts_at(0), starts_at(1)) {
         (true, true) => Change::Other,
         (true, false) => Change::None,
         (false, true) => Change::OneItem,
-        _ if earlier.marks.is_empty() && later.marks.is_empty() => Change::None,
-        _ if earlier.has_ids && shares_an_item() => Change::Other,
+        _ if earlier.is_empty() && later.is_empty() => Change::None,
+        _ if earlier.has_ids() && earlier.shares_an_item_with(later) => Change::Other,
         _ => Change::OnePage,
     }
 }

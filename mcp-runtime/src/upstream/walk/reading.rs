@@ -1,19 +1,17 @@
 //! Reads a reply for its items, and for what it says of the rest of the list.
 
-use std::{collections::HashSet, str::FromStr};
+use std::str::FromStr;
 
 use super::{
+    list::{List, scalar},
     position::Mark,
     scheme::{Items, SMALLEST_CAP, Scheme},
     words::{self, Fields, Words, is_among},
 };
 use crate::{
-    json::{Document, Kind, Node},
+    json::{Kind, SparseDocument, SparseNode},
     upstream::Response,
 };
-
-/// serde_json reads no deeper.
-pub(crate) const MAX_LEVELS: usize = 128;
 
 /// What a reply says of the next page.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,13 +27,8 @@ pub(super) enum Lead {
 }
 
 /// What the walker needs to know of one page.
-#[derive(Default)]
 pub(super) struct Reading {
-    /// The place of the list among the nodes of the body. A page without one is empty.
-    pub list: Option<usize>,
-    /// Of each item's id if they all have their own, or else of its text.
-    pub marks: Vec<Mark>,
-    pub has_ids: bool,
+    pub list: List,
     /// Of the list's text.
     pub digest: Option<Mark>,
     pub last_id: Option<String>,
@@ -59,18 +52,17 @@ pub(crate) enum NoPage {
 struct Envelope<'a> {
     response: &'a Response,
     /// The objects around the list, from the inside out.
-    objects: Vec<Node<'a>>,
+    objects: Vec<SparseNode<'a>>,
 }
 
 impl Reading {
     /// Once a first reply has been a page, `is_list` is set, and later ones need no sign of it.
     pub fn of(response: &Response, scheme: &Scheme, is_list: bool) -> Result<Self, NoPage> {
-        let text = response.text();
-        let text = match text.trim() {
-            "" => "null",
-            _ => &text,
+        let text = match response.utf8() {
+            blank if blank.trim_ascii().is_empty() => "null".into(),
+            text => text,
         };
-        let document = Document::parse(text, MAX_LEVELS).map_err(|_| NoPage::Other)?;
+        let document = SparseDocument::parse(text).ok_or(NoPage::Other)?;
         let body = document.root();
         let list = find_list(body, scheme);
         let envelope = Envelope::around(list, body, response);
@@ -100,59 +92,47 @@ impl Reading {
                 false => NoPage::Other,
             });
         }
-        let mut reading = list.map(Self::of_items).unwrap_or_default();
         // `count` is the total in some APIs, and the length or the size of the page in others.
-        let count = envelope.parsed(&["count"]);
         let is_echo = scheme.parameters.iter().any(|name| name == "count");
-        let count = count.filter(|count| *count > reading.length() && !is_echo);
-        let total = envelope.parsed(words::TOTAL_FIELDS).or(count);
-        reading.total = total.or(envelope.total_of_range());
-        reading.page_count = envelope.parsed(words::PAGE_COUNT_FIELDS);
-        reading.has_unknown_text = envelope.has_unknown_text();
-        let last_id = envelope.field(&["lastid"]).and_then(scalar);
-        reading.last_id = last_id.or(reading.last_id);
-        reading.lead = match lead {
-            // After a redirect, only the reply knows what a link is relative to.
-            Lead::Link(link) => {
-                Lead::Link(response.target.url.join(&link).map_or(link, Into::into))
-            }
-            lead => lead,
-        };
-        Ok(reading)
-    }
+        let count = envelope.parsed(&["count"]).filter(|_| !is_echo);
+        let total = envelope.parsed(words::TOTAL_FIELDS);
+        let total_of_range = envelope.total_of_range();
+        let page_count = envelope.parsed(words::PAGE_COUNT_FIELDS);
+        let has_unknown_text = envelope.has_unknown_text();
+        let stated_last_id = envelope.field(&["lastid"]).and_then(scalar);
+        let digest = list.filter(|list| list.kind() == Kind::Array && list.has_parts());
+        let digest = digest.map(|list| Mark::of(list.text()));
+        let offset = list.map(SparseNode::offset);
 
-    fn of_items(list: Node<'_>) -> Self {
-        let ids: Option<Vec<_>> = list.elements().map(id).collect();
-        let mut ids = ids.filter(|ids| are_distinct(ids)).unwrap_or_default();
-        let has_ids = !ids.is_empty();
-        let marks: Vec<_> = match has_ids {
-            true => ids.iter().map(|id| Mark::of(id)).collect(),
-            false => list.elements().map(|item| Mark::of(item.text())).collect(),
-        };
-        Self {
-            list: Some(list.index()),
-            digest: (!marks.is_empty()).then(|| Mark::of(list.text())),
-            marks,
-            has_ids,
-            last_id: ids.pop(),
-            second_last_id: ids.pop(),
-            ..Self::default()
-        }
+        let list = List::new(document, offset);
+        let count = count.filter(|count| *count > list.len() as u64);
+        let [last_id, second_last_id] = list.last_ids();
+        Ok(Self {
+            list,
+            digest,
+            last_id: stated_last_id.or(last_id),
+            second_last_id,
+            lead: match lead {
+                // After a redirect, only the reply knows what a link is relative to.
+                Lead::Link(link) => {
+                    Lead::Link(response.target.url.join(&link).map_or(link, Into::into))
+                }
+                lead => lead,
+            },
+            total: total.or(count).or(total_of_range),
+            page_count,
+            has_unknown_text,
+        })
     }
 
     pub fn length(&self) -> u64 {
-        self.marks.len() as u64
-    }
-
-    /// Whether an item that comes again is a repeat, and not just an equal value.
-    pub fn has_distinct_items(&self) -> bool {
-        self.has_ids || (self.marks.len() > 1 && are_distinct(&self.marks))
+        self.list.len() as u64
     }
 
     /// What this page is known by if it is the first of its list.
     pub fn head(&self) -> Option<Mark> {
-        match self.has_ids {
-            true => self.marks.first().copied(),
+        match self.list.has_ids() {
+            true => self.list.mark(0),
             false => self.digest,
         }
     }
@@ -165,23 +145,33 @@ impl Lead {
 }
 
 impl<'a> Envelope<'a> {
-    fn around(list: Option<Node<'a>>, body: Node<'a>, response: &'a Response) -> Self {
+    fn around(list: Option<SparseNode<'a>>, body: SparseNode<'a>, response: &'a Response) -> Self {
         let mut objects = list.map_or(vec![body], |list| objects_around(list, body));
         objects.reverse();
         Self { response, objects }
     }
 
-    fn field(&self, words: Words) -> Option<Node<'a>> {
-        let find = |object: &Node<'a>| {
-            let named = |word: &&str| member(*object, &|name| words::is(name, word));
-            words.iter().find_map(named)
-        };
-        self.objects.iter().find_map(find)
+    /// The first field of each of these names, in their order.
+    fn fields(&self, words: Words) -> impl Iterator<Item = (&'static str, SparseNode<'a>)> {
+        let mut found = vec![None; words.len()];
+        for object in &self.objects {
+            visit_members(*object, &mut |name, value| {
+                if let Some(rank) = words::rank(name, words) {
+                    found[rank].get_or_insert(value);
+                }
+            });
+        }
+        let pairs = words.iter().zip(found);
+        pairs.filter_map(|(word, field)| Some((*word, field?)))
+    }
+
+    fn field(&self, words: Words) -> Option<SparseNode<'a>> {
+        self.fields(words).next().map(|(_, field)| field)
     }
 
     /// The field that has a parameter's own name.
-    fn named(&self, parameter: &str) -> Option<Node<'a>> {
-        let find = |object: &Node<'a>| member(*object, &|name| name == parameter);
+    fn named(&self, parameter: &str) -> Option<SparseNode<'a>> {
+        let find = |object: &SparseNode<'a>| member(*object, &|name| name == parameter);
         self.objects.iter().find_map(find)
     }
 
@@ -196,28 +186,31 @@ impl<'a> Envelope<'a> {
 
     /// The first field of these names that holds a `T`, or else such a header.
     fn parsed<T: FromStr>(&self, words: Words) -> Option<T> {
-        let in_field = |word| {
-            let field = self.field(std::slice::from_ref(word))?;
-            field.text().trim_matches('"').parse().ok()
-        };
+        let in_field =
+            |(_, field): (_, SparseNode<'_>)| field.text().trim_matches('"').parse().ok();
         let in_header = || self.header(words)?.1.parse().ok();
-        words.iter().find_map(in_field).or_else(in_header)
+        self.fields(words).find_map(in_field).or_else(in_header)
     }
 
     fn has_unknown_text(&self) -> bool {
-        let is_unknown = |(key, value): (Node<'_>, Node<'_>)| {
+        let is_unknown = |(key, value): (SparseNode<'_>, SparseNode<'_>)| {
             let Some(text) = value.as_str().filter(|text| !text.is_empty()) else {
                 return false;
             };
             let mut sent = self.response.target.url.query_pairs();
-            !is_among(key.name(), words::LABEL_FIELDS) && !sent.any(|(_, echo)| echo == text)
+            !is_among(&key.name(), words::LABEL_FIELDS) && !sent.any(|(_, echo)| echo == text)
         };
         let mut members = self.objects.iter().flat_map(|object| object.members());
         members.any(is_unknown)
     }
 
     /// Whether a reply that is no page leads on, or counts more things than any of its parts holds.
-    fn says_that_a_part_is_missing(&self, body: Node<'_>, lead: &Lead, scheme: &Scheme) -> bool {
+    fn says_that_a_part_is_missing(
+        &self,
+        body: SparseNode<'_>,
+        lead: &Lead,
+        scheme: &Scheme,
+    ) -> bool {
         let lengths = body.members().map(|(_, part)| match part.kind() {
             // Some APIs key their items by id.
             Kind::Object if scheme.has_pages => part.members().count(),
@@ -235,7 +228,7 @@ impl<'a> Envelope<'a> {
         total.parse().ok().filter(|_| !range.starts_with("bytes"))
     }
 
-    fn lead(&self, body: Node<'_>, scheme: &Scheme) -> Lead {
+    fn lead(&self, body: SparseNode<'_>, scheme: &Scheme) -> Lead {
         if let Some((find, parameter)) = scheme.find_token.as_ref().zip(scheme.token.as_ref()) {
             match find(body, self.response) {
                 Some(token) if token.is_empty() => return Lead::End,
@@ -260,11 +253,7 @@ impl<'a> Envelope<'a> {
 
     /// What a link or a token outside the `Link` header says.
     fn next(&self, scheme: &Scheme) -> Lead {
-        let named = words::NEXT_FIELDS.iter().find_map(|word| {
-            let field = self.field(std::slice::from_ref(word))?;
-            Some((*word, field))
-        });
-        if let Some((name, field)) = named {
+        if let Some((name, field)) = self.fields(words::NEXT_FIELDS).next() {
             return lead_in(name, field, scheme);
         }
         if let Some(link) = self.field(&["links", "link"]).and_then(next_among) {
@@ -288,7 +277,7 @@ impl<'a> Envelope<'a> {
     }
 }
 
-fn lead_in(name: &str, field: Node<'_>, scheme: &Scheme) -> Lead {
+fn lead_in(name: &str, field: SparseNode<'_>, scheme: &Scheme) -> Lead {
     match field.kind() {
         Kind::Object => {
             let is_link = |name: &str| is_among(name, words::URL_FIELDS);
@@ -335,24 +324,25 @@ fn lead_of(name: &str, text: &str, scheme: &Scheme) -> Lead {
 }
 
 /// The next page's URL in a list of links such as `[{"rel": "next", "href": ".."}]`.
-fn next_among(links: Node<'_>) -> Option<String> {
-    let text = |link: Node<'_>, names| scalar(member(link, &|name| is_among(name, names))?);
-    let is_next = |link: &Node<'_>| text(*link, &["rel", "relation"]).as_deref() == Some("next");
+fn next_among(links: SparseNode<'_>) -> Option<String> {
+    let text = |link: SparseNode<'_>, names| scalar(member(link, &|name| is_among(name, names))?);
+    let is_next =
+        |link: &SparseNode<'_>| text(*link, &["rel", "relation"]).as_deref() == Some("next");
     text(links.elements().find(is_next)?, words::URL_FIELDS)
 }
 
 /// The list in a reply. It may be `null`, which is how Go writes an empty one.
-fn find_list<'a>(body: Node<'a>, scheme: &Scheme) -> Option<Node<'a>> {
+fn find_list<'a>(body: SparseNode<'a>, scheme: &Scheme) -> Option<SparseNode<'a>> {
     let stated =
         |steps| at(body, steps).filter(|list| matches!(list.kind(), Kind::Array | Kind::Null));
-    let usual = |object: Node<'a>| match object.kind() {
+    let usual = |object: SparseNode<'a>| match object.kind() {
         Kind::Array => Some(object),
-        _ => object.get(fields(object).main_list()?),
+        _ => object.get(&fields(object).main_list()?),
     };
     let wrapped = || {
         let mut wrappers = body.members();
         wrappers.find_map(|(key, inner)| {
-            let is_wrapper = is_among(key.name(), words::WRAPPERS) && inner.kind() == Kind::Object;
+            let is_wrapper = is_among(&key.name(), words::WRAPPERS) && inner.kind() == Kind::Object;
             usual(inner).filter(|_| is_wrapper && !fields(body).is_one_thing())
         })
     };
@@ -364,8 +354,11 @@ fn find_list<'a>(body: Node<'a>, scheme: &Scheme) -> Option<Node<'a>> {
 }
 
 /// The objects that hold `list`, from the outside in.
-pub(crate) fn objects_around<'a>(list: Node<'a>, body: Node<'a>) -> Vec<Node<'a>> {
-    let inner = |outer: &Node<'a>| {
+pub(crate) fn objects_around<'a>(
+    list: SparseNode<'a>,
+    body: SparseNode<'a>,
+) -> Vec<SparseNode<'a>> {
+    let inner = |outer: &SparseNode<'a>| {
         let mut values = outer.members().map(|(_, value)| value);
         values.find(|value| value.holds(list))
     };
@@ -374,7 +367,7 @@ pub(crate) fn objects_around<'a>(list: Node<'a>, body: Node<'a>) -> Vec<Node<'a>
         .collect()
 }
 
-pub(crate) fn at<'a>(body: Node<'a>, steps: &[String]) -> Option<Node<'a>> {
+pub(crate) fn at<'a>(body: SparseNode<'a>, steps: &[String]) -> Option<SparseNode<'a>> {
     steps
         .iter()
         .try_fold(body, |outer, step| match outer.kind() {
@@ -383,55 +376,50 @@ pub(crate) fn at<'a>(body: Node<'a>, steps: &[String]) -> Option<Node<'a>> {
         })
 }
 
-/// A number, or text that is not empty.
-pub(crate) fn scalar(value: Node<'_>) -> Option<String> {
-    match value.kind() {
-        Kind::Integer | Kind::Float => Some(value.text().to_owned()),
-        _ => value
-            .as_str()
-            .filter(|text| !text.is_empty())
-            .map(Into::into),
-    }
-}
-
-fn fields(object: Node<'_>) -> Fields<'_> {
+fn fields(object: SparseNode<'_>) -> Fields<'_> {
     let members = object.members();
     Fields::new(members.map(|(key, value)| (key.name(), value.kind() == Kind::Array)))
 }
 
 /// Whether this object could be a page that has left out its empty list.
-fn is_bare(body: Node<'_>) -> bool {
-    let is_content = |(key, value): (Node<'_>, Node<'_>)| {
-        let is_about_paging = is_among(key.name(), words::CONTAINERS);
-        let has_content = !is_about_paging && value.size() > 1;
-        has_content || (is_among(key.name(), words::ERROR_FIELDS) && scalar(value).is_some())
+fn is_bare(body: SparseNode<'_>) -> bool {
+    let is_content = |(key, value): (SparseNode<'_>, SparseNode<'_>)| {
+        let is_about_paging = is_among(&key.name(), words::CONTAINERS);
+        let has_content = !is_about_paging && value.has_parts();
+        has_content || (is_among(&key.name(), words::ERROR_FIELDS) && scalar(value).is_some())
     };
     body.kind() == Kind::Object && !fields(body).is_one_thing() && !body.members().any(is_content)
 }
 
-fn holds_a_long_list(object: Node<'_>, levels: usize) -> bool {
+fn holds_a_long_list(object: SparseNode<'_>, levels: usize) -> bool {
     object.members().any(|(_, value)| {
-        value.elements().count() as u64 >= SMALLEST_CAP
+        value.elements().nth(SMALLEST_CAP as usize - 1).is_some()
             || (levels > 0 && holds_a_long_list(value, levels - 1))
     })
 }
 
 /// The member with a wanted name, in the object or in a part of it that is about paging.
-fn member<'a>(object: Node<'a>, is_wanted: &dyn Fn(&str) -> bool) -> Option<Node<'a>> {
-    let own = object.members().find(|(key, _)| is_wanted(key.name()));
-    own.map(|(_, value)| value).or_else(|| {
-        let members = object.members();
-        let mut containers = members.filter(|(key, _)| is_among(key.name(), words::CONTAINERS));
-        containers.find_map(|(_, inner)| member(inner, is_wanted))
-    })
+fn member<'a>(object: SparseNode<'a>, is_wanted: &dyn Fn(&str) -> bool) -> Option<SparseNode<'a>> {
+    let mut found = None;
+    visit_members(object, &mut |name, value| {
+        if found.is_none() && is_wanted(name) {
+            found = Some(value);
+        }
+    });
+    found
 }
 
-fn id(item: Node<'_>) -> Option<String> {
-    let named = |word: &&str| item.members().find(|(key, _)| words::is(key.name(), word));
-    scalar(words::ID_FIELDS.iter().find_map(named)?.1)
-}
-
-fn are_distinct<T: Eq + std::hash::Hash>(values: &[T]) -> bool {
-    let mut seen = HashSet::new();
-    values.iter().all(|value| seen.insert(value))
+/// Visits the members of the object, and then those of each part of it that is about paging.
+fn visit_members<'a>(object: SparseNode<'a>, visit: &mut dyn FnMut(&str, SparseNode<'a>)) {
+    let is_container = |(key, value): &(SparseNode<'_>, SparseNode<'_>)| {
+        value.kind() == Kind::Object && is_among(&key.name(), words::CONTAINERS)
+    };
+    let mut containers = 0;
+    for member in object.members() {
+        visit(&member.0.name(), member.1);
+        containers += usize::from(is_container(&member));
+    }
+    for (_, inner) in object.members().filter(is_container).take(containers) {
+        visit_members(inner, visit);
+    }
 }

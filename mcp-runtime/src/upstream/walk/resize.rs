@@ -29,10 +29,9 @@ pub(super) async fn fit(walker: &Walker<'_>, first: Read) -> Read {
     }
     let mut state = first.state.clone();
     state.set(&size.parameter, length);
+    let is_same = |again: &Read| again.reading.list.marks().eq(first.reading.list.marks());
     match walker.read(state, true).await {
-        Ok(again) if again.reading.marks == first.reading.marks && again.reading.lead.goes_on() => {
-            again
-        }
+        Ok(again) if again.reading.lead.goes_on() && is_same(&again) => again,
         _ => first,
     }
 }

@@ -1,8 +1,8 @@
 //! What is believed of a list's paging before its first reply.
 
-use crate::{json::Node, upstream::Response};
+use crate::{json::SparseNode, upstream::Response};
 
-pub(crate) type FindToken = dyn Fn(Node<'_>, &Response) -> Option<String> + Send + Sync;
+pub(crate) type FindToken = dyn Fn(SparseNode<'_>, &Response) -> Option<String> + Send + Sync;
 
 /// No API is taken to cap its pages at fewer items than this, unless it is asked to.
 pub(super) const SMALLEST_CAP: u64 = 10;

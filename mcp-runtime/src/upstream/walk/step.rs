@@ -64,7 +64,7 @@ impl<'a> Step<'a> {
                 || (1..width).contains(&here.widest);
             state.repeats = 0;
             state.pages = here.pages.saturating_add(1);
-            state.tail = reading.marks.last().copied();
+            state.tail = reading.list.last_mark();
             state.origin = here.origin.or(reading.head());
             state.given = here.given.map(|given| given.saturating_add(new));
         }
@@ -109,7 +109,7 @@ impl<'a> Step<'a> {
     fn follow(&self, mut next: State) -> Next<State> {
         let here = self.locator.url(&self.state);
         let there = self.locator.url(&next);
-        let is_empty = self.reading.marks.is_empty();
+        let is_empty = self.reading.list.is_empty();
         // After one page, `total` may have been only the length of that page.
         let is_total_proven = self.state.has_moved() || self.reading.total == self.state.total;
         // Some APIs always name a next page, and show the end only by an empty one.
@@ -199,9 +199,9 @@ impl<'a> Step<'a> {
         let scheme = self.locator.scheme;
         let reading = self.reading;
         if self.state.way == Way::After && !self.has_new_items() {
-            match (&reading.lead, &reading.marks[..], self.was_to_overlap) {
-                (Lead::Silent, [], false) => return end(&self.state),
-                (Lead::Silent, [only], true) if self.state.tail == Some(*only) => {}
+            match (&reading.lead, reading.length(), self.was_to_overlap) {
+                (Lead::Silent, 0, false) => return end(&self.state),
+                (Lead::Silent, 1, true) if self.state.tail == reading.list.last_mark() => {}
                 _ => return self.give_up(Doubt::Stuck),
             }
         }
@@ -285,44 +285,40 @@ impl<'a> Step<'a> {
     }
 
     pub fn has_new_items(&self) -> bool {
-        self.old < self.reading.marks.len()
+        self.old < self.reading.list.len()
     }
 }
 
 /// How many items at the start of a reply were given before, and any doubt about that.
 fn old_items(here: &State, reading: &Reading) -> (usize, Option<Doubt>) {
-    let marks = &reading.marks;
-    let through_tail = marks.iter().position(|mark| Some(*mark) == here.tail);
+    let list = &reading.list;
+    let through_tail = here.tail.and_then(|tail| list.find(tail));
     let through_tail = through_tail.map(|index| index + 1);
     let is_first_page_again = here.origin.is_some() && reading.head() == here.origin;
     if here.overlap > 0 {
         return match through_tail {
-            _ if marks.get(here.overlap - 1).copied() == here.tail => {
-                (here.overlap.min(marks.len()), None)
-            }
+            _ if list.mark(here.overlap - 1) == here.tail => (here.overlap.min(list.len()), None),
             Some(old) => (
                 old,
-                (!reading.has_distinct_items() && old > 1).then_some(Doubt::Changed),
+                (!list.has_distinct_items() && old > 1).then_some(Doubt::Changed),
             ),
             None if is_first_page_again || (here.way == Way::After && !here.has_moved()) => {
-                (marks.len(), None)
+                (list.len(), None)
             }
-            None if reading.has_ids => (0, Some(Doubt::Changed)),
-            None => (here.overlap.min(marks.len()), Some(Doubt::Changed)),
+            None if list.has_ids() => (0, Some(Doubt::Changed)),
+            None => (here.overlap.min(list.len()), Some(Doubt::Changed)),
         };
     }
     let is_last_page_again = reading.digest.is_some() && reading.digest == here.previous;
     // An API that leads the way is believed, unless its items show that it is wrong.
-    let may_repeat = here.way != Way::Led || reading.has_distinct_items();
+    let may_repeat = here.way != Way::Led || list.has_distinct_items();
     match through_tail {
-        Some(old) if reading.has_ids => (old, None),
-        _ if may_repeat && (is_last_page_again || is_first_page_again) => (marks.len(), None),
+        Some(old) if list.has_ids() => (old, None),
+        _ if may_repeat && (is_last_page_again || is_first_page_again) => (list.len(), None),
         Some(old) if here.way == Way::Items && (here.repeats > 0 || here.shortfall > 0) => {
             (old, None)
         }
-        Some(_) if here.way != Way::Led && reading.has_distinct_items() => {
-            (0, Some(Doubt::Changed))
-        }
+        Some(_) if here.way != Way::Led && list.has_distinct_items() => (0, Some(Doubt::Changed)),
         _ => (0, None),
     }
 }

@@ -54,7 +54,7 @@ impl<'a> Walker<'a> {
         let response = self.request.send_to(url, self.call).await?;
         match Reading::of(&response, self.locator.scheme, is_list) {
             Ok(mut reading) => {
-                reading.marks.truncate(state.cut.unwrap_or(usize::MAX));
+                reading.list.truncate(state.cut);
                 Ok(Read {
                     state,
                     response,

@@ -1,5 +1,7 @@
 //! The names that APIs usually give to the parts of paging. Earlier ones are preferred.
 
+use std::borrow::Cow;
+
 pub(crate) type Words = &'static [&'static str];
 
 /// The parameters of a link that a hand-written tool's position may hold, spelled exactly.
@@ -193,6 +195,11 @@ pub(crate) fn is_among(name: &str, words: Words) -> bool {
     words.iter().any(|word| is(name, word))
 }
 
+/// Which of the words `name` is.
+pub(crate) fn rank(name: &str, words: Words) -> Option<usize> {
+    words.iter().position(|word| is(name, word))
+}
+
 /// Whether a parameter of this name says where in a list a page starts.
 pub(crate) fn is_place(name: &str) -> bool {
     let kinds = [
@@ -208,52 +215,81 @@ pub(crate) fn is_size(name: &str) -> bool {
     is_among(name, SIZE_PARAMETERS) || is_among(name, VAGUE_SIZE_PARAMETERS)
 }
 
-/// The fields of an object, in a reply or in its schema.
+/// What the fields of an object show, in a reply or in its schema. An object may have millions, so
+/// only a few names are kept.
+#[derive(Default)]
 pub(crate) struct Fields<'a> {
-    pub lists: Vec<&'a str>,
-    pub others: Vec<&'a str>,
+    /// The list with the most usual name, after its rank.
+    usual_list: Option<(usize, Cow<'a, str>)>,
+    /// The first two lists.
+    lists: Vec<Cow<'a, str>>,
+    /// The first two that are not known to stand beside the items.
+    likely_lists: Vec<Cow<'a, str>>,
+    has_name: bool,
+    has_total: bool,
+    /// Some field is neither a list nor about paging.
+    has_content: bool,
 }
 
 impl<'a> Fields<'a> {
     /// Takes each field's name, and whether it is a list.
-    pub fn new(fields: impl Iterator<Item = (&'a str, bool)>) -> Self {
-        let mut lists = Vec::new();
-        let mut others = Vec::new();
+    pub fn new(fields: impl Iterator<Item = (Cow<'a, str>, bool)>) -> Self {
+        let mut all = Self::default();
         for (name, is_list) in fields {
             match is_list {
-                true => lists.push(name),
-                false => others.push(name),
+                true => all.add_list(name),
+                false => all.add_other(&name),
             }
         }
-        Self { lists, others }
+        all
+    }
+
+    fn add_list(&mut self, name: Cow<'a, str>) {
+        if self.lists.len() < 2 {
+            self.lists.push(name.clone());
+        }
+        if self.likely_lists.len() < 2 && !is_among(&name, OTHER_LIST_FIELDS) {
+            self.likely_lists.push(name.clone());
+        }
+        let best = self
+            .usual_list
+            .as_ref()
+            .map_or(usize::MAX, |(best, _)| *best);
+        if let Some(rank) = rank(&name, LIST_FIELDS).filter(|rank| *rank < best) {
+            self.usual_list = Some((rank, name));
+        }
+    }
+
+    fn add_other(&mut self, name: &str) {
+        self.has_name = self.has_name || is_among(name, ID_FIELDS) || is_among(name, NAME_FIELDS);
+        if !self.has_content {
+            let is_total = is_among(name, TOTAL_FIELDS) || is(name, "count");
+            self.has_total |= is_total;
+            self.has_content =
+                !(is_total || is_place(name) || is_size(name) || is_among(name, PAGE_COUNT_FIELDS));
+        }
     }
 
     pub fn is_one_thing(&self) -> bool {
-        let names_it = |name: &&str| is_among(name, ID_FIELDS) || is_among(name, NAME_FIELDS);
-        self.others.iter().any(names_it)
+        self.has_name
     }
 
     /// Whether nothing stands beside the lists but a total, and other facts of paging.
     pub fn is_counted_page(&self) -> bool {
-        let is_total = |name: &&str| is_among(name, TOTAL_FIELDS) || is(name, "count");
-        let is_about_paging = |name: &&str| {
-            is_total(name) || is_place(name) || is_size(name) || is_among(name, PAGE_COUNT_FIELDS)
-        };
-        self.others.iter().any(is_total) && self.others.iter().all(is_about_paging)
+        self.has_total && !self.has_content
     }
 
     /// The list that holds the items, if this object is a page. A volume's `tags` is none.
-    pub fn main_list(&self) -> Option<&'a str> {
-        let named = |word: &&str| self.lists.iter().find(|name| is(name, word));
-        if let Some(usual) = LIST_FIELDS.iter().find_map(named) {
-            return Some(usual);
+    pub fn main_list(&self) -> Option<Cow<'a, str>> {
+        if let Some((_, usual)) = &self.usual_list {
+            return Some(usual.clone());
         }
-        let mut lists = self.lists.clone();
-        if lists.len() > 1 {
-            lists.retain(|name| !is_among(name, OTHER_LIST_FIELDS));
-        }
-        match lists[..] {
-            [only] if !self.is_one_thing() && !is_among(only, &["errors", "links"]) => Some(only),
+        match (&self.lists[..], &self.likely_lists[..]) {
+            ([only], _) | (_, [only])
+                if !self.has_name && !is_among(only, &["errors", "links"]) =>
+            {
+                Some(only.clone())
+            }
             _ => None,
         }
     }
