@@ -140,13 +140,13 @@ impl<'a> Arguments<'a> {
         parameters: &[Parameter<'a>],
         body: Option<&Body<'a>>,
         extras: Extras,
-    ) -> Self {
+    ) -> Result<Self, String> {
         let mut inputs: Vec<_> = parameters.iter().map(Input::of_parameter).collect();
         inputs.sort_by_key(|it| it.place() != Some(Place::Path));
         let mut file_fields = FileFields::default();
         if let Some(body) = body {
             inputs.extend(body_inputs(files, body));
-            file_fields = FileFields::of(files, parameters, body);
+            file_fields = FileFields::of(files, parameters, body)?;
         }
         for input in &mut inputs {
             let note = match (input.place(), file_fields.get(&input.name)) {
@@ -172,11 +172,11 @@ impl<'a> Arguments<'a> {
             own.push(Input::own(name, &TEXTS, note));
         }
         inputs.extend(own);
-        Self {
+        Ok(Self {
             inputs,
             select,
             file_fields,
-        }
+        })
     }
 
     /// The names of the arguments that make up the body.
@@ -231,7 +231,11 @@ fn body_inputs<'a>(files: &'a Files, body: &Body<'a>) -> Vec<Input<'a>> {
 /// One argument for each field, if the body is an object that has a fixed set of them.
 fn fields<'a>(files: &'a Files, schema: &'a Value, is_required: bool) -> Option<Vec<Input<'a>>> {
     let schema = Merged::of(files, &[schema]);
-    let (properties, others) = (schema.properties(), schema.get("additionalProperties"));
+    if schema.is_wider_than(MAX_FIELDS) {
+        return None;
+    }
+    let properties = Vec::from_iter(schema.properties());
+    let others = schema.get("additionalProperties");
     let required: HashSet<_> = schema.required().collect();
     let is_fixed = others.map_or(!properties.is_empty(), |it| it == false);
     let is_flat = schema.is("object")

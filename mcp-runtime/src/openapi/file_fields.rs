@@ -11,6 +11,7 @@ use super::{
 
 /// How many variants of unions and items of lists are looked into, for one schema.
 const MAX_FORMS: usize = 64;
+const MAX_FIELDS: usize = 1_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Content {
@@ -28,13 +29,23 @@ pub(super) struct FileFields {
 }
 
 impl FileFields {
-    pub fn of<'a>(files: &'a Files, parameters: &[Parameter<'a>], body: &Body<'a>) -> Self {
+    pub fn of<'a>(
+        files: &'a Files,
+        parameters: &[Parameter<'a>],
+        body: &Body<'a>,
+    ) -> Result<Self, String> {
         let is_multipart = body.format.kind == BodyKind::Multipart;
         if !is_multipart && body.format.for_files.is_none() {
-            return Self::default();
+            return Ok(Self::default());
         }
         let whole = Merged::of(files, body.schema.as_slice());
         let variants = whole.variants(MAX_FORMS).unwrap_or_default();
+        let mut forms = variants.iter().chain([&whole]);
+        if forms.any(|form| form.is_wider_than(MAX_FIELDS)) {
+            return Err(format!(
+                "its multipart body has more than {MAX_FIELDS} fields"
+            ));
+        }
         let parameters = parameters
             .iter()
             .filter(|field| field.place == Place::Field);
@@ -53,7 +64,7 @@ impl FileFields {
             }
         }
         let others = content(&whole.inner("additionalProperties"), false);
-        Self { declared, others }
+        Ok(Self { declared, others })
     }
 
     pub fn get(&self, name: &str) -> Option<Content> {

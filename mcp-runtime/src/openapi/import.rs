@@ -13,7 +13,7 @@ use super::{
     paging,
     plan::Api,
     prose::shorten,
-    schema::{Survey, add_subtype_fields},
+    schema::{FullSchemas, Survey, add_subtype_fields},
 };
 use crate::server::Server;
 
@@ -47,6 +47,7 @@ pub(super) fn import(
     let api = Arc::new(Api {
         security: Security::read(&files, clients.occupied()),
         files,
+        full_schemas: FullSchemas::new(chosen.len()),
         takes_token,
         has_output_schemas,
         schema_budget: (LIST_BUDGET / chosen.len().max(1)).clamp(2_000, 10_000),

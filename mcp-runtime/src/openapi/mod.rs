@@ -26,6 +26,8 @@ mod paging;
 mod plan;
 mod prose;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod tool;
 
 pub use builder::OpenApi;

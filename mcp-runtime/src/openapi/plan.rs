@@ -4,12 +4,13 @@ use super::{
     arguments::{Arguments, Extras},
     description::{BodyKind, Files, Operation, Security},
     paging::Listing,
-    schema::Nulls,
+    schema::{FullSchemas, Nulls},
 };
 
 /// What all the tools of one import share.
 pub(super) struct Api {
     pub files: Files,
+    pub full_schemas: FullSchemas,
     pub security: Security,
     pub takes_token: bool,
     pub has_output_schemas: bool,

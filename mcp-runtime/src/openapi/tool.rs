@@ -16,26 +16,29 @@ use super::{
     paging::Listing,
     plan::{Api, Plan},
     prose::shorten,
-    schema::{Merged, Outliner, Survey, full, json_bytes},
+    schema::{Merged, Outliner, Survey, json_bytes},
 };
-use crate::handler::tool::{self, HandlerSpec, SchemaSource, Tool, ToolSpec};
+use crate::{
+    handler::tool::{self, HandlerSpec, SchemaSource, Tool, ToolSpec},
+    schema::Problem,
+};
 
 /// For a description and both schemas. The rest of a definition is under 400 bytes.
 const MAX_DEFINITION_BYTES: usize = 15_600;
 
 impl Api {
     /// The tool, and its connection, which gets its credentials at start-up.
-    pub fn tool<'a>(
-        self: &'a Arc<Self>,
+    pub fn tool(
+        self: &Arc<Self>,
         chosen: Chosen,
-        survey: &mut Survey<'a>,
+        survey: &mut Survey,
         clients: &mut Clients,
         notes: &mut Vec<(&'static str, String)>,
     ) -> Result<(Tool, Arc<Connection>), String> {
         check_method(&chosen.route.method)?;
         let plan = self.plan(&chosen)?;
         let schemas = plan.arguments.inputs.iter().flat_map(|it| &it.schemas);
-        survey.check(&self.files, &chosen.route, schemas.copied().collect())?;
+        survey.check(&self.files, &chosen.route, schemas.copied())?;
         let access = match self.takes_token {
             true => self.security.access(&self.files, &plan.operation)?,
             false => Access::default(),
@@ -65,10 +68,8 @@ impl Api {
         let (api, effect) = (Arc::clone(self), chosen.effect.clone());
         common.full_input = Some(Arc::new(move || {
             // It was planned once already, so this cannot fail.
-            let plan = api.plan(&chosen);
-            plan.map_or(false.into(), |plan| {
-                full(&api.files, &plan.arguments.inputs, plan.nulls())
-            })
+            let plan = api.plan(&chosen).map_err(|why| Problem::new("", why))?;
+            (api.full_schemas).of(&api.files, &plan.arguments.inputs, plan.nulls())
         }));
         let mut spec = ToolSpec::new(common, effect);
         spec.output = output.map(SchemaSource::Supplied);
@@ -113,7 +114,7 @@ impl Api {
         Ok(Plan {
             is_update: effect::is_update(&chosen.route, operation.declared)
                 || body.is_some_and(|body| body.format.is_merge_patch()),
-            arguments: Arguments::of(&self.files, &operation.parameters, body, extras),
+            arguments: Arguments::of(&self.files, &operation.parameters, body, extras)?,
             operation,
             listing,
             extras,

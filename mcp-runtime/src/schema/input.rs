@@ -1,6 +1,9 @@
 //! The schema of a tool's arguments.
 
-use std::{borrow::Cow, sync::OnceLock};
+use std::{
+    borrow::Cow,
+    sync::{Arc, OnceLock},
+};
 
 use schemars::generate::Contract;
 use serde_json::{Value, json};
@@ -8,14 +11,17 @@ use serde_json::{Value, json};
 use super::depth::{self, MAX_DEPTH};
 use super::flatten::Parts;
 use super::repair::{Decode, Repair};
-use super::rules::is_whole;
+use super::rules::{Definitions, is_whole};
 use super::untagged::Untagged;
 use super::walk::{self, has_type};
-use super::{
-    CLAMP_KEYWORD, DynSchemaFn, FullSchemaFn, Keywords, Leniency, Problem, Problems, Validator,
-};
+use super::{CLAMP_KEYWORD, DynSchemaFn, Keywords, Leniency, Problem, Problems, Validator};
 use super::{canonical, enforced, foreign, member_path, misplaced, normal, published, rounding};
 use crate::json::Document;
+
+/// Builds the schema that is enforced, where only an outline of it is published. It comes with the
+/// definitions that it refers to.
+pub(crate) type FullSchemaFn =
+    Arc<dyn Fn() -> Result<(Value, Arc<Definitions>), Problem> + Send + Sync>;
 
 /// What a numeric argument allows.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -46,13 +52,13 @@ struct Enforcer {
 }
 
 impl Enforcer {
-    fn supplied(schema: Value) -> Result<Self, Problems> {
-        Ok(Self {
-            validator: Validator::supplied(schema)?,
+    fn supplied(validator: Validator) -> Self {
+        Self {
+            validator,
             bounds_depth: false,
             has_decimals: false,
             untagged: None,
-        })
+        }
     }
 }
 
@@ -102,7 +108,7 @@ impl InputSchema {
         if schema["type"] != "object" {
             return Err(Problem::new("", "an input schema must have \"type\": \"object\"").into());
         }
-        let enforcer = Enforcer::supplied(schema.clone())?;
+        let enforcer = Enforcer::supplied(Validator::supplied(schema.clone())?);
         Ok(Self {
             numbers: number_rules(&schema),
             published: schema,
@@ -258,7 +264,8 @@ impl InputSchema {
     fn enforcer(&self) -> Result<&Enforcer, &Problems> {
         let compile = || {
             if let Some(full) = &self.full {
-                return Enforcer::supplied(full());
+                let (root, definitions) = full()?;
+                return Validator::sharing(root, definitions).map(Enforcer::supplied);
             }
             let mut root = self
                 .build

@@ -41,7 +41,7 @@ pub(crate) mod walk;
 
 pub(crate) use explain::path_of;
 pub(crate) use foreign::mark_decimal;
-pub(crate) use input::InputSchema;
+pub(crate) use input::{FullSchemaFn, InputSchema};
 pub(crate) use nearest::nearest;
 pub(crate) use output::{OutputSchema, Wrapping};
 pub use patch::Patch;
@@ -50,14 +50,11 @@ pub(crate) use problem::member_path;
 pub use problem::{Problem, Problems};
 pub(crate) use repair::Leniency;
 #[cfg(feature = "openapi")]
-pub(crate) use rules::is_pattern;
+pub(crate) use rules::{Definitions, is_pattern};
 pub(crate) use validator::Validator;
 
 /// Describes a tool's parameter list to a schema generator.
 pub type DynSchemaFn = dyn Fn(&mut schemars::SchemaGenerator) -> schemars::Schema + Send + Sync;
-
-/// Builds the schema that is enforced, where only an outline of it is published.
-pub type FullSchemaFn = std::sync::Arc<dyn Fn() -> serde_json::Value + Send + Sync>;
 
 /// Describes a type to a schema generator.
 pub type SchemaFn = fn(&mut schemars::SchemaGenerator) -> schemars::Schema;

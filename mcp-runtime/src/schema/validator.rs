@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::explain::explain;
-use super::rules::{Budget, Evaluation, Origin, Rules};
+use super::rules::{Budget, Definitions, Evaluation, Origin, Rules};
 use super::shape::Shape;
 use super::{Problem, Problems, depth};
 use crate::json::Node;
@@ -29,6 +29,16 @@ impl Validator {
         let schema = Arc::new(schema);
         Ok(Self {
             rules: Ok(Rules::compile(Arc::clone(&schema), Origin::Supplied)?).into(),
+            shape: OnceLock::new(),
+            schema,
+        })
+    }
+
+    /// For a supplied schema of 2020-12 that may refer to `definitions`.
+    pub(super) fn sharing(schema: Value, definitions: Arc<Definitions>) -> Result<Self, Problems> {
+        let schema = Arc::new(schema);
+        Ok(Self {
+            rules: Ok(Rules::compile_with(Arc::clone(&schema), definitions)?).into(),
             shape: OnceLock::new(),
             schema,
         })

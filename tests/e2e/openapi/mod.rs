@@ -2,6 +2,7 @@
 
 mod bodies;
 mod command;
+mod cost;
 mod credentials;
 mod large_ids;
 mod large_replies;
@@ -12,6 +13,7 @@ mod requests;
 mod results;
 mod schemas;
 mod servers;
+mod shared_schemas;
 mod tools;
 
 use std::{

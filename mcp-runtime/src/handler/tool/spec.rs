@@ -48,7 +48,7 @@ pub struct HandlerSpec {
     pub takes_context: bool,
     pub input: SchemaSource<Arc<DynSchemaFn>>,
     /// Enforced in place of a supplied `input`, which is then only published.
-    pub full_input: Option<FullSchemaFn>,
+    pub(crate) full_input: Option<FullSchemaFn>,
     /// Repair never takes `null` or `""` for an omitted value in these arguments, at any depth.
     pub literal_arguments: Vec<String>,
     pub handler: Handler,

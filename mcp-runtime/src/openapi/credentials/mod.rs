@@ -7,7 +7,10 @@ mod choice;
 mod report;
 mod variables;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::HashSet,
+    sync::{Arc, OnceLock},
+};
 
 use serde_json::Value;
 
@@ -125,10 +128,11 @@ fn read_variables(
         .iter()
         .filter_map(|scheme| scheme.header())
         .collect();
+    let mut names: HashSet<_> = schemes.iter().map(|scheme| &scheme.name).collect();
     for connection in connections {
         // A requirement may name a scheme that the description forgot to declare.
         for scheme in connection.access.requirements.iter().flatten() {
-            if !scheme.name.is_empty() && schemes.iter().all(|known| known.name != scheme.name) {
+            if !scheme.name.is_empty() && names.insert(&scheme.name) {
                 schemes.push(scheme);
             }
         }
@@ -185,9 +189,9 @@ fn withdraw_argument(tool: &mut ToolSpec, argument: &str) {
     if let Some(full) = tool.common.full_input.take() {
         let argument = argument.to_owned();
         tool.common.full_input = Some(Arc::new(move || {
-            let mut schema = full();
+            let (mut schema, definitions) = full()?;
             remove_property(&mut schema, &argument);
-            schema
+            Ok((schema, definitions))
         }));
     }
 }

@@ -1,5 +1,7 @@
 //! Tells the operator where each credential goes, and where one is set in vain.
 
+use std::collections::HashMap;
+
 use super::{
     choice::{Choice, Sent, Source},
     variables::{Variable, Variables},
@@ -112,12 +114,14 @@ fn lacks_prefix(token: &Variable) -> String {
 
 /// How often each text occurs, in the order of first occurrence.
 pub(super) fn tally(texts: impl Iterator<Item = String>) -> Vec<(String, usize)> {
-    let mut counts: Vec<(String, usize)> = Vec::new();
+    let mut counts = Vec::new();
+    let mut places = HashMap::new();
     for text in texts {
-        match counts.iter_mut().find(|(known, _)| *known == text) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((text, 1)),
-        }
+        let place = *places.entry(text).or_insert_with_key(|text: &String| {
+            counts.push((text.clone(), 0));
+            counts.len() - 1
+        });
+        counts[place].1 += 1;
     }
     counts
 }

@@ -4,7 +4,14 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Encoding, Files, Parameter, Place, essence, is_json, is_text, is_true, members};
+use super::{
+    Encoding, Files, Parameter, Place, essence, is_json, is_text, is_true, members,
+    parameter::MAX_PARAMETERS, values::MAX_LISTED,
+};
+use crate::openapi::schema::may_fit;
+
+/// Two media types are found to have the same schema only if it is written in this many bytes.
+const MAX_COMPARED_BYTES: usize = 128 * 1024;
 
 /// In the order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +82,7 @@ impl BodyFormat {
     fn read(media_type: &str, content: &Value, is_required: bool) -> Result<Self, String> {
         let kind = BodyKind::of(media_type, &content["schema"]);
         let mut format = Self::new(kind, media_type, is_required);
-        for (name, stated) in members(&content["encoding"]) {
+        for (name, stated) in members(&content["encoding"]).take(MAX_PARAMETERS) {
             if stated.get("style").or(stated.get("explode")).is_some() {
                 let encoding = Encoding::of(stated, Place::Field)?;
                 format.encodings.insert(name.to_owned(), encoding);
@@ -108,7 +115,7 @@ fn rank(media_type: &str, schema: &Value) -> (BodyKind, bool, bool) {
 impl<'a> Body<'a> {
     pub(super) fn read(files: &'a Files, declared: &'a Value) -> Result<Option<Self>, String> {
         let declared = files.resolve(declared)?;
-        let offers = members(&declared["content"]);
+        let offers = members(&declared["content"]).take(MAX_LISTED);
         let offers: Vec<_> = offers
             .map(|(media_type, content)| (media_type, files.resolve(content).unwrap_or(content)))
             .collect();
@@ -123,6 +130,7 @@ impl<'a> Body<'a> {
         for (other_type, other) in offers {
             if format.kind < BodyKind::Multipart
                 && BodyKind::of(other_type, &other["schema"]) == BodyKind::Multipart
+                && may_fit([&other["schema"]], MAX_COMPARED_BYTES)
                 && other["schema"] == content["schema"]
             {
                 let multipart = BodyFormat::read(other_type, other, is_required);

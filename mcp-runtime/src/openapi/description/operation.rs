@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::{
     Body, Encoding, Files, Parameter, Place, Route, ServerUrl, Slot, entries, is_json, is_text,
     members,
+    parameter::{MAX_PARAMETERS, too_many_parameters},
+    values::MAX_LISTED,
 };
 use crate::openapi::schema::{Merged, TEXT};
-
-const MAX_PARAMETERS: usize = 1_000;
 
 pub(in crate::openapi) struct Operation<'a> {
     pub declared: &'a Value,
@@ -42,7 +42,11 @@ impl<'a> Operation<'a> {
         let mut parameters = parameters(files, route, lists)?;
         let inherited = |key| -> Vec<&str> {
             let types = entries(declared.get(key).unwrap_or(&files.root[key]));
-            types.iter().filter_map(Value::as_str).collect()
+            types
+                .iter()
+                .take(MAX_LISTED)
+                .filter_map(Value::as_str)
+                .collect()
         };
         let body = match declared.get("requestBody") {
             Some(body) => {
@@ -68,13 +72,19 @@ fn parameters<'a>(
     route: &Route,
     lists: [&'a Value; 2],
 ) -> Result<Vec<Parameter<'a>>, String> {
+    if lists
+        .iter()
+        .any(|list| entries(list).len() > MAX_PARAMETERS)
+    {
+        return Err(too_many_parameters());
+    }
     let mut all: Vec<Parameter<'_>> = Vec::new();
     for declared in lists.into_iter().flat_map(entries) {
         for parameter in Parameter::read(files, declared)? {
             all.retain(|known| !known.is(parameter.place, &parameter.name));
             all.push(parameter);
             if all.len() > MAX_PARAMETERS {
-                return Err(format!("it has more than {MAX_PARAMETERS} parameters"));
+                return Err(too_many_parameters());
             }
         }
     }
@@ -117,7 +127,7 @@ impl<'a> Success<'a> {
         let Ok(response) = files.resolve(response) else {
             return Self::default();
         };
-        let content = || members(&response["content"]);
+        let content = || members(&response["content"]).take(MAX_LISTED);
         let json = content().find(|(it, _)| is_json(it) || *it == "*/*");
         let media_types = content().map(|(it, _)| it).chain(produces);
         Self {
@@ -127,6 +137,7 @@ impl<'a> Success<'a> {
                 .ok()
                 .and_then(|content| content.get("schema")),
             has_link_header: members(&response["headers"])
+                .take(MAX_LISTED)
                 .any(|(name, _)| name.eq_ignore_ascii_case("link")),
             is_empty: status == "204",
         }

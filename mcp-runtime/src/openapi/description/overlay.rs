@@ -1,5 +1,7 @@
 //! Applies an OpenAPI Overlay, of version 1.0 or 1.1.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::Value;
 use serde_json_path::{JsonPath, PathElement};
 
@@ -148,15 +150,21 @@ impl Editor<'_> {
         Ok(places)
     }
 
+    /// Each list or object loses all that it will in one pass, after what is inside it.
     fn remove(&mut self, places: &[Vec<Step>]) -> Result<(), String> {
+        let mut by_parent: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for place in places {
             let (last, parent) = (place.split_last()).ok_or("it removes the whole description")?;
-            match (node(self.root, parent), last) {
-                (Some(Value::Object(members)), Step::Name(name)) => {
-                    members.shift_remove(name);
+            by_parent.entry(parent).or_default().insert(last);
+        }
+        for (parent, removed) in by_parent.into_iter().rev() {
+            match node(self.root, parent) {
+                Some(Value::Object(members)) => {
+                    members.retain(|name, _| !removed.contains(&Step::Name(name.clone())));
                 }
-                (Some(Value::Array(items)), Step::Index(index)) if *index < items.len() => {
-                    items.remove(*index);
+                Some(Value::Array(items)) => {
+                    let mut steps = (0..).map(Step::Index);
+                    items.retain(|_| steps.next().is_some_and(|step| !removed.contains(&step)));
                 }
                 _ => {}
             }

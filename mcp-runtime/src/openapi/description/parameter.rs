@@ -2,8 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Files, Slot, essence, is_json, is_true, members, word};
-use crate::openapi::schema::Merged;
+use super::{Files, Slot, essence, is_json, is_true, members, values::MAX_LISTED, word};
+use crate::openapi::schema::{Merged, may_fit};
+
+pub(super) const MAX_PARAMETERS: usize = 1_000;
+/// Servers refuse a longer header.
+const MAX_HEADER_BYTES: usize = 8 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::openapi) enum Place {
@@ -166,11 +170,15 @@ impl<'a> Parameter<'a> {
         let is_form = |(media_type, _): &(&str, _)| {
             essence(media_type) == "application/x-www-form-urlencoded"
         };
-        let Some((_, content)) = members(&declared["content"]).find(is_form) else {
+        let Some((_, content)) = members(&declared["content"]).take(MAX_LISTED).find(is_form)
+        else {
             return Err(format!("the querystring {name:?} is not a form"));
         };
         let content = files.resolve(content)?;
         let form = Merged::of(files, &[&content["schema"]]);
+        if form.is_wider_than(MAX_PARAMETERS) {
+            return Err(too_many_parameters());
+        }
         let mut parameters = Vec::new();
         for (field, schemas) in form.properties() {
             let stated = &content["encoding"][field];
@@ -208,7 +216,8 @@ impl<'a> Parameter<'a> {
             return None;
         }
         let default = Merged::of(files, &[self.schema]).get("default");
-        default.filter(|value| !value.is_null() && *value != "")
+        default
+            .filter(|value| !value.is_null() && *value != "" && may_fit([*value], MAX_HEADER_BYTES))
     }
 
     pub fn is(&self, place: Place, name: &str) -> bool {
@@ -218,4 +227,8 @@ impl<'a> Parameter<'a> {
                 _ => self.name == name,
             }
     }
+}
+
+pub(super) fn too_many_parameters() -> String {
+    format!("it has more than {MAX_PARAMETERS} parameters")
 }

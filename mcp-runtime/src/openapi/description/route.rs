@@ -134,8 +134,15 @@ impl<'a> PathItem<'a> {
     }
 
     pub fn operation(&self, method: &str) -> Option<&'a Value> {
-        let mut all = self.members().chain(members(self.get(ADDITIONAL)));
-        all.find_map(|(key, operation)| key.eq_ignore_ascii_case(method).then_some(operation))
+        // A path may have any number of these, so they are not searched if that can be helped.
+        let additional = self.get(ADDITIONAL);
+        let spelled_as_usual =
+            (additional.get(method)).or_else(|| additional.get(method.to_ascii_lowercase()));
+        let named =
+            |(key, operation): (&str, _)| key.eq_ignore_ascii_case(method).then_some(operation);
+        (self.members().find_map(named))
+            .or(spelled_as_usual)
+            .or_else(|| members(additional).find_map(named))
     }
 
     fn operations(&self) -> Vec<(String, &'a Value)> {

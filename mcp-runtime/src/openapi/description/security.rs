@@ -125,7 +125,7 @@ impl Security {
         };
         let stated = entries(stated);
         let names_a_scheme = |requirement: &Value| members(requirement).next().is_some();
-        let is_required = !stated.is_empty() && stated.iter().all(names_a_scheme);
+        let is_required = !stated.is_empty() && stated.iter().take(MAX_SCHEMES).all(names_a_scheme);
         let requirements: Vec<_> = (stated.iter().take(MAX_SCHEMES))
             .filter(|requirement| names_a_scheme(requirement))
             .filter_map(|requirement| self.schemes_of(requirement))

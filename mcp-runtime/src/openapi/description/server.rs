@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{entries, members, word};
+use super::{entries, members, values::MAX_LISTED, word};
 
 const MAX_SERVERS: usize = 100;
 const MAX_VARIABLES: usize = 16;
@@ -26,7 +26,8 @@ impl ServerUrl {
     fn read(server: &Value) -> Option<Self> {
         let mut url = word(&server["url"])?;
         for (name, variable) in members(&server["variables"]).take(MAX_VARIABLES) {
-            let offers_https = entries(&variable["enum"]).contains(&"https".into());
+            let mut offered = entries(&variable["enum"]).iter().take(MAX_LISTED);
+            let offers_https = offered.any(|choice| choice == "https");
             let value = match variable["default"].as_str() {
                 Some("http") if offers_https => Some("https".to_owned()),
                 Some(text) => Some(text.trim().to_owned()),
@@ -44,7 +45,12 @@ impl ServerUrl {
 
     fn of_swagger(root: &Value, operation: &Value) -> Self {
         let schemes = entries(operation.get("schemes").unwrap_or(&root["schemes"]));
-        let offers = |scheme: &str| schemes.iter().any(|offered| offered == scheme);
+        let offers = |scheme: &str| {
+            schemes
+                .iter()
+                .take(MAX_LISTED)
+                .any(|offered| offered == scheme)
+        };
         let scheme = match offers("http") && !offers("https") {
             true => "http",
             false => "https",

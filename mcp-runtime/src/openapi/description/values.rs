@@ -4,6 +4,10 @@ use serde_json::Value;
 
 use crate::schema::nearest;
 
+/// How many media types, headers, schemes or requirements are read of one list of them. Any number
+/// of operations may share that list.
+pub(super) const MAX_LISTED: usize = 100;
+
 /// The entries of a list. What is no list has none.
 pub(in crate::openapi) fn entries(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)

@@ -1,9 +1,10 @@
 //! Finds the parameters of an operation that have the usual names of paging.
 
-use super::shape::Shape;
+use super::shape::{MAX_PROPERTIES, Shape};
 use crate::{
     openapi::{
         description::{Files, Operation, Parameter, Place},
+        prose::shorten,
         schema::Merged,
     },
     upstream::walk::{
@@ -72,7 +73,7 @@ impl<'o, 'a> Query<'o, 'a> {
             parameters.filter(|parameter| !matches!(parameter.place, Place::Query | Place::Path));
         let mut names = parameters
             .map(|parameter| parameter.name.as_str())
-            .chain(fields.iter().map(|(name, _)| *name));
+            .chain(fields.take(MAX_PROPERTIES).map(|(name, _)| name));
         names.any(|name| words::is_place(name) || is_among(name, words::SIZE_PARAMETERS))
     }
 
@@ -130,7 +131,7 @@ impl<'a> Candidate<'_, 'a> {
             .parameter
             .description
             .or(self.shape.schema.text("description"));
-        text.is_some_and(|text| text.to_lowercase().contains("page"))
+        text.is_some_and(|text| shorten(text, 2_000).to_lowercase().contains("page"))
     }
 
     pub fn size(&self) -> Size {

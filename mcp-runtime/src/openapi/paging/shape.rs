@@ -10,6 +10,10 @@ use crate::{
 /// How far down a field about paging is looked for, as in `meta.pagination.next`.
 const LEVELS: usize = 3;
 const MAX_VARIANTS: usize = 8;
+/// An object with more is a thing and no page, so the rest of them show nothing about paging.
+pub(super) const MAX_PROPERTIES: usize = 200;
+/// The parts of one object that are searched for a field about paging.
+const MAX_CONTAINERS: usize = 8;
 
 /// A schema, of which `null` is left out.
 #[derive(Clone)]
@@ -38,13 +42,13 @@ impl<'a> Shape<'a> {
     /// Whether it says nothing of what the reply holds.
     pub fn is_unknown(&self) -> bool {
         let may_be_object = self.schema.types().is_empty() || self.schema.is("object");
-        may_be_object && self.schema.properties().is_empty()
+        may_be_object && self.schema.properties().next().is_none()
     }
 
     pub fn at(&self, steps: &[String]) -> Option<Self> {
         steps.iter().try_fold(self.clone(), |outer, step| {
-            let mut properties = outer.properties();
-            properties.find_map(|(name, inner)| (name == step).then_some(inner))
+            let schemas = outer.schema.property(step);
+            (!schemas.is_empty()).then(|| Self::of(self.files, &schemas))
         })
     }
 
@@ -80,16 +84,19 @@ impl<'a> Shape<'a> {
 
     /// Whether this is a list of objects that have this field.
     pub fn has_items_with(&self, field: &str) -> bool {
-        let properties = self.schema.inner("items").properties();
-        properties.iter().any(|(name, _)| *name == field)
+        !self.schema.inner("items").property(field).is_empty()
     }
 
     fn find(&self, is_wanted: &dyn Fn(&str) -> bool, levels: usize) -> Option<&'a str> {
-        self.properties().find_map(|(name, inner)| {
+        let mut containers = 0..MAX_CONTAINERS;
+        let mut properties = self.schema.properties().take(MAX_PROPERTIES);
+        properties.find_map(|(name, schemas)| {
             let may_hold_it = is_among(name, words::CONTAINERS) || is_among(name, words::WRAPPERS);
             match is_wanted(name) {
                 true => Some(name),
-                false if may_hold_it && levels > 0 => inner.find(is_wanted, levels - 1),
+                false if may_hold_it && levels > 0 && containers.next().is_some() => {
+                    Self::of(self.files, &schemas).find(is_wanted, levels - 1)
+                }
                 false => None,
             }
         })
@@ -97,7 +104,7 @@ impl<'a> Shape<'a> {
 
     fn properties(&self) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
         let files = self.files;
-        let properties = self.schema.properties().into_iter();
+        let properties = self.schema.properties().take(MAX_PROPERTIES);
         properties.map(move |(name, schemas)| (name, Self::of(files, &schemas)))
     }
 }

@@ -3,83 +3,179 @@
 //! Real descriptions have slips, such as an empty `enum` or a pattern of another language. Such a
 //! keyword is dropped, which leaves that one check to the API, and `check` says so.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet, VecDeque},
+    ptr,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use serde_json::{Value, json};
 
 use super::{
     Nulls,
     merged::{Merged, type_names},
+    size::may_fit,
 };
 use crate::{
     openapi::{arguments::Input, description::Files},
-    schema::{Keywords, is_pattern, walk},
+    schema::{Definitions, Keywords, Problem, is_pattern, walk},
 };
 
-/// Past this many definitions, a reference is converted once, whatever is read-only around it.
+/// Once a tool has added this many definitions that differ from another only by what is read-only
+/// around them, it adds no more.
 const MAX_VARIED_DEFINITIONS: usize = 5_000;
+/// An argument's schema up to this size stays in its tool, where a check needs no references.
+const MAX_OWN_BYTES: usize = 512;
+/// `dependentRequired` names each required field once for every field, up to this many times in all.
+const MAX_DEPENDENCIES: usize = 500;
 
 /// The names of the properties that a request leaves out.
 type ReadOnly = BTreeSet<String>;
 
-pub(in crate::openapi) fn full(files: &Files, inputs: &[Input<'_>], nulls: Nulls) -> Value {
-    let mut converter = Converter {
-        files,
-        is_merge_patch: nulls == Nulls::Everywhere,
-        numbers: HashMap::new(),
-        pending: Vec::new(),
-    };
-    let names = |keep: fn(&Input<'_>) -> bool| -> Vec<&str> {
-        let kept = inputs.iter().filter(|it| keep(it));
-        kept.map(|it| it.name.as_str()).collect()
-    };
-    let (mut properties, mut definitions) = (Keywords::new(), Keywords::new());
-    for input in inputs {
-        let mut schema = match input.schemas[..] {
-            [only] => only.clone(),
-            _ => json!({"allOf": input.schemas}),
-        };
-        converter.convert(&mut schema, &ReadOnly::new());
-        if converter.is_merge_patch && input.is_field() {
-            admit_null(&mut schema);
-        }
-        properties.insert(input.name.clone(), schema);
-    }
-    while let Some((number, (reference, read_only))) = converter.pending.pop() {
-        let mut target = files.target(&reference).cloned().unwrap_or_default();
-        converter.convert(&mut target, &read_only);
-        definitions.insert(number.to_string(), target);
-    }
-    let mut root = json!({
-        "type": "object",
-        "required": names(|it| it.is_required),
-        "additionalProperties": false,
-    });
-    root["properties"] = properties.into();
-    root["$defs"] = definitions.into();
-    // A body that may be left out needs its required fields once it has any field.
-    let needed = names(|it| it.is_required_with_body);
-    for field in names(|it| it.is_field())
-        .iter()
-        .filter(|_| !needed.is_empty())
-    {
-        root["dependentRequired"][field] = json!(needed);
-    }
-    root
+/// Makes the full schemas of one import. Each definition is converted and compiled once, for the
+/// first tool that needs it.
+pub(in crate::openapi) struct FullSchemas {
+    definitions: Arc<Definitions>,
+    compiled: Mutex<Compiled>,
 }
 
-struct Converter<'a> {
+#[derive(Default)]
+struct Compiled {
+    batches: usize,
+    /// The value of a `$ref` to each definition.
+    references: HashMap<Original, String>,
+}
+
+/// All that a definition is made from.
+#[derive(PartialEq, Eq, Hash)]
+struct Original {
+    /// Of its schemas in the description, which never moves or changes once it is imported.
+    addresses: Vec<usize>,
+    /// What the schemas around it make read-only.
+    read_only: ReadOnly,
+    is_merge_patch: bool,
+}
+
+impl FullSchemas {
+    pub fn new(tools: usize) -> Self {
+        Self {
+            definitions: Arc::new(Definitions::new(tools)),
+            compiled: Mutex::default(),
+        }
+    }
+
+    /// The schema of one tool, and the definitions that it refers to.
+    pub fn of<'a>(
+        &self,
+        files: &'a Files,
+        inputs: &[Input<'a>],
+        nulls: Nulls,
+    ) -> Result<(Value, Arc<Definitions>), Problem> {
+        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut converter = Converter {
+            files,
+            is_merge_patch: nulls == Nulls::Everywhere,
+            compiled: &compiled,
+            added: HashMap::new(),
+            pending: VecDeque::new(),
+            varied: 0,
+        };
+        let root = converter.root(inputs);
+        let mut batch = Vec::new();
+        while let Some((schemas, read_only)) = converter.pending.pop_front() {
+            batch.push(converter.all_of(&schemas, &read_only));
+        }
+        let added = converter.added;
+        if !batch.is_empty() {
+            self.definitions.add(compiled.batches, batch)?;
+            compiled.batches += 1;
+            compiled.references.extend(added);
+        }
+        Ok((root, Arc::clone(&self.definitions)))
+    }
+}
+
+struct Converter<'c, 'a> {
     files: &'a Files,
     is_merge_patch: bool,
-    /// The name under `$defs` of each reference, with what the schemas around it make read-only.
-    numbers: HashMap<(String, ReadOnly), usize>,
-    pending: Vec<(usize, (String, ReadOnly))>,
+    compiled: &'c Compiled,
+    /// The definitions that this tool is the first to need.
+    added: HashMap<Original, String>,
+    /// Those of them that are not converted yet, in the order of their places.
+    pending: VecDeque<(Vec<&'a Value>, ReadOnly)>,
+    varied: usize,
 }
 
-impl Converter<'_> {
+impl<'a> Converter<'_, 'a> {
+    fn root(&mut self, inputs: &[Input<'a>]) -> Value {
+        let mut properties = Keywords::new();
+        for input in inputs {
+            // Operations may have a parameter or a body's field in common, with no `$ref` to it.
+            let is_cheap = may_fit(input.schemas.iter().copied(), MAX_OWN_BYTES)
+                && !input.schemas.iter().copied().any(has_pattern);
+            let mut schema = match is_cheap {
+                true => self.all_of(&input.schemas, &ReadOnly::new()),
+                false => json!({"$ref": self.definition(&input.schemas, ReadOnly::new())}),
+            };
+            if self.is_merge_patch && input.is_field() {
+                admit_null(&mut schema);
+            }
+            properties.insert(input.name.clone(), schema);
+        }
+        let names = |keep: fn(&Input<'_>) -> bool| -> Vec<&str> {
+            let kept = inputs.iter().filter(|input| keep(input));
+            kept.map(|input| input.name.as_str()).collect()
+        };
+        let mut root = json!({
+            "type": "object",
+            "required": names(|input| input.is_required),
+            "additionalProperties": false,
+        });
+        // A body that may be left out needs its required fields once it has any field.
+        let needed = names(|input| input.is_required_with_body);
+        let fields = names(|input| input.is_field());
+        if fields.len() * needed.len() > MAX_DEPENDENCIES {
+            root["if"] = json!({"propertyNames": {"not": {"enum": fields}}});
+            root["else"] = json!({"required": needed});
+        } else if !needed.is_empty() {
+            for field in fields {
+                root["dependentRequired"][field] = json!(needed);
+            }
+        }
+        root["properties"] = properties.into();
+        root
+    }
+
+    /// A converted copy of schemas that one value must all meet.
+    fn all_of(&mut self, schemas: &[&Value], read_only: &ReadOnly) -> Value {
+        let mut schema = match schemas {
+            [only] => (*only).clone(),
+            _ => json!({"allOf": schemas}),
+        };
+        self.convert(&mut schema, read_only);
+        schema
+    }
+
     /// `read_only` names the properties that the schemas around it, for the same value, leave out.
     fn convert(&mut self, schema: &mut Value, read_only: &ReadOnly) {
-        let read_only = read_only | &self.read_only_in(schema);
+        // The target of a plain reference finds its own, once for all the references to it.
+        let has_parts = [
+            "properties",
+            "required",
+            "allOf",
+            "anyOf",
+            "oneOf",
+            "then",
+            "else",
+            "dependentSchemas",
+        ];
+        let read_only = match has_parts
+            .iter()
+            .any(|keyword| schema.get(keyword).is_some())
+        {
+            true => read_only | &self.read_only_in(schema),
+            false => read_only.clone(),
+        };
         let Value::Object(keywords) = schema else {
             *schema = Value::Bool(*schema != false);
             return;
@@ -96,7 +192,7 @@ impl Converter<'_> {
             required.retain(|it| it.as_str().is_some_and(|it| excused.insert(it.to_owned())));
         }
         if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
-            *reference = format!("#/$defs/{}", self.number(reference, &read_only));
+            *reference = self.follow(reference, &read_only);
         }
         walk::subschemas_mut(keywords, |keyword, inner| match keyword {
             "allOf" | "anyOf" | "oneOf" | "then" | "else" | "dependentSchemas" => {
@@ -124,8 +220,7 @@ impl Converter<'_> {
     /// The properties that are read-only in the schema, or in every variant of it.
     fn read_only_in(&self, schema: &Value) -> ReadOnly {
         let of_form = |form: &Merged<'_>| -> ReadOnly {
-            let properties = form.properties().into_iter();
-            properties
+            form.properties()
                 .filter(|(_, schemas)| Merged::of(self.files, schemas).is_set("readOnly"))
                 .map(|(name, _)| name.to_owned())
                 .collect()
@@ -136,19 +231,44 @@ impl Converter<'_> {
         (of_variants.reduce(|common, next| &common & &next)).unwrap_or_else(|| of_form(&whole))
     }
 
-    fn number(&mut self, reference: &str, read_only: &ReadOnly) -> usize {
-        let next = self.numbers.len();
+    /// The new value of one of the description's references.
+    fn follow(&mut self, reference: &str, read_only: &ReadOnly) -> String {
+        let target = self.files.target(reference).unwrap_or(&Value::Null);
         let mut added = ReadOnly::new();
-        if !read_only.is_empty() && next < MAX_VARIED_DEFINITIONS {
-            let target = self.files.target(reference).unwrap_or(&Value::Null);
+        if !read_only.is_empty() && self.varied < MAX_VARIED_DEFINITIONS {
             added = read_only - &self.read_only_in(target);
         }
-        let entry = self.numbers.entry((reference.to_owned(), added));
-        *entry.or_insert_with_key(|key| {
-            self.pending.push((next, key.clone()));
-            next
-        })
+        self.definition(&[target], added)
     }
+
+    /// The value of a `$ref` to the definition that is made from these schemas.
+    fn definition(&mut self, schemas: &[&'a Value], read_only: ReadOnly) -> String {
+        let address = |schema: &&Value| ptr::from_ref(*schema).addr();
+        let original = Original {
+            addresses: schemas.iter().map(address).collect(),
+            read_only,
+            is_merge_patch: self.is_merge_patch,
+        };
+        let known = self.compiled.references.get(&original);
+        if let Some(reference) = known.or_else(|| self.added.get(&original)) {
+            return reference.clone();
+        }
+        let reference = Definitions::reference(self.compiled.batches, self.added.len());
+        self.varied += usize::from(!original.read_only.is_empty());
+        (self.pending).push_back((schemas.to_vec(), original.read_only.clone()));
+        self.added.insert(original, reference.clone());
+        reference
+    }
+}
+
+/// A compiled pattern takes far more room than its text.
+fn has_pattern(schema: &Value) -> bool {
+    let Some(keywords) = schema.as_object() else {
+        return false;
+    };
+    let mut found = keywords.contains_key("pattern") || keywords.contains_key("patternProperties");
+    walk::subschemas(keywords, |_, _, inner| found = found || has_pattern(inner));
+    found
 }
 
 /// Respells the keywords of older drafts, and those that YAML misreads.

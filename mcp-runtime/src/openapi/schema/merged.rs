@@ -1,6 +1,6 @@
 //! A schema seen through its `$ref` and `allOf`, without copying any of it.
 
-use std::{collections::HashMap, ptr};
+use std::ptr;
 
 use serde_json::Value;
 
@@ -10,6 +10,8 @@ use crate::{
 };
 
 const MAX_PARTS: usize = 64;
+/// There are seven types, so a longer list only repeats itself.
+const MAX_TYPES: usize = 16;
 
 /// The schemas that one value must all meet. Where two have a keyword, the first counts.
 #[derive(Clone)]
@@ -89,17 +91,35 @@ impl<'a> Merged<'a> {
             || (self.get("type")).is_some_and(|it| type_names(it).any(|name| name == "null"))
     }
 
-    /// Each property, with the schemas that the parts give it.
-    pub fn properties(&self) -> Vec<(&'a str, Vec<&'a Value>)> {
-        let (mut all, mut places) = (Vec::new(), HashMap::new());
-        for (name, schema) in self.parts.iter().flat_map(|it| walk::properties(it)) {
-            let place = *places.entry(name).or_insert(all.len());
-            if place == all.len() {
-                all.push((name.as_str(), Vec::new()));
-            }
-            all[place].1.push(schema);
-        }
-        all
+    /// Each property, with the schemas that the parts give it. Any number of operations may share
+    /// an object of any size, so what is done for each of them must stop early.
+    pub fn properties(&self) -> impl Iterator<Item = (&'a str, Vec<&'a Value>)> + use<'a> {
+        let maps: Vec<_> = self
+            .all("properties")
+            .filter_map(Value::as_object)
+            .collect();
+        let declared = maps.clone().into_iter().enumerate();
+        let declared =
+            declared.flat_map(|(index, map)| map.iter().map(move |entry| (index, entry)));
+        declared.filter_map(move |(index, (name, schema))| {
+            let is_new = !maps[..index].iter().any(|map| map.contains_key(name));
+            let later = maps[index + 1..].iter().filter_map(|map| map.get(name));
+            is_new.then(|| (name.as_str(), [schema].into_iter().chain(later).collect()))
+        })
+    }
+
+    /// The schemas that the parts give one property.
+    pub fn property(&self, name: &str) -> Vec<&'a Value> {
+        let schemas = self.all("properties").filter_map(|map| map.get(name));
+        schemas.collect()
+    }
+
+    /// Whether some part declares or requires more properties than this.
+    pub fn is_wider_than(&self, most: usize) -> bool {
+        let declared = self.all("properties").filter_map(Value::as_object);
+        let required = self.all("required").filter_map(Value::as_array);
+        let mut counts = declared.map(Keywords::len).chain(required.map(Vec::len));
+        counts.any(|count| count > most)
     }
 
     pub fn required(&self) -> impl Iterator<Item = &'a str> {
@@ -144,7 +164,7 @@ pub(super) fn type_names(stated: &Value) -> impl Iterator<Item = &'static str> {
     let listed = stated.as_array().map(Vec::as_slice);
     let listed = listed.unwrap_or(std::slice::from_ref(stated));
     let is_listed = move |name: &&str| {
-        listed.iter().any(|it| match it {
+        listed.iter().take(MAX_TYPES).any(|it| match it {
             Value::String(it) if it == "file" => *name == "string",
             Value::String(it) => it.eq_ignore_ascii_case(name),
             Value::Null => *name == "null" && stated.is_array(),

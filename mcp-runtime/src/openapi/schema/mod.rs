@@ -1,12 +1,14 @@
 //! The two schemas of an imported tool.
 //!
 //! The [`outline`] is published. It has no references, and fits a budget. The [`full`] schema is
-//! enforced, and is built when the tool is first called.
+//! enforced, and is built when the tool is first called. Tools share the parts of it that they have
+//! in common.
 
 mod forms;
 mod full;
 mod merged;
 mod outline;
+mod size;
 mod subtypes;
 mod survey;
 
@@ -14,9 +16,10 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-pub(super) use full::full;
+pub(super) use full::FullSchemas;
 pub(super) use merged::Merged;
-pub(super) use outline::{Outliner, json_bytes};
+pub(super) use outline::Outliner;
+pub(super) use size::{json_bytes, may_fit};
 pub(super) use subtypes::add_subtype_fields;
 pub(super) use survey::Survey;
 

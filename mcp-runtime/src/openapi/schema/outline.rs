@@ -3,7 +3,10 @@
 //! Each value first gets a *sketch*: its type and limits, with every object in it left open. Then
 //! objects get their properties, level by level, for as long as there is room.
 
-use std::{collections::VecDeque, ptr};
+use std::{
+    collections::{HashSet, VecDeque},
+    ptr,
+};
 
 use serde_json::{Value, json};
 
@@ -11,6 +14,7 @@ use super::{
     Merged, Nulls,
     forms::{Form, gather_forms},
     full::{as_bound, is_enforced},
+    size::{json_bytes, may_fit},
 };
 use crate::{
     json::pointer::escape,
@@ -24,6 +28,9 @@ const INNER_DESCRIPTION_BYTES: usize = 120;
 /// The most values, variants included, in one sketch.
 const MAX_SKETCHED: usize = 48;
 const MAX_LEVELS: usize = 5;
+/// An object with more properties could fit only if nearly all of them were hidden.
+const MAX_PROPERTIES: usize = 1_000;
+const MAX_DEFAULT_BYTES: usize = 64;
 
 pub(in crate::openapi) struct Outliner<'a> {
     files: &'a Files,
@@ -49,10 +56,6 @@ struct Spot<'s, 'a> {
     pointer: &'s str,
     outer: &'s [&'a Value],
     nulls: Nulls,
-}
-
-pub(in crate::openapi) fn json_bytes(value: &Value) -> usize {
-    serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
 impl<'a> Outliner<'a> {
@@ -164,6 +167,10 @@ impl<'a> Outliner<'a> {
         description_bytes: usize,
         room: usize,
     ) -> Option<(Keywords, usize)> {
+        if object.schema.is_wider_than(MAX_PROPERTIES) {
+            return None;
+        }
+        let required_names: HashSet<_> = object.schema.required().collect();
         let outer = [&object.outer[..], &[object.schema.identity()?]].concat();
         let hidden = if self.is_output {
             "writeOnly"
@@ -176,7 +183,7 @@ impl<'a> Outliner<'a> {
             if schema.is_set(hidden) {
                 continue;
             }
-            let is_required = !self.is_output && object.schema.required().any(|it| it == name);
+            let is_required = !self.is_output && required_names.contains(name);
             let step = escape(name);
             let spot = Spot {
                 pointer: &format!("{}/properties/{step}", object.pointer),
@@ -235,7 +242,11 @@ impl<'a> Outliner<'a> {
             true => json!({"anyOf": sketches}),
             false => sketches.pop().unwrap_or_else(|| json!({})),
         };
-        let is_brief = |it: &&Value| !it.is_null() && json_bytes(it) <= 64;
+        let is_brief = |default: &&Value| {
+            !default.is_null()
+                && may_fit([*default], MAX_DEFAULT_BYTES)
+                && json_bytes(default) <= MAX_DEFAULT_BYTES
+        };
         if let Some(default) = schema.get("default").filter(is_brief) {
             sketch["default"] = default.clone();
         }
@@ -247,8 +258,7 @@ impl<'a> Outliner<'a> {
         if let Some(kind) = form.kind {
             sketch["type"] = kind.into();
         }
-        let choices = Value::from(&form.choices[..]);
-        if !form.choices.is_empty() && json_bytes(&choices) <= self.budget / 4 {
+        if let Some(choices) = form.choices_within(self.budget / 4) {
             sketch["enum"] = choices;
             return sketch;
         }

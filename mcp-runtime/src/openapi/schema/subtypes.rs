@@ -204,7 +204,7 @@ fn widening(
         spend(value.len() + subtype.len())?;
         values_of.entry(subtype).or_default().push(value);
     }
-    let inherited: BTreeMap<_, _> = base.properties().into_iter().collect();
+    let inherited: BTreeMap<_, _> = base.properties().collect();
     let mut all_values = Vec::new();
     let mut fields: BTreeMap<&str, Vec<Form<'_>>> = BTreeMap::new();
     for subtype in subtypes {

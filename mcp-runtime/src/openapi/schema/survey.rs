@@ -1,7 +1,11 @@
 //! Looks over the schemas of arguments before any call, for references that lead nowhere and for
 //! rules that cannot be enforced.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    ptr,
+    rc::Rc,
+};
 
 use serde_json::Value;
 
@@ -35,9 +39,10 @@ const RULES: [&str; 16] = [
 ];
 
 #[derive(Default)]
-pub(in crate::openapi) struct Survey<'a> {
-    /// These references, and all that they refer to, can be followed.
-    sound: HashSet<&'a str>,
+pub(in crate::openapi) struct Survey {
+    /// Each schema that has been looked over, by its address in the description. It has a flaw if
+    /// some reference that it leads to cannot be followed.
+    flaws: HashMap<usize, Option<Rc<str>>>,
     pub doubtful: DoubtfulRules,
 }
 
@@ -46,14 +51,59 @@ pub(in crate::openapi) struct Survey<'a> {
 #[derive(Default)]
 pub(in crate::openapi) struct DoubtfulRules(BTreeMap<String, (&'static str, Value, String)>);
 
-impl<'a> Survey<'a> {
-    pub fn check(
+impl Survey {
+    /// No schema is looked over twice, however many operations reach it.
+    pub fn check<'a>(
         &mut self,
         files: &'a Files,
         route: &Route,
-        mut schemas: Vec<&'a Value>,
+        schemas: impl Iterator<Item = &'a Value> + Clone,
     ) -> Result<(), String> {
-        let mut seen = HashSet::new();
+        let mut pending = Vec::from_iter(schemas.clone().filter(|schema| self.is_new(schema)));
+        let mut referrers: HashMap<usize, Vec<usize>> = HashMap::new();
+        let mut flawed = Vec::new();
+        while let Some(schema) = pending.pop() {
+            for target in self.targets(files, route, schema) {
+                let flaw = match target {
+                    Ok(target) => {
+                        pending.extend(self.is_new(target).then_some(target));
+                        let known = referrers.entry(address(target)).or_default();
+                        known.push(address(schema));
+                        self.flaws[&address(target)].clone()
+                    }
+                    Err(why) => Some(why.into()),
+                };
+                flawed.extend(flaw.map(|flaw| (address(schema), flaw)));
+            }
+        }
+        while let Some((schema, flaw)) = flawed.pop() {
+            if let Some(known @ None) = self.flaws.get_mut(&schema) {
+                let referrers = referrers.get(&schema).into_iter().flatten();
+                flawed.extend(referrers.map(|referrer| (*referrer, Rc::clone(&flaw))));
+                *known = Some(flaw);
+            }
+        }
+        let mut flaws = schemas.filter_map(|schema| self.flaws[&address(schema)].as_deref());
+        flaws.next().map_or(Ok(()), |flaw| Err(flaw.to_owned()))
+    }
+
+    /// Notes a schema, and says whether that was the first time.
+    fn is_new(&mut self, schema: &Value) -> bool {
+        let entry = self.flaws.entry(address(schema));
+        let is_new = matches!(entry, Entry::Vacant(_));
+        entry.or_default();
+        is_new
+    }
+
+    /// Looks over all that is written inside `schema`, and gives what its references point to.
+    fn targets<'a>(
+        &mut self,
+        files: &'a Files,
+        route: &Route,
+        schema: &'a Value,
+    ) -> Vec<Result<&'a Value, String>> {
+        let mut targets = Vec::new();
+        let mut schemas = vec![schema];
         while let Some(schema) = schemas.pop() {
             let Some(keywords) = schema.as_object() else {
                 continue;
@@ -62,17 +112,16 @@ impl<'a> Survey<'a> {
                 self.doubtful.consider(keyword, value, route);
             }
             walk::subschemas(keywords, |_, _, inner| schemas.push(inner));
-            if let Some(reference) = walk::text(keywords, "$ref")
-                && !self.sound.contains(reference)
-                && seen.insert(reference)
-            {
-                files.resolve(schema)?;
-                schemas.push(files.target(reference)?);
+            if let Some(reference) = walk::text(keywords, "$ref") {
+                targets.push(files.resolve(schema).and_then(|_| files.target(reference)));
             }
         }
-        self.sound.extend(seen);
-        Ok(())
+        targets
     }
+}
+
+fn address(schema: &Value) -> usize {
+    ptr::from_ref(schema).addr()
 }
 
 impl DoubtfulRules {

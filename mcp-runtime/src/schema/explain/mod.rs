@@ -110,7 +110,7 @@ impl<'a> Explainer<'a> {
         }
         let path = self.paths.of(fault.value);
         let (document, schema) = self.rules.source(fault.rule);
-        let owner = Parts::of(document, schema);
+        let owner = Parts::of_all(document, self.rules.elsewhere(), [schema]);
         match &fault.detail {
             Detail::Missing(name) => {
                 let message = match expectation(&owner.member(name), Bounds::Near) {

@@ -13,5 +13,5 @@ pub(crate) use alternatives::{Alternative, alternatives};
 #[cfg(feature = "testing")]
 pub(crate) use alternatives::{alternatives_within, includes};
 pub(crate) use budget::Budget;
-pub(super) use parts::Parts;
+pub(super) use parts::{Elsewhere, Parts};
 pub(crate) use reference::local_target;

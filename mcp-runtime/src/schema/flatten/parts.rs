@@ -1,6 +1,6 @@
 //! The plain schemas that a schema is made of, for describing it.
 
-use std::sync::LazyLock;
+use std::{fmt::Debug, sync::LazyLock};
 
 use serde_json::Value;
 
@@ -10,22 +10,34 @@ use crate::schema::walk::{self, has_type};
 
 static ANYTHING: LazyLock<Keywords> = LazyLock::new(Keywords::new);
 
-/// Plain schemas, with unions and local references taken apart.
+/// Schemas that a document refers to, and does not hold.
+pub(in crate::schema) trait Elsewhere: Debug {
+    fn target(&self, reference: &str) -> Option<&Value>;
+}
+
+/// Plain schemas, with unions and references taken apart.
 #[derive(Debug, Clone)]
 pub(in crate::schema) struct Parts<'a> {
     root: &'a Value,
+    elsewhere: Option<&'a dyn Elsewhere>,
     schemas: Vec<&'a Keywords>,
 }
 
 impl<'a> Parts<'a> {
     /// The parts of `schema`, which is `root` or a part of it.
     pub fn of(root: &'a Value, schema: &'a Value) -> Self {
-        Self::of_all(root, [schema])
+        Self::of_all(root, None, [schema])
     }
 
-    fn of_all(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -> Self {
+    /// The parts of several schemas, whose references may also lead elsewhere.
+    pub fn of_all(
+        root: &'a Value,
+        elsewhere: Option<&'a dyn Elsewhere>,
+        schemas: impl IntoIterator<Item = &'a Value>,
+    ) -> Self {
         let mut found = Self {
             root,
+            elsewhere,
             schemas: Vec::new(),
         };
         let mut seen = Vec::new();
@@ -41,7 +53,8 @@ impl<'a> Parts<'a> {
         }
         seen.push(schema);
         let keywords = schema.as_object().unwrap_or(&ANYTHING);
-        let target = local_target(self.root, keywords);
+        let target = local_target(self.root, keywords)
+            .or_else(|| self.elsewhere?.target(walk::text(keywords, "$ref")?));
         let parts: Vec<&Value> = (["anyOf", "oneOf", "allOf"].iter())
             .flat_map(|keyword| walk::list(keywords, keyword))
             .chain(target)
@@ -81,6 +94,6 @@ impl<'a> Parts<'a> {
                 .chain(schema.get("additionalProperties"))
                 .collect(),
             });
-        Self::of_all(self.root, schemas)
+        Self::of_all(self.root, self.elsewhere, schemas)
     }
 }

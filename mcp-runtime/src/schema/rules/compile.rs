@@ -6,11 +6,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::resources::{Resources, Scope, Source};
 use super::{Budget, Check, Choices, Contains, Dialect, Format, Items, Members, Number, Pattern};
-use super::{Rule, RuleId, Rules, Spellings, Types, by_digits};
+use super::{Definitions, Rule, RuleId, Rules, Spellings, Types, by_digits, definition_id};
 use crate::json::Kind;
 use crate::schema::numeral::Numeral;
 use crate::schema::{Keywords, Problem, aliases, explain, foreign, walk};
@@ -36,10 +36,31 @@ impl Rules {
                 invalid("/$schema", "must name draft 4, 6, 7, 2019-09 or 2020-12")
             })?,
         };
-        Self::compile_as(schema, origin, dialect)
+        Self::compile_as(schema, origin, dialect, Sharing::default())
     }
 
-    fn compile_as(schema: Arc<Value>, origin: Origin, dialect: Dialect) -> Result<Self, Problem> {
+    /// Compiles a schema of 2020-12 that may refer to `definitions`.
+    pub fn compile_with(
+        schema: Arc<Value>,
+        definitions: Arc<Definitions>,
+    ) -> Result<Self, Problem> {
+        let sharing = Sharing {
+            definitions: Some(&definitions),
+            ..Sharing::default()
+        };
+        let rules = Self::compile_as(schema, Origin::Supplied, Dialect::Draft2020, sharing)?;
+        Ok(Self {
+            definitions: Some(definitions),
+            ..rules
+        })
+    }
+
+    fn compile_as(
+        schema: Arc<Value>,
+        origin: Origin,
+        dialect: Dialect,
+        sharing: Sharing<'_>,
+    ) -> Result<Self, Problem> {
         let is_supplied = origin == Origin::Supplied;
         if is_supplied {
             check_against_meta_schema(&schema, "", dialect)?;
@@ -47,10 +68,15 @@ impl Rules {
         let mut compiler = Compiler {
             resources: Resources::of(&schema, dialect),
             origin,
+            sharing,
             ids: HashMap::new(),
             places: vec![Default::default()],
         };
         compiler.id_of(Source::default(), &Scope::new());
+        for place in 0..sharing.batch_length {
+            let source = Source::default().child("$defs", Some(&place.to_string()));
+            compiler.id_of(source, &Scope::new());
+        }
         let mut rules = vec![Rule::of_boolean(true)];
         // A queue, so that a long chain of references cannot exhaust the stack.
         while let Some((source, scope)) = compiler.places.get(rules.len()).cloned() {
@@ -64,10 +90,79 @@ impl Rules {
                 check_against_meta_schema(stray, &source.pointer, *dialect)?;
             }
         }
-        for id in 0..rules.len() {
-            rules[id].members.tags = tags(&rules, id);
+        for index in 0..rules.len() {
+            rules[index].members.tags = tags(&rules[index], |id| sharing.rule(&rules, id));
         }
-        Ok(Self { schema, rules })
+        rules.shrink_to_fit();
+        Ok(Self {
+            schema,
+            rules,
+            definitions: None,
+        })
+    }
+}
+
+#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+impl Definitions {
+    /// It has room for this many batches.
+    pub(crate) fn new(batches: usize) -> Self {
+        Self {
+            batches: (0..batches).map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    /// The value of a `$ref` to the schema at this place in a batch.
+    pub(crate) fn reference(batch: usize, place: usize) -> String {
+        definition_id::reference(batch, place)
+    }
+
+    /// Compiles schemas of 2020-12 as the batch of this number, which must be free.
+    pub(crate) fn add(&self, batch: usize, schemas: Vec<Value>) -> Result<(), Problem> {
+        let sharing = Sharing {
+            definitions: Some(self),
+            first_id: definition_id::first_of(batch),
+            batch_length: schemas.len(),
+        };
+        let named =
+            (schemas.into_iter().enumerate()).map(|(place, schema)| (place.to_string(), schema));
+        let mut document = json!({});
+        document["$defs"] = named.collect();
+        let rules = Rules::compile_as(
+            document.into(),
+            Origin::Supplied,
+            Dialect::Draft2020,
+            sharing,
+        )?;
+        let kept = self
+            .batches
+            .get(batch)
+            .and_then(|free| free.set(rules).ok());
+        kept.ok_or_else(|| invalid("", "there is no room for its definitions"))
+    }
+}
+
+/// How the document that is being compiled stands to shared definitions.
+#[derive(Clone, Copy, Default)]
+struct Sharing<'a> {
+    definitions: Option<&'a Definitions>,
+    /// If it is a batch of them, its ids start here, and its `$defs` has this many.
+    first_id: RuleId,
+    batch_length: usize,
+}
+
+impl<'a> Sharing<'a> {
+    fn resolve(self, reference: &str) -> Option<RuleId> {
+        let id = definition_id::of_reference(reference)?;
+        let root = self.first_id + Rules::ROOT;
+        let is_in_this_batch = id > root && id <= root + self.batch_length;
+        (self.definitions?.rule(id).is_some() || is_in_this_batch).then_some(id)
+    }
+
+    fn rule(self, own: &'a [Rule], id: RuleId) -> Option<&'a Rule> {
+        let own = id
+            .checked_sub(self.first_id)
+            .and_then(|index| own.get(index));
+        own.or_else(|| self.definitions?.rule(id))
     }
 }
 
@@ -79,6 +174,7 @@ fn check_against_meta_schema(schema: &Value, at: &str, dialect: Dialect) -> Resu
             dialect.meta_schema().clone().into(),
             Origin::Derived,
             dialect,
+            Sharing::default(),
         )
     };
     let meta = COMPILED[dialect as usize].get_or_init(compile);
@@ -93,19 +189,17 @@ fn invalid(pointer: &str, why: &str) -> Problem {
     Problem::new("", format!("the schema is not valid{at}{pointer}: {why}"))
 }
 
-fn tags(rules: &[Rule], id: RuleId) -> Vec<(String, RuleId)> {
+fn tags<'a>(rule: &Rule, by_id: impl Fn(RuleId) -> Option<&'a Rule>) -> Vec<(String, RuleId)> {
+    let allows_one = |&id: &RuleId| {
+        let choices = by_id(id).and_then(|rule| rule.choices.first());
+        choices.is_some_and(|(_, choices)| choices.len() == 1)
+    };
     let tag = |(name, &property): (&str, &RuleId)| {
         let hops =
-            std::iter::successors(Some(property), |&it| rules[it].references.first().copied());
-        let allows_one = |&it: &RuleId| rules[it].choices.first().is_some_and(|it| it.1.len() == 1);
+            std::iter::successors(Some(property), |&id| by_id(id)?.references.first().copied());
         Some((name.to_owned(), hops.take(MAX_TAG_HOPS).find(allows_one)?))
     };
-    rules[id]
-        .members
-        .properties
-        .iter()
-        .filter_map(tag)
-        .collect()
+    rule.members.properties.iter().filter_map(tag).collect()
 }
 
 impl Rule {
@@ -122,8 +216,9 @@ impl Rule {
 struct Compiler<'a> {
     resources: Resources<'a>,
     origin: Origin,
+    sharing: Sharing<'a>,
     ids: HashMap<(Source, Scope), RuleId>,
-    /// By id, what each rule is made from.
+    /// In the order of their ids, what each rule is made from.
     places: Vec<(Source, Scope)>,
 }
 
@@ -171,7 +266,7 @@ impl<'a> Compiler<'a> {
         let scope = self.resources.enter(&source, scope);
         *self.ids.entry((source, scope)).or_insert_with_key(|place| {
             self.places.push(place.clone());
-            self.places.len() - 1
+            self.sharing.first_id + self.places.len() - 1
         })
     }
 
@@ -231,6 +326,10 @@ impl<'a> Compiler<'a> {
             let Some(reference) = site.text(keyword) else {
                 continue;
             };
+            if let Some(shared) = self.sharing.resolve(reference) {
+                targets.push(shared);
+                continue;
+            }
             let scope = (keyword != "$ref").then_some(&site.scope);
             let Some(target) = self.resources.resolve(reference, &site.source, scope) else {
                 let why = format!(

@@ -13,6 +13,7 @@ mod budget;
 mod by_digits;
 mod choices;
 mod compile;
+mod definition_id;
 mod dialect;
 mod evaluate;
 mod format;
@@ -23,6 +24,7 @@ mod table;
 
 use std::{
     cmp::Ordering,
+    fmt,
     ops::Index,
     sync::{Arc, OnceLock},
 };
@@ -41,7 +43,7 @@ pub(crate) use pattern::is_pattern;
 pub(super) use table::{Spellings, Table};
 
 use self::{dialect::Dialect, number::Number, resources::Source};
-use super::numeral::Numeral;
+use super::{flatten::Elsewhere, numeral::Numeral};
 use crate::json::{Kind, Node};
 
 pub(super) type RuleId = usize;
@@ -49,6 +51,42 @@ pub(super) type RuleId = usize;
 pub(super) struct Rules {
     schema: Arc<Value>,
     rules: Vec<Rule>,
+    /// They have the rules whose ids are past these.
+    definitions: Option<Arc<Definitions>>,
+}
+
+/// Schemas that are compiled once, for all the documents that refer to them.
+///
+/// They are added in batches, as they are first needed. A batch may refer to itself and to earlier
+/// ones. It never changes, so a check takes no lock.
+pub(crate) struct Definitions {
+    batches: Box<[OnceLock<Rules>]>,
+}
+
+impl Definitions {
+    /// The batch that has a rule, and the rule's index there.
+    fn locate(&self, id: RuleId) -> Option<(&Rules, usize)> {
+        let (batch, index) = definition_id::split(id)?;
+        let rules = self.batches.get(batch)?.get()?;
+        (index < rules.rules.len()).then_some((rules, index))
+    }
+
+    fn rule(&self, id: RuleId) -> Option<&Rule> {
+        self.locate(id).map(|(batch, index)| &batch.rules[index])
+    }
+}
+
+impl Elsewhere for Definitions {
+    fn target(&self, reference: &str) -> Option<&Value> {
+        let (batch, index) = self.locate(definition_id::of_reference(reference)?)?;
+        Some(batch.source(index).1)
+    }
+}
+
+impl fmt::Debug for Definitions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Definitions").finish_non_exhaustive()
+    }
 }
 
 impl Rules {
@@ -58,12 +96,26 @@ impl Rules {
 
     /// The schema that a rule was made from, after the document that holds it.
     pub fn source(&self, id: RuleId) -> (&Value, &Value) {
+        if let Some((batch, index)) = self.definitions.as_ref().and_then(|all| all.locate(id)) {
+            return batch.source(index);
+        }
         let source = &self[id].source;
         let document = source.document(&self.schema);
         let schema = document
             .pointer(&source.pointer)
             .filter(|_| id != Self::ANYTHING);
         (document, schema.unwrap_or(&Value::Bool(true)))
+    }
+
+    /// Where the references lead that leave the document.
+    pub fn elsewhere(&self) -> Option<&dyn Elsewhere> {
+        Some(self.definitions.as_deref()?)
+    }
+
+    #[inline(never)]
+    fn definition(&self, id: RuleId) -> &Rule {
+        let rule = self.definitions.as_ref().and_then(|all| all.rule(id));
+        rule.expect("each reference was checked as it was compiled")
     }
 
     /// The first member of `object` that is a tag of `rule` and has another value, after the rule
@@ -91,8 +143,9 @@ impl Rules {
 impl Index<RuleId> for Rules {
     type Output = Rule;
 
+    #[inline]
     fn index(&self, id: RuleId) -> &Rule {
-        &self.rules[id]
+        self.rules.get(id).unwrap_or_else(|| self.definition(id))
     }
 }
 
