@@ -14,6 +14,7 @@ use crate::process::Process;
 use crate::servers::{BASELINE, FLOOR, Server, root};
 use crate::services::Services;
 use crate::table::{self, figure};
+use crate::tasks::TaskWorkload;
 use crate::workload::Workload;
 
 const CALLS: usize = 400;
@@ -25,7 +26,37 @@ pub fn report(services: &Services) -> Result<()> {
     let plain = Server::build_compared(Some(&[BASELINE.into(), FLOOR.into()]))?;
     print_table(&plain, &Workload::compared(), services)?;
     let real = Server::build_real(Some(&[BASELINE.into()]))?;
-    print_table(&real, &Workload::real(&services.token), services)
+    print_table(&real, &Workload::real(&services.token), services)?;
+    table::start(
+        "The same on HTTP, for mcp-runtime alone",
+        &["Workload", "Thousands"],
+    );
+    for (name, count) in on_http(&plain[0], &real[0], services)? {
+        table::row(&[name.into(), figure(count / 1e3)]);
+    }
+    Ok(())
+}
+
+/// Our counts for the requests whose way through the server no workload on stdio takes.
+fn on_http(plain: &Server, real: &Server, services: &Services) -> Result<Vec<(&'static str, f64)>> {
+    let mut counts = Vec::new();
+    for (name, era) in [
+        ("HTTP echo", Era::Modern),
+        ("legacy HTTP echo", Era::Legacy),
+    ] {
+        let send = |server: &Server, calls| call_on_http(server, &Workload::echo(), era, calls);
+        counts.push((name, for_each(plain, name, send)?));
+    }
+    let real = real.clone().with("API_URL", &services.url);
+    for workload in TaskWorkload::BOTH {
+        let send = |server: &Server, times| {
+            let (mut process, address) = listen(server)?;
+            workload.send(address, times)?;
+            process.stop()
+        };
+        counts.push((workload.name(), for_each(&real, workload.name(), send)?));
+    }
+    Ok(counts)
 }
 
 fn print_table(servers: &[Server], workloads: &[Workload], services: &Services) -> Result<()> {
@@ -49,13 +80,24 @@ pub fn check_leads(services: &Services, should_record: bool) -> Result<()> {
         Server::rust("on-rmcp", "on-rmcp")?.named(BASELINE),
     ];
     let real = Server::build_real(Some(&[BASELINE.into()]))?;
-    let plain = Workload::compared().map(|workload| (&plain, workload));
-    let real = Workload::real(&services.token).map(|workload| (&real, workload));
     let mut leads = BTreeMap::new();
-    for (servers, workload) in plain.into_iter().chain(real) {
-        let count = |server| for_each_call(server, &workload, services);
-        let lead = count(&servers[1])? / count(&servers[0])?;
-        leads.insert(workload.name().to_owned(), (lead * 100.0).round() / 100.0);
+    let mut add = |name: &str, lead: f64| {
+        leads.insert(name.to_owned(), (lead * 100.0).round() / 100.0);
+    };
+    let compared = [
+        (&plain, Workload::compared().to_vec()),
+        (&real, Workload::real(&services.token).to_vec()),
+    ];
+    for (servers, workloads) in compared {
+        for workload in workloads {
+            let count = |server| for_each_call(server, &workload, services);
+            add(workload.name(), count(&servers[1])? / count(&servers[0])?);
+        }
+    }
+    // The server on rmcp has no tasks, so its `echo` on stdio is the measure for all of these.
+    let measure = for_each_call(&plain[1], &Workload::echo(), services)?;
+    for (name, count) in on_http(&plain[0], &real[0], services)? {
+        add(name, measure / count);
     }
 
     let file = root().join("leads.json");
@@ -85,23 +127,34 @@ pub fn check_leads(services: &Services, should_record: bool) -> Result<()> {
 
 fn for_each_call(server: &Server, workload: &Workload, services: &Services) -> Result<f64> {
     let server = services.configure(server, workload)?;
-    let start_up = count(&server, workload, 0)?;
-    Ok((count(&server, workload, CALLS)? - start_up) / CALLS as f64)
+    let send = |server: &Server, calls| match workload.token {
+        Some(_) => call_on_http(server, workload, Era::Modern, calls),
+        None => call_pipelined(server, workload, calls),
+    };
+    for_each(&server, workload.name(), send)
 }
 
-/// Counts a run of one call and `calls` more. Its profile stays beside the binaries.
-fn count(server: &Server, workload: &Workload, calls: usize) -> Result<f64> {
-    let name = server.name.replace(", ", "-").replace(' ', "-");
-    let file = format!("callgrind.{name}.{}", workload.name());
+/// `send` starts the server, prepares it, sends that many requests, and stops it.
+fn for_each(
+    server: &Server,
+    workload: &str,
+    send: impl Fn(&Server, usize) -> Result<()>,
+) -> Result<f64> {
+    let start_up = count(server, workload, |server| send(server, 0))?;
+    let all = count(server, workload, |server| send(server, CALLS))?;
+    Ok((all - start_up) / CALLS as f64)
+}
+
+/// Counts one run of a server. Its profile stays beside the binaries.
+fn count(server: &Server, workload: &str, run: impl FnOnce(&Server) -> Result<()>) -> Result<f64> {
+    let file = format!("callgrind.{}.{workload}", server.name.replace(", ", "-"));
+    let file = file.replace([' ', '/'], "-");
     let profile = std::env::current_exe()?.with_file_name(file);
     let output = format!("--callgrind-out-file={}", profile.display());
     let server = server
         .clone()
         .under(&["valgrind", "--tool=callgrind", &output]);
-    match workload.token {
-        Some(_) => call_on_http(&server, workload, calls)?,
-        None => call_pipelined(&server, workload, calls)?,
-    }
+    run(&server)?;
     let profile = fs::read_to_string(profile)?;
     let total = profile
         .lines()
@@ -121,10 +174,10 @@ fn call_pipelined(server: &Server, workload: &Workload, calls: usize) -> Result<
     process.wait()
 }
 
-fn call_on_http(server: &Server, workload: &Workload, calls: usize) -> Result<()> {
+fn call_on_http(server: &Server, workload: &Workload, era: Era, calls: usize) -> Result<()> {
     let (mut process, address) = listen(server)?;
-    let mut client = HttpClient::new(TcpStream::connect(address)?, Era::Modern, workload)?;
-    let mut dialogue = client.begin(workload, Era::Modern)?;
+    let mut client = HttpClient::new(TcpStream::connect(address)?, era, workload)?;
+    let mut dialogue = client.begin(workload, era)?;
     for _ in 0..calls {
         client.call(&mut dialogue)?;
     }

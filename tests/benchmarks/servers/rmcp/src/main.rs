@@ -1,12 +1,12 @@
-//! The benchmark's tools on rmcp, with stateless JSON replies and `stdio_pipes`.
+//! The benchmark's tools on rmcp.
+
+mod serving;
 
 use std::sync::Arc;
 
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::{Json, Parameters};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use rows::{Row, Rows, Summary};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -61,17 +61,5 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let bench = Bench {
         router: Arc::new(Bench::tool_router()),
     };
-    let Ok(port) = std::env::var("PORT") else {
-        let running = bench.serve(rmcp::transport::io::stdio_pipes()).await?;
-        running.waiting().await?;
-        return Ok(());
-    };
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true);
-    let sessions = Arc::new(NeverSessionManager::default());
-    let service = StreamableHttpService::new(move || Ok(bench.clone()), sessions, config);
-    let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await?;
-    axum::serve(listener, axum::Router::new().route_service("/mcp", service)).await?;
-    Ok(())
+    serving::serve(bench, |router| router).await
 }

@@ -1,4 +1,7 @@
-//! The tools of a real server on rmcp, with stateless JSON replies and `stdio_pipes`.
+//! The tools of a real server on rmcp.
+
+#[path = "../serving.rs"]
+mod serving;
 
 use std::sync::Arc;
 
@@ -11,9 +14,7 @@ use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::{Json, Parameters};
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use rmcp::{RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use rows::Rows;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -97,22 +98,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let bench = Bench {
         router: Arc::new(Bench::tool_router()),
     };
-    let Ok(port) = std::env::var("PORT") else {
-        let running = bench.serve(rmcp::transport::io::stdio_pipes()).await?;
-        running.waiting().await?;
-        return Ok(());
+    let guard = |router: axum::Router| match Verifier::from_environment() {
+        Some(verifier) => router.layer(from_fn_with_state(Arc::new(verifier), authenticate)),
+        None => router,
     };
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true);
-    let sessions = Arc::new(NeverSessionManager::default());
-    let service = StreamableHttpService::new(move || Ok(bench.clone()), sessions, config);
-    let mut router = axum::Router::new().route_service("/mcp", service);
-    if let Some(verifier) = Verifier::from_environment() {
-        router = router.layer(from_fn_with_state(Arc::new(verifier), authenticate));
-    }
-    let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await?;
-    // Otherwise a reply that follows a notification waits for the client's acknowledgement.
-    let listener = axum::serve::ListenerExt::tap_io(listener, |it| _ = it.set_nodelay(true));
-    Ok(axum::serve(listener, router).await?)
+    serving::serve(bench, guard).await
 }

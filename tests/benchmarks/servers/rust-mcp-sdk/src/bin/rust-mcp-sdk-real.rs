@@ -1,26 +1,25 @@
 //! The tools of a real server on rust-mcp-sdk, with JSON replies.
 
+#[path = "../serving.rs"]
+mod serving;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use real::Verifier;
-use rust_mcp_axum::{AxumServerOptions, create_axum_server};
 use rust_mcp_sdk::auth::{AuthInfo, AuthProvider, AuthenticationError, OauthEndpoint};
 use rust_mcp_sdk::macros::{JsonSchema, mcp_tool};
 use rust_mcp_sdk::mcp_http::{GenericBody, McpAppState, McpHttpError, http};
-use rust_mcp_sdk::mcp_server::{McpServerOptions, ServerHandler, server_runtime};
+use rust_mcp_sdk::mcp_server::ServerHandler;
 use rust_mcp_sdk::schema::schema_utils::CallToolError;
 use rust_mcp_sdk::schema::{
-    CallToolRequestParams, CallToolResult, Implementation, ListToolsResult,
-    ListToolsResultCacheScope, PaginatedRequestParams, RpcError, ServerCapabilities,
-    ServerCapabilitiesTools, ServerResult,
+    CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams, RpcError,
+    ServerResult,
 };
-use rust_mcp_sdk::{
-    McpServer, RequestContext, ServerDetails, StdioTransport, ToMcpServerHandler, TransportOptions,
-    tool_box,
-};
+use rust_mcp_sdk::{McpServer, RequestContext, tool_box};
 use serde::{Deserialize, Serialize};
+use serving::structured;
 
 #[mcp_tool(name = "echo", description = "Return the text.")]
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
@@ -49,13 +48,6 @@ pub struct ProxyTool {}
 
 tool_box!(BenchTools, [EchoTool, ContextTool, PageTool, ProxyTool]);
 
-fn structured(data: impl Serialize) -> Result<CallToolResult, CallToolError> {
-    let text = serde_json::to_string(&data).map_err(CallToolError::new)?;
-    let mut result = CallToolResult::text_content(vec![text.into()]);
-    result.structured_content = Some(serde_json::to_value(data).map_err(CallToolError::new)?);
-    Ok(result)
-}
-
 struct Bench;
 
 #[async_trait::async_trait]
@@ -66,14 +58,7 @@ impl ServerHandler for Bench {
         _context: &RequestContext,
         _runtime: Arc<dyn McpServer>,
     ) -> Result<ListToolsResult, RpcError> {
-        Ok(ListToolsResult {
-            tools: BenchTools::tools(),
-            cache_scope: ListToolsResultCacheScope::Private,
-            result_type: "complete".into(),
-            ttl_ms: 0,
-            meta: None,
-            next_cursor: None,
-        })
+        Ok(serving::list_of(BenchTools::tools()))
     }
 
     async fn handle_call_tool_request(
@@ -143,40 +128,6 @@ impl AuthProvider for Jwt {
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let server_details = ServerDetails {
-        server_info: Implementation {
-            name: "bench".into(),
-            version: "1.0.0".into(),
-            title: None,
-            description: None,
-            icons: vec![],
-            website_url: None,
-        },
-        capabilities: ServerCapabilities {
-            tools: Some(ServerCapabilitiesTools { list_changed: None }),
-            ..Default::default()
-        },
-        instructions: None,
-        meta: None,
-    };
-    let handler = Bench.to_mcp_server_handler();
-    if let Ok(port) = std::env::var("PORT") {
-        let options = AxumServerOptions {
-            port: port.parse()?,
-            // With JSON replies, it would send the progress in place of the result.
-            enable_json_response: Some(std::env::var_os("SENDS_PROGRESS").is_none()),
-            auth: Verifier::from_environment().map(|it| Arc::new(Jwt(it)) as _),
-            ..Default::default()
-        };
-        return Ok(create_axum_server(server_details, handler, options)
-            .start()
-            .await?);
-    }
-    let server = server_runtime::create_server(McpServerOptions {
-        transport: StdioTransport::new(TransportOptions::default())?,
-        handler,
-        server_details,
-        message_observer: None,
-    });
-    Ok(server.start().await?)
+    let auth = Verifier::from_environment().map(|verifier| Arc::new(Jwt(verifier)) as _);
+    serving::serve(Bench, auth).await
 }
