@@ -326,7 +326,13 @@ fn remove_credentials(
     };
     let holds_token = |value: &[u8]| match token.len() {
         ..SHORTEST_SOUGHT => value == token,
-        _ => value.len() >= token.len() && memchr::memmem::find(value, token).is_some(),
+        // The search for the whole token is slow to set up, so its start is sought first.
+        _ => {
+            let is_start = |at: usize| value[at..].starts_with(&token[..SHORTEST_SOUGHT]);
+            value.len() >= token.len()
+                && memchr::memchr_iter(token[0], value).any(is_start)
+                && memchr::memmem::find(value, token).is_some()
+        }
     };
     let repeats = headers
         .iter()

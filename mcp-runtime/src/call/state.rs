@@ -18,7 +18,7 @@ use crate::{
         tool::{Invocation, Position},
     },
     panic,
-    schema::{Leniency, Problem},
+    schema::{Leniency, Problem, Problems},
 };
 
 pub(crate) struct Call<'a> {
@@ -56,7 +56,11 @@ impl<'a> Call<'a> {
 
     /// Valid arguments: the ones given, or their repair.
     pub fn validate<'b>(&self, arguments: &'b str) -> Result<Cow<'b, str>, Failure> {
-        if self.entry.input.accepts(arguments) {
+        let accepted = self.entry.input.accepts(arguments);
+        if accepted
+            .map_err(Problems::from)
+            .map_err(Failure::invalid_input)?
+        {
             Ok(Cow::Borrowed(arguments))
         } else {
             self.repair(arguments).map(Cow::Owned)

@@ -1,15 +1,15 @@
-//! Running a handler in a task of its own, so that its call can end even if it never does.
+//! Running a handler apart from its call, so that the call can end even if the handler never does.
 
 use std::{
     future::{self, poll_fn},
     pin::pin,
     sync::Arc,
-    task::Poll,
+    task::{Context, Poll},
     time::Duration,
 };
 
-use tokio::time::Instant;
-use tokio_util::task::AbortOnDropHandle;
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::{sync::oneshot, time::Instant};
 use tracing::Instrument;
 
 use super::{
@@ -20,7 +20,8 @@ use super::{
 use crate::{
     handler::{
         blocking,
-        context::{Interruption, current},
+        context::{CallContext, Interruption, current},
+        first_poll,
         result::{Form, Output, ToolError, ToolErrorKind, ToolResult, ceiling},
         tool::HandlerFuture,
         watchdog::Watched,
@@ -39,6 +40,18 @@ enum Ended {
     Panicked(Panic),
 }
 
+/// However a run is cut short, its handler is dropped, and work that it left on other threads is
+/// told to stop.
+struct CutShortOnDrop<'a>(Option<&'a CallContext>);
+
+impl Drop for CutShortOnDrop<'_> {
+    fn drop(&mut self) {
+        if let Some(context) = self.0 {
+            let _ = context.cut_short().set(());
+        }
+    }
+}
+
 /// Runs the handler until it ends or asks, or until the call is cut short.
 pub(super) async fn run(
     call: &Call<'_>,
@@ -46,32 +59,22 @@ pub(super) async fn run(
     arguments: &str,
 ) -> Result<Form, EarlyEnd> {
     let round = questions::resume(call, arguments)?;
-    // However the run is cut short, work that it left on other threads should stop too.
-    let cut_short = call.context.stop().drop_guard_ref();
+    let mut cut_short = CutShortOnDrop(Some(&call.context));
     let started = Instant::now();
-    let watched = Watched::new(Arc::clone(&call.entry.name));
-    let mut task = spawn(call, handler, Arc::clone(&watched));
-    let reason_to_stop = async {
+    let (sender, mut receiver) = oneshot::channel();
+    first_poll::start(supervised(call, handler, sender)).await;
+    let ended = match receiver.try_recv() {
+        Ok(ended) => ended,
+        Err(oneshot::error::TryRecvError::Closed) => return Err(Refusal::cancelled().into()),
         // Most handlers end at once, and never pay for a timer.
-        watched.is_slow.notified().await;
-        Box::pin(reason_to_stop(call, started)).await
-    };
-    let ended = tokio::select! {
-        biased;
-        ended = &mut task => ended.map_err(|_| Refusal::cancelled())?,
-        reason = reason_to_stop => {
-            task.abort();
-            drop(cut_short);
-            let _ = Box::pin(tokio::time::timeout(DROP_WAIT, task)).await;
-            return Err(reason);
-        }
+        Err(oneshot::error::TryRecvError::Empty) => Box::pin(wait(call, receiver, started)).await?,
     };
     let returned = match ended {
         Ended::Returned(returned) => returned,
         Ended::Interrupted(asked) => return questions::interrupt(call, asked, round, arguments),
         Ended::Panicked(panic) => return Err(Failure::panicked(&call.entry.name, panic).into()),
     };
-    cut_short.disarm();
+    cut_short.0 = None;
     match returned {
         Ok(Output(form)) => Ok(hold(call, form)),
         Err(error) => match error.kind() {
@@ -90,45 +93,78 @@ fn hold(call: &Call<'_>, form: Form) -> Form {
     ceiling::hold(form, call.ceiling(), media_cap)
 }
 
-fn spawn(
+async fn wait(
+    call: &Call<'_>,
+    mut receiver: oneshot::Receiver<Ended>,
+    started: Instant,
+) -> Result<Ended, EarlyEnd> {
+    tokio::select! {
+        biased;
+        ended = &mut receiver => ended.map_err(|_| Refusal::cancelled().into()),
+        reason = reason_to_stop(call, started) => {
+            let _ = call.context.cut_short().set(());
+            let _ = tokio::time::timeout(DROP_WAIT, receiver).await;
+            Err(reason)
+        }
+    }
+}
+
+/// The handler, with all that it may look up about its call. `sender` is used or dropped only
+/// after the handler has been dropped.
+fn supervised(
     call: &Call<'_>,
     handler: HandlerFuture,
-    watched: Arc<Watched>,
-) -> AbortOnDropHandle<Ended> {
-    let context = call.context.clone();
-    let run = async move {
-        // In one task, so that questions which the handler asks together go out together.
-        let mut run = pin!(async {
-            tokio::select! {
-                biased;
-                returned = handler => Ended::Returned(returned),
-                interruption = context.interrupted() => Ended::Interrupted(interruption),
-            }
-        });
-        let mut has_waited = false;
-        poll_fn(|task| {
-            // A process that wakes from a pause may get here before the task's holder does.
-            if context
-                .request()
-                .task
-                .as_ref()
-                .is_some_and(|run| run.must_halt())
-            {
-                return Poll::Pending;
-            }
-            let polled = watched.poll(|| panic::catch(|| run.as_mut().poll(task)));
-            let polled = polled.unwrap_or_else(|panic| Poll::Ready(Ended::Panicked(panic)));
-            if polled.is_pending() && !std::mem::replace(&mut has_waited, true) {
-                watched.is_slow.notify_one();
-            }
-            polled
-        })
-        .await
-    };
+    sender: oneshot::Sender<Ended>,
+) -> BoxFuture<'static, ()> {
+    let run = watched(call.context.clone(), Arc::clone(&call.entry.name), handler);
     let place = call.permit.as_ref().map(|permit| Arc::clone(&permit.place));
     let run = current::as_part_of(Some(call.context.running()), run);
     let run = blocking::holding(place, ceiling::scope(call.ceiling(), run));
-    AbortOnDropHandle::new(tokio::spawn(telemetry::in_this_call(run).in_current_span()))
+    let run = telemetry::in_this_call(run).in_current_span();
+    Box::pin(run.map(|ended| {
+        if let Some(ended) = ended {
+            let _ = sender.send(ended);
+        }
+    }))
+}
+
+/// Gives `None` if the call was cut short.
+async fn watched(context: CallContext, name: Arc<str>, handler: HandlerFuture) -> Option<Ended> {
+    let mut watched = Watched::new(name);
+    let mut handler = Some(handler);
+    let mut cut_short = pin!(context.cut_short().wait());
+    poll_fn(|task| {
+        if context.cut_short().initialized() {
+            return Poll::Ready(None);
+        }
+        // A process that wakes from a pause may get here before the task's holder does.
+        let task_run = context.request().task.as_ref();
+        if !task_run.is_some_and(|run| run.must_halt()) {
+            let poll = || poll_once(&context, &mut handler, task);
+            match watched.poll(|| panic::catch(poll)) {
+                Ok(None) => {}
+                Ok(ended) => return Poll::Ready(ended),
+                Err(panic) => return Poll::Ready(Some(Ended::Panicked(panic))),
+            }
+        }
+        cut_short.as_mut().poll(task).map(|_| None)
+    })
+    .await
+}
+
+/// Drops the handler when it ends, since that too runs its author's code.
+fn poll_once(
+    context: &CallContext,
+    handler: &mut Option<HandlerFuture>,
+    task: &mut Context<'_>,
+) -> Option<Ended> {
+    let ended = match handler.as_mut()?.as_mut().poll(task) {
+        Poll::Ready(returned) => Ended::Returned(returned),
+        // This is asked after the poll, so that questions which are asked together go out together.
+        Poll::Pending => Ended::Interrupted(context.interruption(task.waker())?),
+    };
+    *handler = None;
+    Some(ended)
 }
 
 async fn reason_to_stop(call: &Call<'_>, started: Instant) -> EarlyEnd {

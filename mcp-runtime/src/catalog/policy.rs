@@ -46,7 +46,7 @@ pub(crate) async fn ask(entry: &Entry, access: Access, masker: &Masker) -> Resul
         }
         Ok(())
     });
-    let watched = Watched::new("The rule given to `authorize`".into());
+    let mut watched = Watched::new("The rule given to `authorize`".into());
     let contained = poll_fn(|task| {
         let polled = watched.poll(|| panic::catch(|| asking.as_mut().poll(task)));
         polled.unwrap_or_else(|panic| {

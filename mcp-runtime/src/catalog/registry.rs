@@ -61,7 +61,7 @@ pub(crate) struct Catalog {
 #[derive(Default)]
 struct Tools {
     in_order: Vec<Arc<ToolEntry>>,
-    by_name: HashMap<Arc<str>, Arc<ToolEntry>>,
+    by_name: HashMap<Arc<str>, Arc<ToolEntry>, foldhash::fast::RandomState>,
     /// Grows with each change.
     revision: u64,
 }

@@ -3,6 +3,7 @@
 pub(crate) mod blocking;
 pub(crate) mod context;
 pub(crate) mod events;
+pub(crate) mod first_poll;
 pub mod hooks;
 pub(crate) mod result;
 pub(crate) mod tool;

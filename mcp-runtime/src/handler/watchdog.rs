@@ -5,23 +5,23 @@
 //!
 //! - The last free worker never runs a handler. It first passes its duties to a new thread.
 //! - A thread of our own looks at the handlers that are being polled. While one is stuck, it wakes
-//!   an idle worker, which then takes over the sockets, the timers and the queued tasks.
+//!   an idle worker, which then takes over the sockets, the timers and the queued tasks. It also
+//!   gives a new task to the work that the stuck thread has [set aside](set_aside).
 //!
 //! A runtime with a single thread has nobody to take over, and gets only the log line.
 
 use std::{
+    mem,
     sync::{
-        Arc, LazyLock, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering},
+        Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering},
     },
     thread::{self, Thread},
     time::Duration,
 };
 
-use tokio::{
-    runtime::{Handle, RuntimeFlavor},
-    sync::Notify,
-};
+use futures_util::future::BoxFuture;
+use tokio::runtime::{Handle, RuntimeFlavor};
 
 const TICK: Duration = Duration::from_millis(25);
 /// A poll that lasts this long is a mistake, and not a busy machine.
@@ -29,12 +29,11 @@ const TICKS_TO_REPORT: u64 = 20;
 /// After this long without a poll the thread sleeps, so an idle server costs nothing.
 const TICKS_TO_SLEEP: u64 = 40;
 
-static POLLS: Mutex<Polls> = Mutex::new(Polls {
-    running: Vec::new(),
-    tick: 0,
-    last_started: 0,
-    is_asleep: true,
-});
+static TICKS: AtomicU64 = AtomicU64::new(0);
+static POLLS_IN_PROGRESS: AtomicUsize = AtomicUsize::new(0);
+static IS_ASLEEP: AtomicBool = AtomicBool::new(true);
+/// A thread locks this only once, to add its slot.
+static SLOTS: Mutex<Vec<Weak<Mutex<Slot>>>> = Mutex::new(Vec::new());
 
 /// Without a thread, as at the system's limit, the rule of the last worker still holds.
 static WATCHER: LazyLock<Option<Thread>> = LazyLock::new(|| {
@@ -42,99 +41,142 @@ static WATCHER: LazyLock<Option<Thread>> = LazyLock::new(|| {
     Some(spawned.spawn(watch).ok()?.thread().clone())
 });
 
-struct Polls {
-    /// Each with the tick at which it started.
-    running: Vec<(Arc<Watched>, u64)>,
-    tick: u64,
-    last_started: u64,
-    is_asleep: bool,
+thread_local! {
+    static SLOT: Arc<Mutex<Slot>> = {
+        let slot = Arc::default();
+        lock(&SLOTS).push(Arc::downgrade(&slot));
+        slot
+    };
+}
+
+/// What one thread is doing. Only that thread and the watcher lock it.
+#[derive(Default)]
+struct Slot {
+    polling: Option<Polling>,
+    /// The tick at which the latest poll began.
+    since: u64,
+    aside: Option<Aside>,
+}
+
+#[derive(Clone)]
+struct Polling {
+    handler: Watched,
+    runtime: Handle,
+}
+
+/// Work that waits for the thread's handler, and need not wait for a stuck one.
+pub(crate) struct Aside {
+    pub work: BoxFuture<'static, ()>,
+    pub spawn: fn(&Handle, BoxFuture<'static, ()>),
+}
+
+/// Keeps `aside` while `poll` runs, and gives it back unless it has gone on in a task of its own.
+/// `poll` must not panic.
+pub(crate) fn set_aside(aside: Aside, poll: impl FnOnce()) -> Option<Aside> {
+    SLOT.with(|slot| {
+        // A handler may run a runtime of its own on this thread.
+        let outer = lock(slot).aside.replace(aside);
+        poll();
+        mem::replace(&mut lock(slot).aside, outer)
+    })
 }
 
 /// One run of a handler.
+#[derive(Clone)]
 pub(crate) struct Watched {
     name: Arc<str>,
-    runtime: Handle,
-    /// Signalled when the handler waits or is stuck, and so may not end soon.
-    pub is_slow: Notify,
-    was_reported: AtomicBool,
+    was_reported: bool,
 }
 
 impl Watched {
-    pub fn new(name: Arc<str>) -> Arc<Self> {
-        Arc::new(Self {
+    pub fn new(name: Arc<str>) -> Self {
+        Self {
             name,
-            runtime: Handle::current(),
-            is_slow: Notify::new(),
-            was_reported: AtomicBool::new(false),
-        })
+            was_reported: false,
+        }
     }
 
     /// Polls the handler once. `poll` must not panic.
-    pub fn poll<T>(self: &Arc<Self>, poll: impl FnOnce() -> T) -> T {
-        let workers_taken = {
-            let mut polls = polls();
-            polls.last_started = polls.tick;
-            let started = (Arc::clone(self), polls.tick);
-            polls.running.push(started);
-            if std::mem::take(&mut polls.is_asleep) {
-                WATCHER.iter().for_each(Thread::unpark);
-            }
-            polls.running.len()
+    pub fn poll<T>(&mut self, poll: impl FnOnce() -> T) -> T {
+        let runtime = Handle::current();
+        let workers_taken = POLLS_IN_PROGRESS.fetch_add(1, Ordering::SeqCst) + 1;
+        let is_last_worker = runtime.runtime_flavor() == RuntimeFlavor::MultiThread
+            && workers_taken >= runtime.metrics().num_workers();
+        let polling = Polling {
+            handler: self.clone(),
+            runtime,
         };
-        let is_last_worker = self.runtime.runtime_flavor() == RuntimeFlavor::MultiThread
-            && workers_taken >= self.runtime.metrics().num_workers();
+        let outer = SLOT.with(|slot| lock(slot).begin(polling));
+        if IS_ASLEEP.load(Ordering::SeqCst) && IS_ASLEEP.swap(false, Ordering::SeqCst) {
+            WATCHER.iter().for_each(Thread::unpark);
+        }
         let outcome = if is_last_worker {
             tokio::task::block_in_place(poll)
         } else {
             poll()
         };
-        let running = &mut polls().running;
-        if let Some(index) = running
-            .iter()
-            .position(|(watched, _)| Arc::ptr_eq(watched, self))
-        {
-            running.swap_remove(index);
+        if let Some(ended) = SLOT.with(|slot| mem::replace(&mut lock(slot).polling, outer)) {
+            self.was_reported = ended.handler.was_reported;
         }
+        POLLS_IN_PROGRESS.fetch_sub(1, Ordering::SeqCst);
         outcome
     }
+}
 
-    fn rescue(&self, ticks: u64) {
-        self.is_slow.notify_one();
-        // A task from outside wakes an idle worker.
-        self.runtime.spawn(async {});
-        if ticks >= TICKS_TO_REPORT && !self.was_reported.swap(true, Ordering::Relaxed) {
-            tracing::warn!(
-                "{} has blocked its thread for {} ms, and cannot be stopped there; move that work into `blocking(..)`",
-                self.name,
-                TICK.as_millis() * u128::from(ticks),
-            );
-        }
+impl Slot {
+    /// Returns the poll that this one interrupts.
+    fn begin(&mut self, polling: Polling) -> Option<Polling> {
+        self.since = TICKS.load(Ordering::Relaxed);
+        self.polling.replace(polling)
     }
 }
 
 fn watch() {
     loop {
         thread::sleep(TICK);
-        let mut locked = polls();
-        locked.tick += 1;
-        let ages = (locked.running.iter()).map(|(watched, since)| (watched, locked.tick - since));
-        let stuck = ages.filter(|(_, ticks)| *ticks > 1);
-        let stuck: Vec<_> = stuck
-            .map(|(watched, ticks)| (Arc::clone(watched), ticks))
-            .collect();
-        let is_idle =
-            locked.running.is_empty() && locked.tick - locked.last_started > TICKS_TO_SLEEP;
-        locked.is_asleep = is_idle;
-        drop(locked);
-        for (watched, ticks) in stuck {
-            watched.rescue(ticks);
-        }
-        if is_idle {
-            thread::park();
+        let now = TICKS.fetch_add(1, Ordering::Relaxed) + 1;
+        let slots: Vec<_> = {
+            let mut slots = lock(&SLOTS);
+            slots.retain(|slot| slot.strong_count() > 0);
+            slots.iter().filter_map(Weak::upgrade).collect()
+        };
+        let youngest = slots.iter().map(|slot| inspect(slot, now)).min();
+        if youngest.is_none_or(|ticks| ticks > TICKS_TO_SLEEP) {
+            // A poll counts itself before it looks at this flag, so one of the two sees the other.
+            IS_ASLEEP.store(true, Ordering::SeqCst);
+            if POLLS_IN_PROGRESS.load(Ordering::SeqCst) == 0 {
+                thread::park();
+            }
         }
     }
 }
 
-fn polls() -> MutexGuard<'static, Polls> {
-    POLLS.lock().unwrap_or_else(PoisonError::into_inner)
+/// Helps a thread if it is stuck. Returns the ticks since its latest poll began.
+fn inspect(slot: &Mutex<Slot>, now: u64) -> u64 {
+    let mut slot = lock(slot);
+    let ticks = now.saturating_sub(slot.since);
+    let Some(polling) = slot.polling.as_mut().filter(|_| ticks > 1) else {
+        return ticks;
+    };
+    let Polling { handler, runtime } = polling.clone();
+    polling.handler.was_reported |= ticks >= TICKS_TO_REPORT;
+    let aside = slot.aside.take();
+    drop(slot);
+    // A task from outside wakes an idle worker.
+    match aside {
+        Some(Aside { work, spawn }) => spawn(&runtime, work),
+        None => drop(runtime.spawn(async {})),
+    }
+    if ticks >= TICKS_TO_REPORT && !handler.was_reported {
+        tracing::warn!(
+            "{} has blocked its thread for {} ms, and cannot be stopped there; move that work into `blocking(..)`",
+            handler.name,
+            TICK.as_millis() * u128::from(ticks),
+        );
+    }
+    ticks
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

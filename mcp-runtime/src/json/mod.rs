@@ -22,7 +22,7 @@ pub(crate) use lexer::compact;
 pub(crate) use lexer::{Lexer, Token};
 pub(crate) use lexer::{outside_strings, strings};
 pub(crate) use long_numbers::long_numbers;
-pub(crate) use scanner::Scanner;
+pub(crate) use scanner::{Scanner, ShortKey, plain_prefix};
 #[cfg(feature = "upstream")]
 pub(crate) use sparse::{SparseDocument, SparseNode};
-pub(crate) use write::{push_key, push_separator, push_string, write_string};
+pub(crate) use write::{escaped_pieces, push_key, push_separator, push_string};

@@ -6,14 +6,38 @@
 //! [`Document`](super::Document) is one that builds no tree.
 
 /// Lists and objects around the innermost part of one [`Scanner::value`].
-const MAX_DEPTH: usize = 32;
+const MAX_DEPTH: u32 = 32;
 /// With two digits of exponent, no number this short overflows an `f64`.
 const MAX_NUMBER_BYTES: usize = 64;
+/// An `f64` holds every integer of this many digits.
+const MAX_COUNT_DIGITS: usize = 15;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
     pub(super) text: &'a str,
     pub(super) rest: &'a [u8],
+}
+
+/// A key with its quotes and its colon, in a form that one comparison can recognise.
+#[derive(Debug)]
+pub(crate) struct ShortKey {
+    bytes: u128,
+    mask: u128,
+    length: usize,
+}
+
+impl ShortKey {
+    /// `None` if the name is long or needs an escape.
+    pub fn of(name: &str) -> Option<Self> {
+        let key = format!("\"{name}\":");
+        let mut bytes = [0; size_of::<u128>()];
+        bytes.get_mut(..key.len())?.copy_from_slice(key.as_bytes());
+        (plain_prefix(name.as_bytes()) == name.len()).then(|| Self {
+            bytes: u128::from_le_bytes(bytes),
+            mask: u128::MAX >> (8 * (bytes.len() - key.len())),
+            length: key.len(),
+        })
+    }
 }
 
 impl<'a> Scanner<'a> {
@@ -28,7 +52,7 @@ impl<'a> Scanner<'a> {
 
     /// The text of a value of any type.
     pub fn value(&mut self) -> Option<&'a str> {
-        self.text_of(|scanner| scanner.skip_value(MAX_DEPTH))
+        self.text_of(after_value)
     }
 
     /// A string that has no escapes, so that its text is its value.
@@ -43,11 +67,43 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub fn number(&mut self) -> Option<&'a str> {
-        self.text_of(Self::skip_number)
+        self.text_of(after_number)
+    }
+
+    #[inline(always)]
+    pub fn skip_number(&mut self) -> Option<()> {
+        self.rest = after_number(self.after_space())?;
+        Some(())
+    }
+
+    /// Consumes the most usual kind of number, which is a few digits and nothing else.
+    #[inline]
+    pub fn count(&mut self) -> Option<u64> {
+        let mut count = 0_u64;
+        let mut rest = self.rest;
+        while let [digit @ b'0'..=b'9', after @ ..] = rest {
+            count = count.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+            rest = after;
+        }
+        let digits = self.rest.len() - rest.len();
+        let is_count = digits == 1 || (digits <= MAX_COUNT_DIGITS && *self.rest.first()? > b'0');
+        if digits == 0 || !is_count || matches!(rest, [b'.' | b'e' | b'E', ..]) {
+            return None;
+        }
+        self.rest = rest;
+        Some(count)
+    }
+
+    /// Consumes `key` if it comes next, with no space before it. It may decline near the end.
+    #[inline]
+    pub fn short_key(&mut self, key: &ShortKey) -> Option<()> {
+        let next = u128::from_le_bytes(*self.rest.first_chunk()?);
+        self.rest = (self.rest.get(key.length..)).filter(|_| next & key.mask == key.bytes)?;
+        Some(())
     }
 
     /// Consumes `token` if it comes next.
-    #[inline]
+    #[inline(always)]
     pub fn token(&mut self, token: &str) -> Option<()> {
         self.rest = match self.rest.strip_prefix(token.as_bytes()) {
             Some(rest) => rest,
@@ -58,7 +114,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads an object. `member` consumes a key, its colon and its value.
     #[inline]
-    pub(super) fn object(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+    pub fn object(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
         self.sequence("{", member, "}")
     }
 
@@ -100,10 +156,10 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline]
-    fn text_of(&mut self, skip: impl FnOnce(&mut Self) -> Option<()>) -> Option<&'a str> {
+    fn text_of(&mut self, after: impl FnOnce(&[u8]) -> Option<&[u8]>) -> Option<&'a str> {
         self.rest = self.after_space();
         let start = self.offset();
-        skip(self)?;
+        self.rest = after(self.rest)?;
         self.text.get(start..self.offset())
     }
 
@@ -115,89 +171,145 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub(super) fn after_space(&self) -> &'a [u8] {
-        let mut rest = self.rest;
-        while let [b' ' | b'\t' | b'\n' | b'\r', after @ ..] = rest {
-            rest = after;
-        }
-        rest
+        after_space(self.rest)
     }
 
-    #[inline]
-    fn skip_value(&mut self, depth: usize) -> Option<()> {
-        self.rest = self.after_space();
-        match self.rest.first()? {
-            b'"' => self.skip_string(),
-            b'{' | b'[' => self.skip_nested(depth.checked_sub(1)?),
-            b't' => self.token("true"),
-            b'f' => self.token("false"),
-            b'n' => self.token("null"),
-            _ => self.skip_number(),
-        }
-    }
-
-    fn skip_nested(&mut self, depth: usize) -> Option<()> {
-        if self.rest.starts_with(b"[") {
-            return self.array(|scanner| scanner.skip_value(depth));
-        }
-        self.object(|scanner| {
-            scanner.skip_string()?;
-            scanner.token(":")?;
-            scanner.skip_value(depth)
-        })
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn skip_string(&mut self) -> Option<()> {
         self.token("\"")?;
-        let mut rest = self.rest;
-        loop {
-            match rest.get(plain_prefix(rest)..)? {
-                [b'"', after @ ..] => {
-                    self.rest = after;
-                    return Some(());
+        self.rest = after_string(self.rest)?;
+        Some(())
+    }
+}
+
+#[inline(always)]
+fn after_space(mut rest: &[u8]) -> &[u8] {
+    while let [b' ' | b'\t' | b'\n' | b'\r', after @ ..] = rest {
+        rest = after;
+    }
+    rest
+}
+
+/// A loop and not a recursion, because every byte of every message passes through here.
+fn after_value(mut rest: &[u8]) -> Option<&[u8]> {
+    // Below the highest bit is one for each open object, which is set, and each open list.
+    let mut open = 1_u64;
+    loop {
+        rest = match rest {
+            [b'"', after @ ..] => after_string(after)?,
+            [b'{' | b'[', ..] if open.ilog2() == MAX_DEPTH => return None,
+            [b'{', after @ ..] => match after_space(after) {
+                [b'}', after @ ..] => after,
+                members => {
+                    open = open << 1 | 1;
+                    rest = after_key(members)?;
+                    continue;
                 }
-                [b'\\', after @ ..] => rest = after_escape(after)?,
+            },
+            [b'[', after @ ..] => match after_space(after) {
+                [b']', after @ ..] => after,
+                items => {
+                    open <<= 1;
+                    rest = items;
+                    continue;
+                }
+            },
+            [b't', ..] => rest.strip_prefix(b"true")?,
+            [b'f', ..] => rest.strip_prefix(b"false")?,
+            [b'n', ..] => rest.strip_prefix(b"null")?,
+            [b' ' | b'\t' | b'\n' | b'\r', after @ ..] => {
+                rest = after;
+                continue;
+            }
+            _ => after_number(rest)?,
+        };
+        rest = loop {
+            if open == 1 {
+                return Some(rest);
+            }
+            let is_object = open & 1 == 1;
+            let (&next, after) = rest.split_first()?;
+            match next {
+                b',' if is_object => break after_key(after)?,
+                b',' => break after,
+                b'}' if is_object => open >>= 1,
+                b']' if !is_object => open >>= 1,
+                b' ' | b'\t' | b'\n' | b'\r' => {}
                 _ => return None,
             }
-        }
-    }
-
-    #[inline]
-    fn skip_number(&mut self) -> Option<()> {
-        let mut rest = match self.rest.strip_prefix(b"-").unwrap_or(self.rest) {
-            [b'0', after @ ..] => after,
-            whole => after_digits(whole)?,
+            rest = after;
         };
-        if let [b'.', fraction @ ..] = rest {
-            rest = after_digits(fraction)?;
-        }
-        if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
-            rest = after_digits(exponent).filter(|after| exponent.len() - after.len() <= 2)?;
-        }
-        let length = self.rest.len() - rest.len();
-        self.rest = rest;
-        (length <= MAX_NUMBER_BYTES).then_some(())
     }
+}
+
+/// Skips a key and its colon.
+#[inline(always)]
+fn after_key(rest: &[u8]) -> Option<&[u8]> {
+    after_sign(after_string(after_sign(rest, b'"')?)?, b':')
+}
+
+#[inline(always)]
+fn after_sign(rest: &[u8], sign: u8) -> Option<&[u8]> {
+    match rest {
+        [first, after @ ..] if *first == sign => Some(after),
+        _ => after_space(rest).strip_prefix(&[sign]),
+    }
+}
+
+/// Skips what follows an opening quote.
+#[inline(always)]
+fn after_string(mut rest: &[u8]) -> Option<&[u8]> {
+    loop {
+        match after_plain(rest) {
+            [b'"', after @ ..] => return Some(after),
+            [b'\\', after @ ..] => rest = after_escape(after)?,
+            _ => return None,
+        }
+    }
+}
+
+#[inline(always)]
+fn after_number(number: &[u8]) -> Option<&[u8]> {
+    let mut rest = match number.strip_prefix(b"-").unwrap_or(number) {
+        [b'0', after @ ..] => after,
+        whole => after_digits(whole)?,
+    };
+    if let [b'.', fraction @ ..] = rest {
+        rest = after_digits(fraction)?;
+    }
+    if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
+        rest = after_digits(exponent).filter(|after| exponent.len() - after.len() <= 2)?;
+    }
+    (number.len() - rest.len() <= MAX_NUMBER_BYTES).then_some(rest)
 }
 
 /// How many bytes come before the first quote, backslash or control character.
 #[inline]
-pub(super) fn plain_prefix(bytes: &[u8]) -> usize {
+pub(crate) fn plain_prefix(bytes: &[u8]) -> usize {
+    bytes.len() - after_plain(bytes).len()
+}
+
+#[inline(always)]
+fn after_plain(mut rest: &[u8]) -> &[u8] {
     const EACH: u64 = u64::MAX / 255;
-    // Eight at a time. A borrow can spoil only the bytes after the first one found.
-    let below = |word: u64, limit: u8| word.wrapping_sub(EACH * u64::from(limit)) & !word;
-    let equal = |word: u64, byte: u8| below(word ^ (EACH * u64::from(byte)), 1);
-    let mut length = 0;
-    while let Some(word) = bytes[length..].first_chunk() {
+    // This reads eight bytes at a time. A borrow can spoil only those after the first one found.
+    while let Some((word, after)) = rest.split_first_chunk() {
         let word = u64::from_le_bytes(*word);
-        let found = (below(word, b' ') | equal(word, b'"') | equal(word, b'\\')) & (EACH << 7);
+        // With its second bit flipped, a quote comes just after the control characters.
+        let quote_or_control = (word ^ (EACH * 2)).wrapping_sub(EACH * 0x21);
+        let backslash = (word ^ (EACH * u64::from(b'\\'))).wrapping_sub(EACH);
+        let found = (quote_or_control | backslash) & !word & (EACH << 7);
         if found != 0 {
-            return length + found.trailing_zeros() as usize / 8;
+            return &rest[found.trailing_zeros() as usize / 8..];
         }
-        length += 8;
+        rest = after;
     }
-    let is_plain = |byte: &&u8| !matches!(**byte, ..b' ' | b'"' | b'\\');
-    length + bytes[length..].iter().take_while(is_plain).count()
+    while let [byte, after @ ..] = rest
+        && !matches!(byte, ..b' ' | b'"' | b'\\')
+    {
+        rest = after;
+    }
+    rest
 }
 
 /// Skips what follows a backslash. Half of a surrogate pair is no character.
@@ -226,11 +338,14 @@ fn code_unit(bytes: &[u8]) -> Option<(u32, &[u8])> {
 }
 
 /// Skips one digit or more.
-#[inline]
+#[inline(always)]
 fn after_digits(bytes: &[u8]) -> Option<&[u8]> {
-    let count = bytes
-        .iter()
-        .take_while(|byte| byte.is_ascii_digit())
-        .count();
-    bytes.get(count..).filter(|_| count > 0)
+    let [b'0'..=b'9', after @ ..] = bytes else {
+        return None;
+    };
+    let mut rest = after;
+    while let [b'0'..=b'9', after @ ..] = rest {
+        rest = after;
+    }
+    Some(rest)
 }

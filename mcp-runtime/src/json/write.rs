@@ -2,28 +2,27 @@
 
 /// Appends `text` as a JSON string, exactly as `serde_json` writes it.
 pub(crate) fn push_string(json: &mut String, text: &str) {
-    if super::scanner::plain_prefix(text.as_bytes()) == text.len() {
-        json.extend(["\"", text, "\""]);
-    } else {
-        json.push_str(&serde_json::Value::from(text).to_string());
-    }
+    let (plain, rest) = text.split_at(super::scanner::plain_prefix(text.as_bytes()));
+    json.push('"');
+    json.push_str(plain);
+    escaped_pieces(rest).for_each(|piece| json.push_str(&piece));
+    json.push('"');
 }
 
-/// As [`push_string`], for text that may be long.
-pub(crate) fn write_string(json: &mut Vec<u8>, text: &str) {
+/// `text` as it stands between the quotes of a JSON string.
+pub(crate) fn escaped_pieces(mut text: &str) -> impl Iterator<Item = String> {
     // The crate reserves six bytes for each that it is given, so it gets one piece at a time.
     const PIECE_BYTES: usize = 16 * 1024;
-    let mut escaped = Vec::new();
-    let mut rest = text;
-    json.push(b'"');
-    while !rest.is_empty() {
-        let (piece, after) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
-        escaped.clear();
-        json_escape_simd::escape_into(piece, &mut escaped);
-        json.extend_from_slice(&escaped[1..escaped.len() - 1]);
-        rest = after;
-    }
-    json.push(b'"');
+    std::iter::from_fn(move || {
+        let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
+        text = rest;
+        (!piece.is_empty()).then(|| {
+            let mut quoted = json_escape_simd::escape(piece);
+            quoted.pop();
+            quoted.remove(0);
+            quoted
+        })
+    })
 }
 
 /// Begins the next element of the list that `json` ends in.
@@ -53,9 +52,9 @@ mod tests {
             times in prop_oneof![Just(1_usize), 1..1500_usize],
         ) {
             let text = unit.repeat(times);
-            let mut json = Vec::new();
-            super::write_string(&mut json, &text);
-            prop_assert_eq!(json, serde_json::to_vec(&text).unwrap());
+            let mut json = String::new();
+            super::push_string(&mut json, &text);
+            prop_assert_eq!(json, serde_json::to_string(&text).unwrap());
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr_iter, memchr2_iter};
+use memchr::{memchr_iter, memchr2, memchr2_iter};
 
 /// A query parameter is secret-like if its name ends with one of these,
 const SECRET_ENDINGS: &str = "token secret password passwd passphrase signature credential \
@@ -22,6 +22,11 @@ const NOT_CREDENTIALS: &str = "token tokens key keys credential credentials head
 /// Whether this byte is punctuation by which a credential is recognised.
 pub(super) fn uses(byte: u8) -> bool {
     b":/@?&= ".contains(&byte)
+}
+
+/// If not, [`find`] finds nothing in any part of `text`.
+pub(super) fn may_be_in(text: &[u8]) -> bool {
+    memchr2(b'=', b'/', text).is_some() || authorization_schemes(text).next().is_some()
 }
 
 pub(super) fn find(text: &[u8]) -> Vec<Range<usize>> {
@@ -100,18 +105,19 @@ fn is_secret_like(name: &[u8]) -> bool {
             .any(starts_word)
 }
 
-fn find_authorizations(text: &[u8], found: &mut Vec<Range<usize>>) {
-    for at in memchr2_iter(b'B', b'b', text) {
-        let is_here = |scheme: &str| {
+/// Each `Bearer` or `Basic`, and where it starts.
+fn authorization_schemes(text: &[u8]) -> impl Iterator<Item = (usize, &'static str)> {
+    memchr2_iter(b'B', b'b', text).filter_map(|at| {
+        let is_here = |scheme: &&str| {
             let here = text.get(at..at + scheme.len());
             here.is_some_and(|here| here.eq_ignore_ascii_case(scheme.as_bytes()))
         };
-        let Some(scheme) = ["bearer ", "basic "]
-            .into_iter()
-            .find(|scheme| is_here(scheme))
-        else {
-            continue;
-        };
+        Some((at, ["bearer ", "basic "].into_iter().find(is_here)?))
+    })
+}
+
+fn find_authorizations(text: &[u8], found: &mut Vec<Range<usize>>) {
+    for (at, scheme) in authorization_schemes(text) {
         let after = at + scheme.len();
         let start = after + length_until(&text[after..], |byte| byte != b' ');
         let end = start + length_until(&text[start..], |byte| ends_word(byte) || byte == b',');

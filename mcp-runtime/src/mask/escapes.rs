@@ -19,6 +19,10 @@ pub(super) fn search<'a>(text: &[u8], wanted: Wanted<'_>, find: Find<'_, 'a>) ->
     search_layers(text, wanted, find, MAX_LAYERS)
 }
 
+pub(super) fn may_be_in(text: &[u8]) -> bool {
+    memchr2(b'%', b'\\', text).is_some()
+}
+
 fn search_layers<'a>(
     text: &[u8],
     wanted: Wanted<'_>,
@@ -27,7 +31,7 @@ fn search_layers<'a>(
 ) -> Vec<Hit<'a>> {
     let mut hits = Vec::new();
     find(text, &mut hits);
-    if layers == 0 || memchr2(b'%', b'\\', text).is_none() {
+    if layers == 0 || !may_be_in(text) {
         return hits;
     }
     // One kind at a time: a secret may itself hold what looks like an escape of the other kind.

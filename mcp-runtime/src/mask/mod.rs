@@ -101,6 +101,23 @@ impl Masker {
         into_text(text, marker::replace_unnamed(text.as_bytes(), hits))
     }
 
+    /// Whether [`mask`](Self::mask) would leave each piece of `text` as it is, however it was cut.
+    /// `false` proves nothing.
+    pub(crate) fn leaves_every_part(&self, text: &str) -> bool {
+        let text = text.as_bytes();
+        if escapes::may_be_in(text) || credentials::may_be_in(text) {
+            return false;
+        }
+        let known = self.known();
+        let mut hits = Vec::new();
+        for registry in known.registries() {
+            for rarity in Rarity::ALL {
+                registry.finder(rarity).find(text, &mut hits);
+            }
+        }
+        hits.is_empty()
+    }
+
     /// Applies `mask` to each string and key.
     pub(crate) fn mask_value(&self, value: &mut Value) {
         match value {

@@ -166,23 +166,30 @@ impl InputSchema {
         }
     }
 
-    /// Whether `json` is valid as it stands.
-    pub(crate) fn accepts(&self, json: &str) -> bool {
+    /// Whether `json` is valid as it stands. The error is one that no repair can mend.
+    pub(crate) fn accepts(&self, json: &str) -> Result<bool, Problem> {
         let Ok(enforcer) = self.enforcer() else {
-            return false;
+            return Ok(false);
         };
         if enforcer.validator.confirms(json) {
-            return enforcer.bounds_depth || !depth::exceeds(json, MAX_DEPTH);
+            return Ok(enforcer.bounds_depth || !depth::exceeds(json, MAX_DEPTH));
         }
-        Document::parse(json, MAX_DEPTH).is_ok_and(|document| {
-            let root = document.root();
-            // Only the last value of a repeated key is checked, so repair must drop the others.
-            !document.repeats_a_key()
-                // A Rust integer refuses `3.0` and so sends it to repair. Untyped JSON would not.
-                && (self.build.is_some() || !document.floats().any(is_whole))
-                && enforcer.validator.is_valid(root)
-                && enforcer.untagged.as_ref().is_none_or(|it| it.check(root).is_ok())
-        })
+        let Ok(document) = Document::parse(json, MAX_DEPTH) else {
+            return Ok(false);
+        };
+        let root = document.root();
+        // Only the last value of a repeated key is checked, so repair must drop the others.
+        let is_valid = !document.repeats_a_key()
+            // A Rust integer refuses `3.0` and so sends it to repair. Untyped JSON would not.
+            && (self.build.is_some() || !document.floats().any(is_whole))
+            && enforcer.validator.is_valid(root);
+        if let Some(untagged) = enforcer.untagged.as_ref().filter(|_| is_valid) {
+            untagged.check(root).map_err(|too_much| Problem {
+                path: "arguments".into(),
+                ..Problem::from(too_much)
+            })?;
+        }
+        Ok(is_valid)
     }
 
     /// Repairs `json`, validates the outcome, and gives it as text.

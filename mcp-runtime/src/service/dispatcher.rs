@@ -159,14 +159,14 @@ impl Dispatcher {
         {
             session.open_as_modern();
         }
-        let context = Request {
-            id: Some(id.to_string()),
-            era,
-            client,
-            meta: meta.entries,
-            unreachable: era == Era::Legacy && link.key().is_none(),
-            ..Request::default()
-        };
+        let mut context = Request::from_client(client);
+        context.id = Some(match &id {
+            RequestId::Number(number) => itoa::Buffer::new().format(*number).to_owned(),
+            RequestId::String(text) => String::from(&**text),
+        });
+        context.era = era;
+        context.meta = meta.entries;
+        context.unreachable = era == Era::Legacy && link.key().is_none();
         Ok(ServiceRequest {
             id,
             method,
@@ -317,7 +317,7 @@ fn identify(
 fn respond(id: Option<RequestId>, result: Result<String, ErrorData>) -> Response {
     match result {
         Ok(result) => Response {
-            json: message::result_reply(id.as_ref(), &result),
+            json: message::result_reply(id.as_ref(), result),
             error_code: None,
         },
         Err(error) => Response {

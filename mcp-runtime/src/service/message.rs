@@ -107,13 +107,19 @@ pub(crate) fn error_reply(id: Option<RequestId>, error: ErrorData) -> Vec<u8> {
     serde_json::to_vec(&JsonRpcError::new(id, error)).unwrap_or_default()
 }
 
-pub(super) fn result_reply(id: Option<&RequestId>, result: &str) -> Vec<u8> {
-    const FRAME_BYTES: usize = 80;
-    let mut json = Vec::with_capacity(result.len() + FRAME_BYTES);
-    json.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
-    let _ = serde_json::to_writer(&mut json, &id);
-    json.extend_from_slice(br#","result":"#);
-    json.extend_from_slice(result.as_bytes());
+/// Frames the result where it stands, since it may be large.
+pub(super) fn result_reply(id: Option<&RequestId>, result: String) -> Vec<u8> {
+    let mut head = Vec::with_capacity(64);
+    head.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
+    let _ = serde_json::to_writer(&mut head, &id);
+    head.extend_from_slice(br#","result":"#);
+    let mut json = result.into_bytes();
+    let length = json.len();
+    // The last byte is for the line feed of stdio.
+    json.reserve_exact(head.len() + 2);
+    json.extend_from_slice(&head);
+    json.copy_within(..length, head.len());
+    json[..head.len()].copy_from_slice(&head);
     json.push(b'}');
     json
 }

@@ -1,19 +1,24 @@
-//! A request's `_meta`, decoded once for as long as the client keeps sending the same.
+//! A request's `_meta`. What it says of the client is decoded once, for as long as that stays the same.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use rmcp::model::{ClientCapabilities, Implementation, ProtocolVersion, RequestMetaObject};
 use serde_json::{Map, Value, json};
 
 use super::tolerance;
-use crate::{handler::context::ClientInfo, wire::keys};
+use crate::{
+    handler::context::{ClientInfo, RequestMeta},
+    json::Scanner,
+    wire::keys,
+};
 
 /// A larger one is decoded each time, so that it is not kept in memory.
 const MAX_REMEMBERED_BYTES: usize = 2048;
+const CLIENT_KEYS: [&str; 3] = [keys::VERSION, keys::CAPABILITIES, keys::CLIENT_INFO];
 
 #[derive(Clone, Default)]
 pub(crate) struct Meta {
-    pub(super) entries: Option<Arc<Map<String, Value>>>,
+    pub(super) entries: RequestMeta,
     pub version: Option<ProtocolVersion>,
     /// Who it says the client is, if it has both a version and capabilities.
     pub client: Option<Arc<ClientInfo>>,
@@ -31,22 +36,29 @@ impl Meta {
                 Some(&meta.client_capabilities()?),
             ))
         });
+        let (common, own): (Vec<_>, _) =
+            (meta.0.0.into_iter()).partition(|(key, _)| CLIENT_KEYS.contains(&key.as_str()));
+        let common = Some(common.into());
         Self {
-            entries: Some(Arc::new(meta.0.0)),
+            entries: RequestMeta { common, own },
             version,
             client,
         }
     }
 
-    fn has_client_of(&self, entries: &Map<String, Value>) -> bool {
-        let mut keys = [keys::VERSION, keys::CAPABILITIES, keys::CLIENT_INFO].into_iter();
-        let own = self.entries.as_deref();
-        own.is_some_and(|own| keys.all(|key| own.get(key) == entries.get(key)))
+    /// The same client, in a request with these other entries.
+    fn with_own(&self, own: Vec<(String, Value)>) -> Self {
+        let common = self.entries.common.clone();
+        Self {
+            entries: RequestMeta { common, own },
+            version: self.version.clone(),
+            client: self.client.clone(),
+        }
     }
 
     /// Names the keys that a modern request needs, and this one lacks.
     pub fn describe_missing(&self) -> String {
-        let entries = self.entries.as_deref().cloned().unwrap_or_default();
+        let entries = self.entries.to_map();
         let missing =
             RequestMetaObject::from(entries).missing_required_keys(&ProtocolVersion::V_2026_07_28);
         format!(
@@ -57,9 +69,8 @@ impl Meta {
 
     #[cfg(feature = "http")]
     pub fn asks_for_notifications(&self) -> bool {
-        self.entries.as_ref().is_some_and(|entries| {
-            entries.contains_key(keys::PROGRESS_TOKEN) || entries.contains_key(keys::LOG_LEVEL)
-        })
+        let mut own = self.entries.own.iter();
+        own.any(|(key, _)| key == keys::PROGRESS_TOKEN || key == keys::LOG_LEVEL)
     }
 }
 
@@ -81,7 +92,21 @@ pub(super) fn client_info(
 
 #[derive(Default)]
 pub(super) struct MetaReader {
-    last: Mutex<Option<(Box<str>, Meta)>>,
+    last: RwLock<Option<Remembered>>,
+}
+
+struct Remembered {
+    text: Box<str>,
+    /// The text of each of [`CLIENT_KEYS`].
+    client: [Option<Box<str>>; 3],
+    meta: Meta,
+}
+
+/// A `_meta` with the entries about its client left as text.
+#[derive(Default)]
+struct Split<'a> {
+    client: [Option<&'a str>; 3],
+    own: Vec<(String, Value)>,
 }
 
 impl MetaReader {
@@ -89,24 +114,44 @@ impl MetaReader {
         let Some(text) = text else {
             return Ok(Meta::default());
         };
-        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = match last().as_ref() {
-            Some((known, meta)) if **known == *text => return Ok(meta.clone()),
-            other => other.map(|(_, meta)| meta.clone()),
+        let last = || self.last.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(last) = last().as_ref().filter(|last| *last.text == *text) {
+            return Ok(last.meta.clone());
+        }
+        let split = (text.len() <= MAX_REMEMBERED_BYTES).then(|| Split::of(text));
+        let Some(Some(Split { client, own })) = split else {
+            return serde_json::from_str(text).map(Meta::new);
         };
-        let entries = serde_json::from_str(text)?;
         // A progress token or a trace's id differs in each request, and the client does not.
-        if let Some(known) = known.filter(|known| known.has_client_of(&entries)) {
-            return Ok(Meta {
-                entries: Some(Arc::new(entries)),
-                ..known
-            });
+        let is_same = |last: &&Remembered| last.client.each_ref().map(Option::as_deref) == client;
+        if let Some(last) = last().as_ref().filter(is_same) {
+            return Ok(last.meta.with_own(own));
         }
-        let meta = Meta::new(entries);
-        if text.len() <= MAX_REMEMBERED_BYTES {
-            *last() = Some((text.into(), meta.clone()));
-        }
+        let meta = Meta::new(serde_json::from_str(text)?);
+        *self.last.write().unwrap_or_else(PoisonError::into_inner) = Some(Remembered {
+            text: text.into(),
+            client: client.map(|text| text.map(Box::from)),
+            meta: meta.clone(),
+        });
         Ok(meta)
+    }
+}
+
+impl<'a> Split<'a> {
+    /// `None` for a rare spelling, which is left to a full parser.
+    fn of(text: &'a str) -> Option<Self> {
+        let mut split = Self::default();
+        Scanner::whole(text, |scanner| {
+            scanner.members(|key, value| {
+                let value = value.value()?;
+                match CLIENT_KEYS.iter().position(|known| *known == key) {
+                    Some(index) => split.client[index] = Some(value),
+                    None => (split.own).push((key.to_owned(), serde_json::from_str(value).ok()?)),
+                }
+                Some(())
+            })
+        })?;
+        Some(split)
     }
 }
 
@@ -125,7 +170,7 @@ mod tests {
                 "io.modelcontextprotocol/clientInfo": {"name": name, "version": "1"},
             });
             let meta = reader.read(Some(&meta.to_string())).unwrap();
-            assert_eq!(meta.entries.unwrap()[keys::PROGRESS_TOKEN], token);
+            assert_eq!(meta.entries.get(keys::PROGRESS_TOKEN), Some(&json!(token)));
             assert_eq!(meta.client.unwrap().name(), Some(name));
             assert!(reader.read(None).unwrap().client.is_none());
         }

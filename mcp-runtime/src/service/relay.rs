@@ -55,10 +55,7 @@ pub(crate) async fn answer<'a, Producing: Future<Output = Result<Value, Refusal>
         let arguments = request.params.arguments.as_deref().unwrap_or("{}");
         crate::catalog::headers::check_header_arguments(schema, arguments, context)?;
     }
-    let token = context
-        .meta
-        .as_ref()
-        .and_then(|meta| meta.get(keys::PROGRESS_TOKEN));
+    let token = context.meta.get(keys::PROGRESS_TOKEN);
     let token = token.and_then(|token| ProgressToken::deserialize(token).ok());
     let (progress, reports) = mpsc::channel(MAX_UNSENT_REPORTS);
     let producing = produce(Relayed {
@@ -130,7 +127,7 @@ fn params_to_pass_on(request: &ServiceRequest) -> Result<Value, Refusal> {
         );
     }
     // The protocol's own keys describe one connection, and are not passed to the next.
-    let mut meta = request.context.meta.as_deref().cloned().unwrap_or_default();
+    let mut meta = request.context.meta.to_map();
     meta.retain(|key, _| key != keys::PROGRESS_TOKEN && !key.starts_with(keys::PREFIX));
     if !meta.is_empty() {
         params.insert("_meta".into(), meta.into());

@@ -69,7 +69,7 @@ impl Pace {
 
 #[derive(Default)]
 struct Callers {
-    whole_at: HashMap<u64, Duration>,
+    whole_at: HashMap<u64, Duration, foldhash::fast::RandomState>,
     /// The size at which to sweep next.
     sweep_at: usize,
 }

@@ -16,11 +16,13 @@ use crate::{
         context::{CredentialStatus, Era},
         result::{Content, Parts},
     },
-    json::write_string,
+    json::{push_key, push_string},
     schema::{OutputSchema, Wrapping},
     wire::keys,
 };
 
+/// This holds a short text, the fixed parts of a result, and the frame of its response.
+const ROOM_BYTES: usize = 384;
 const CREDENTIALS_KEY: &str = "mcp-runtime/credentials";
 
 /// A masked result.
@@ -116,7 +118,7 @@ fn error_draft(call: &ToolCall<'_>, mut parts: Parts) -> Draft {
 }
 
 /// Structured content must be an object. Without a derived schema, the data's own shape decides.
-fn wrap(call: &ToolCall<'_>, data: String) -> Option<String> {
+fn wrap(call: &ToolCall<'_>, mut data: String) -> Option<String> {
     let envelope = call.tool.spec().envelope.as_ref();
     let wrapping = call.tool.output.as_ref().map(OutputSchema::wrapping);
     let is_object = data.starts_with('{');
@@ -129,7 +131,11 @@ fn wrap(call: &ToolCall<'_>, data: String) -> Option<String> {
         _ if data.starts_with('[') => "items",
         _ => "result",
     };
-    Some(format!("{{{}:{data}}}", Value::from(key)))
+    let mut head = String::from("{");
+    push_key(&mut head, key);
+    data.insert_str(0, &head);
+    data.push('}');
+    Some(data)
 }
 
 fn add_credentials(call: &ToolCall<'_>, draft: &mut Draft) {
@@ -160,7 +166,7 @@ pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
         Echo::Text(text) => Some(text.as_str()),
     };
     let data_bytes = structured.map_or(0, str::len);
-    let mut out = Writer(Vec::with_capacity(256 + data_bytes * 5 / 2));
+    let mut out = Writer(String::with_capacity(ROOM_BYTES + data_bytes * 5 / 2));
     out.raw(r#"{"content":["#);
     let mut echo_bytes = 0;
     if let Some(echo) = echo {
@@ -181,14 +187,14 @@ pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
         out.raw(structured);
     }
     out.raw(r#","isError":"#);
-    out.value(&draft.is_error);
+    out.raw(if draft.is_error { "true" } else { "false" });
     write_meta(call, &mut out, &draft.meta);
     out.raw("}");
     let has_envelope = call.tool.spec().envelope.is_some();
     let media: usize = draft.content.iter().map(Content::encoded_media_bytes).sum();
     Written {
         charged: out.0.len() - media - if has_envelope { echo_bytes } else { 0 },
-        json: String::from_utf8(out.0).expect("JSON is written as UTF-8"),
+        json: out.0,
     }
 }
 
@@ -235,24 +241,24 @@ pub(super) fn field<'a>(json: &'a str, key: &str) -> Option<&'a str> {
     fields.get(key).map(|value| value.get())
 }
 
-struct Writer(Vec<u8>);
+struct Writer(String);
 
 impl Writer {
     fn raw(&mut self, json: &str) {
-        self.0.extend_from_slice(json.as_bytes());
+        self.0.push_str(json);
     }
 
     /// Returns the bytes that the text took.
     fn text_block(&mut self, text: &str) -> usize {
         self.raw(r#"{"type":"text","text":"#);
         let before = self.0.len();
-        write_string(&mut self.0, text);
+        push_string(&mut self.0, text);
         let bytes = self.0.len() - before;
         self.raw("}");
         bytes
     }
 
     fn value(&mut self, value: &(impl Serialize + ?Sized)) {
-        serde_json::to_writer(&mut self.0, value).expect("our own types serialize into memory");
+        self.raw(&serde_json::to_string(value).expect("our own types serialize into memory"));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, pin::pin, sync::Arc};
 
+use tokio::sync::oneshot;
 use tracing::Instrument;
 
 use super::{
@@ -24,7 +25,7 @@ use crate::{
         shared::{Shared, TaskCall},
     },
     catalog::tool::ToolEntry,
-    handler::{context::Request, result::Form},
+    handler::{context::Request, first_poll, result::Form},
     observe::telemetry::{CallSpan, Operation},
     panic,
     wire::{Finished, Refusal},
@@ -51,16 +52,29 @@ pub(crate) async fn call_tool(
     if tool.entry.read_only {
         return call_found(shared, &tool, &arguments, request).await;
     }
+    call_to_its_end(Arc::clone(shared), tool, arguments.into_owned(), request).await
+}
+
+/// A write has a task of its own, so that it is never cut in half by whoever was waiting for it.
+fn call_to_its_end(
+    shared: Arc<Shared>,
+    tool: Arc<ToolEntry>,
+    arguments: String,
+    mut request: Request,
+) -> impl Future<Output = Result<Finished, Refusal>> {
     // The transport's own token must say only that the client has cancelled.
     request.cancel = request.cancel.child_token();
     let abandoned = request.cancel.clone().drop_guard();
-    // A task of its own, so that a write is never cut in half by whoever was waiting for it.
-    let shared = Arc::clone(shared);
-    let arguments = arguments.into_owned();
-    let write = async move { call_found(&shared, &tool, &arguments, request).await };
-    let outcome = tokio::spawn(write.in_current_span()).await;
-    abandoned.disarm();
-    outcome.unwrap_or_else(|_| Err(Refusal::cancelled()))
+    let (sender, outcome) = oneshot::channel();
+    let write = async move {
+        let _ = sender.send(call_found(&shared, &tool, &arguments, request).await);
+    };
+    first_poll::spawn(Box::pin(write.in_current_span()));
+    async move {
+        let outcome = outcome.await;
+        abandoned.disarm();
+        outcome.unwrap_or_else(|_| Err(Refusal::cancelled()))
+    }
 }
 
 pub(crate) fn find_tool(

@@ -66,12 +66,14 @@ static UNSPACED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"[[{scripts}]&&[\p{{L}}\p{{M}}]]+")).expect("the pattern is valid")
 });
 
+/// English stop words with a space between them, which the build script writes.
+const STOP_WORDS: &str = env!("ENGLISH_STOP_WORDS");
+
 struct Words;
 
 impl Tokenizer for Words {
     fn tokenize(&self, text: &str) -> Vec<String> {
-        static STOP_WORDS: LazyLock<HashSet<&str>> =
-            LazyLock::new(|| stop_words::get("en").iter().copied().collect());
+        static IGNORED: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
         let stemmer = Stemmer::create(Algorithm::English);
         let (spaced, runs) = match text.is_ascii() {
             true => (text.into(), Vec::new()),
@@ -82,7 +84,7 @@ impl Tokenizer for Words {
         };
         let words = spaced.split(|character: char| !character.is_alphanumeric());
         (words.flat_map(with_humps).map(str::to_lowercase))
-            .filter(|word| !word.is_empty() && !STOP_WORDS.contains(word.as_str()))
+            .filter(|word| !word.is_empty() && !IGNORED.contains(word.as_str()))
             .map(|word| stemmer.stem(&word).into_owned())
             .chain(runs.iter().flat_map(|run| overlapping_pairs(run.as_str())))
             .collect()

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::record::VERSION;
-use crate::handler::context::{Caller, ClientInfo, Origin, Request};
+use crate::handler::context::{Caller, ClientInfo, Origin, Request, RequestMeta};
 
 /// It has neither the caller's token nor the values of the headers.
 #[derive(Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub(super) struct StoredCall {
     caller: Option<StoredCaller>,
     client: [Option<String>; 3],
     capabilities: Value,
-    meta: Option<Arc<Map<String, Value>>>,
+    meta: Option<Map<String, Value>>,
     /// `None` if the release that started the task did not keep them.
     #[serde(default)]
     pub header_names: Option<Vec<String>>,
@@ -46,7 +46,7 @@ impl StoredCall {
             }),
             client: [&client.name, &client.version, &client.protocol_version].map(Option::clone),
             capabilities: client.capabilities.clone(),
-            meta: request.meta.clone(),
+            meta: Some(request.meta.to_map()),
             header_names: Some(request.origin.header_names().map(str::to_owned).collect()),
         }
     }
@@ -70,7 +70,10 @@ impl StoredCall {
                 protocol_version,
                 capabilities: self.capabilities.clone(),
             }),
-            meta: self.meta.clone(),
+            meta: RequestMeta {
+                common: None,
+                own: Vec::from_iter(self.meta.clone().unwrap_or_default()),
+            },
             is_indirect: true,
             origin: Origin {
                 caller: lender.map_or_else(stored_caller, |origin| origin.caller.clone()),

@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
+use tokio::sync::SetOnce;
 
 use super::{
     Answers, Caller, ClientInfo, CredentialStatus, Credentials, Era, LogLevel, Request,
@@ -45,8 +45,8 @@ pub(super) struct Inner {
     name: Arc<str>,
     pub request: Request,
     pub services: Arc<Services>,
-    /// Fires on a timeout as well as on the client's cancellation.
-    stop: CancellationToken,
+    /// This is set when the call ends without its handler, as on a timeout.
+    cut_short: SetOnce<()>,
     item_cap: usize,
     cursor: OnceLock<String>,
     touched: Mutex<Vec<(String, CredentialStatus)>>,
@@ -102,7 +102,7 @@ impl CallContext {
     ) -> Self {
         Self(Arc::new(Inner {
             name,
-            stop: request.cancel.child_token(),
+            cut_short: SetOnce::new(),
             request,
             services,
             item_cap,
@@ -135,7 +135,7 @@ impl CallContext {
 
     /// An entry of the request's `_meta`.
     pub fn meta(&self, key: &str) -> Option<&Value> {
-        self.0.request.meta.as_ref()?.get(key)
+        self.0.request.meta.get(key)
     }
 
     /// The cursor as the client sent it, if this is a later page.
@@ -169,12 +169,13 @@ impl CallContext {
     /// A read-only handler is dropped then. A writing one runs on, and can look here for a safe
     /// place to stop. So can blocking work, which nothing else can stop.
     pub fn is_cancelled(&self) -> bool {
-        self.0.stop.is_cancelled()
+        self.0.cut_short.initialized() || self.0.request.cancel.is_cancelled()
     }
 
     /// Waits until [`is_cancelled`](Self::is_cancelled).
     pub async fn cancelled(&self) {
-        self.0.stop.cancelled().await;
+        let cut_short = self.0.cut_short.wait();
+        self.0.request.cancel.run_until_cancelled(cut_short).await;
     }
 
     /// Reports progress, if the client asked for it. A report is skipped unless `done` has grown
@@ -280,8 +281,8 @@ impl CallContext {
         &self.0.request
     }
 
-    pub(crate) fn stop(&self) -> &CancellationToken {
-        &self.0.stop
+    pub(crate) fn cut_short(&self) -> &SetOnce<()> {
+        &self.0.cut_short
     }
 
     pub(crate) fn set_raw_cursor(&self, cursor: &str) {

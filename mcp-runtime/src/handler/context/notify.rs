@@ -1,7 +1,10 @@
 //! Progress and log messages on their way to the client.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -55,6 +58,8 @@ pub(crate) struct Outbox {
     wants_progress: bool,
     log_level: Option<LogLevel>,
     last_progress: Mutex<Option<(f64, Instant)>>,
+    /// Whether a task may be waiting for the next notification.
+    pub is_awaited: AtomicBool,
 }
 
 impl Outbox {
@@ -68,6 +73,7 @@ impl Outbox {
             wants_progress,
             log_level,
             last_progress: Mutex::new(None),
+            is_awaited: AtomicBool::new(true),
         };
         (outbox, receiver)
     }
@@ -91,7 +97,7 @@ impl Outbox {
                 total,
                 message: message(),
             });
-            release_forwarder();
+            self.release_forwarder();
         }
     }
 
@@ -103,16 +109,18 @@ impl Outbox {
                 level,
                 message: message(),
             });
-            release_forwarder();
+            self.release_forwarder();
         }
     }
-}
 
-/// Tokio keeps the task that was woken last for the current worker alone, where it would wait for a
-/// handler that reports and then blocks. A newer task takes its spot, and frees it for any worker.
-fn release_forwarder() {
-    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-        runtime.spawn(async {});
+    /// Tokio keeps the task that was woken last for the current worker alone, where it would wait for
+    /// a handler that reports and then blocks. A newer task takes its spot, and frees it for any worker.
+    fn release_forwarder(&self) {
+        if self.is_awaited.load(Ordering::SeqCst)
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(async {});
+        }
     }
 }
 

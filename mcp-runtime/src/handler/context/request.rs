@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Map, Value};
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
-use super::{Caller, ClientInfo, Era, Outbox, TASKS_EXTENSION, TaskRun};
+use super::{Caller, ClientInfo, Era, Outbox, RequestMeta, TASKS_EXTENSION, TaskRun};
 use crate::handler::hooks::PendingRecord;
 
 /// What a transport knows about a request.
@@ -75,13 +75,13 @@ impl Resume {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Request {
     /// The JSON-RPC id. There is none where no protocol is spoken.
     pub id: Option<String>,
     pub era: Era,
     pub client: Arc<ClientInfo>,
-    pub meta: Option<Arc<Map<String, Value>>>,
+    pub meta: RequestMeta,
     pub origin: Origin,
     pub cancel: CancellationToken,
     /// Where progress and log messages go, if the client wants either.
@@ -98,7 +98,31 @@ pub(crate) struct Request {
     pub raw: Option<Arc<dyn std::any::Any + Send + Sync>>,
 }
 
+impl Default for Request {
+    fn default() -> Self {
+        Self::from_client(Arc::default())
+    }
+}
+
 impl Request {
+    pub fn from_client(client: Arc<ClientInfo>) -> Self {
+        Self {
+            id: None,
+            era: Era::default(),
+            client,
+            meta: RequestMeta::default(),
+            origin: Origin::default(),
+            cancel: CancellationToken::new(),
+            outbox: None,
+            resume: None,
+            unreachable: false,
+            task: None,
+            is_indirect: false,
+            #[cfg(feature = "unstable-rmcp")]
+            raw: None,
+        }
+    }
+
     pub fn caller(&self) -> Option<&Caller> {
         self.origin.caller.as_deref()
     }

@@ -13,10 +13,24 @@ pub(super) struct Bounded {
 
 impl Bounded {
     pub fn new() -> Self {
+        let ceiling = CEILING.try_get().unwrap_or(usize::MAX);
         Self {
-            written: Vec::with_capacity(128),
-            ceiling: CEILING.try_get().unwrap_or(usize::MAX),
+            written: Vec::with_capacity(ceiling.min(512)),
+            ceiling,
         }
+    }
+
+    /// The capacity never passes the ceiling, so a write that fits needs no other check.
+    #[cold]
+    fn grow_and_write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let needed = self.written.len() + bytes.len();
+        if needed > self.ceiling {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let capacity = (self.written.capacity() * 2).clamp(needed, self.ceiling);
+        self.written.reserve_exact(capacity - self.written.len());
+        self.written.extend_from_slice(bytes);
+        Ok(())
     }
 }
 
@@ -28,8 +42,8 @@ impl io::Write for Bounded {
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.written.len() + bytes.len() > self.ceiling {
-            return Err(io::ErrorKind::FileTooLarge.into());
+        if bytes.len() > self.written.capacity() - self.written.len() {
+            return self.grow_and_write(bytes);
         }
         self.written.extend_from_slice(bytes);
         Ok(())

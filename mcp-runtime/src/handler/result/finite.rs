@@ -7,13 +7,36 @@ use serde::ser::{
     SerializeTuple, SerializeTupleStruct, SerializeTupleVariant, Serializer,
 };
 
-/// Wraps a value, a serializer or a part of one, and passes all on but a float that is not finite.
-pub(crate) struct Finite<T>(pub T);
+/// Serializes as its value does, but for a float that is not finite.
+pub(crate) struct Finite<'a, T: ?Sized>(pub &'a T);
 
-impl<T: Serialize + ?Sized> Serialize for Finite<&T> {
+impl<T: Serialize + ?Sized> Serialize for Finite<'_, T> {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(Finite(serializer))
+        self.0.serialize(Checked::<S, false>(serializer))
+    }
+}
+
+/// As [`Finite`], for a formatter that escapes strings itself.
+///
+/// serde_json escapes a string byte by byte, and only bytes reach its formatter untouched. So this
+/// gives each string as bytes, and real bytes as the list of numbers that they would become.
+pub(super) struct StringsAsBytes<'a, T: ?Sized>(pub &'a T);
+
+impl<T: Serialize + ?Sized> Serialize for StringsAsBytes<'_, T> {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(Checked::<S, true>(serializer))
+    }
+}
+
+/// Wraps a value, a serializer or a part of one.
+struct Checked<T, const AS_BYTES: bool>(T);
+
+impl<T: Serialize + ?Sized, const AS_BYTES: bool> Serialize for Checked<&T, AS_BYTES> {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(Checked::<S, AS_BYTES>(serializer))
     }
 }
 
@@ -34,11 +57,11 @@ macro_rules! plain {
 /// Methods that begin a list, a map or a struct.
 macro_rules! compound {
     ($($method:ident($($argument:ident: $ty:ty),*) -> $state:ident;)+) => {$(
-        type $state = Finite<S::$state>;
+        type $state = Checked<S::$state, AS_BYTES>;
 
         #[inline]
         fn $method(self, $($argument: $ty),*) -> Result<Self::$state, S::Error> {
-            self.0.$method($($argument),*).map(Finite)
+            self.0.$method($($argument),*).map(Checked)
         }
     )+};
 }
@@ -51,11 +74,11 @@ macro_rules! nested {
         where
             T: Serialize + ?Sized,
         {
-            self.0.$method($($argument,)* &Finite(value))
+            self.0.$method($($argument,)* &Checked::<_, AS_BYTES>(value))
         }
     )+};
     ($state:ident: $($method:ident($($argument:ident: $ty:ty),*)),+) => {
-        impl<S: $state> $state for Finite<S> {
+        impl<S: $state, const AS_BYTES: bool> $state for Checked<S, AS_BYTES> {
             type Ok = S::Ok;
             type Error = S::Error;
 
@@ -64,7 +87,7 @@ macro_rules! nested {
             where
                 T: Serialize + ?Sized,
             {
-                self.0.$method($($argument,)* &Finite(value))
+                self.0.$method($($argument,)* &Checked::<_, AS_BYTES>(value))
             })+
 
             #[inline]
@@ -75,7 +98,7 @@ macro_rules! nested {
     };
 }
 
-impl<S: Serializer> Serializer for Finite<S> {
+impl<S: Serializer, const AS_BYTES: bool> Serializer for Checked<S, AS_BYTES> {
     type Ok = S::Ok;
     type Error = S::Error;
 
@@ -95,6 +118,18 @@ impl<S: Serializer> Serializer for Finite<S> {
         }
     }
 
+    #[inline]
+    fn serialize_str(self, value: &str) -> Result<S::Ok, S::Error> {
+        match AS_BYTES {
+            true => self.0.serialize_bytes(value.as_bytes()),
+            false => self.0.serialize_str(value),
+        }
+    }
+
+    fn serialize_bytes(self, value: &[u8]) -> Result<S::Ok, S::Error> {
+        self.0.collect_seq(value)
+    }
+
     fn collect_str<T: Display + ?Sized>(self, value: &T) -> Result<S::Ok, S::Error> {
         self.0.collect_str(value)
     }
@@ -112,8 +147,6 @@ impl<S: Serializer> Serializer for Finite<S> {
         serialize_u64(value: u64);
         serialize_u128(value: u128);
         serialize_char(value: char);
-        serialize_str(value: &str);
-        serialize_bytes(value: &[u8]);
         serialize_none();
         serialize_unit();
         serialize_unit_struct(name: &'static str);
@@ -143,6 +176,46 @@ nested!(SerializeSeq: serialize_element());
 nested!(SerializeTuple: serialize_element());
 nested!(SerializeTupleStruct: serialize_field());
 nested!(SerializeTupleVariant: serialize_field());
-nested!(SerializeMap: serialize_key(), serialize_value());
-nested!(SerializeStruct: serialize_field(key: &'static str));
 nested!(SerializeStructVariant: serialize_field(key: &'static str));
+
+impl<S: SerializeMap, const AS_BYTES: bool> SerializeMap for Checked<S, AS_BYTES> {
+    type Ok = S::Ok;
+    type Error = S::Error;
+
+    #[inline]
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), S::Error> {
+        self.0.serialize_key(&Finite(key))
+    }
+
+    #[inline]
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), S::Error> {
+        self.0.serialize_value(&Checked::<_, AS_BYTES>(value))
+    }
+
+    #[inline]
+    fn end(self) -> Result<S::Ok, S::Error> {
+        self.0.end()
+    }
+}
+
+impl<S: SerializeStruct, const AS_BYTES: bool> SerializeStruct for Checked<S, AS_BYTES> {
+    type Ok = S::Ok;
+    type Error = S::Error;
+
+    #[inline]
+    fn serialize_field<T>(&mut self, key: &'static str, value: &T) -> Result<(), S::Error>
+    where
+        T: Serialize + ?Sized,
+    {
+        // serde_json's raw values and exact numbers are strings under keys that start like this.
+        match key.starts_with('$') {
+            true => self.0.serialize_field(key, &Finite(value)),
+            false => (self.0).serialize_field(key, &Checked::<_, AS_BYTES>(value)),
+        }
+    }
+
+    #[inline]
+    fn end(self) -> Result<S::Ok, S::Error> {
+        self.0.end()
+    }
+}

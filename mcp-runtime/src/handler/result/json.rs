@@ -8,9 +8,9 @@ use serde_json::{
     ser::{CompactFormatter, Formatter},
 };
 
-use super::{Finite, ToolError, ToolResult, bounded::Bounded};
+use super::{ToolError, ToolResult, bounded::Bounded, finite::StringsAsBytes};
 use crate::{
-    json::{long_numbers, outside_strings},
+    json::{escaped_pieces, long_numbers, outside_strings, plain_prefix},
     schema::member_path,
 };
 
@@ -37,7 +37,8 @@ pub(super) fn counted_json<T: Serialize + ?Sized>(value: &T) -> ToolResult<(Stri
         outer_items: &mut items,
         has_large_integer: &mut has_large_integer,
     };
-    let serialized = Finite(value).serialize(&mut Serializer::with_formatter(&mut json, counter));
+    let serialized =
+        StringsAsBytes(value).serialize(&mut Serializer::with_formatter(&mut json, counter));
     let length = (items > 0 && json.written.starts_with(b"[")).then_some(items);
     serialized.map_err(|error| match error.is_io() {
         true => ToolError::over_ceiling(length.unwrap_or(0)),
@@ -100,6 +101,22 @@ macro_rules! watch_size {
 impl Formatter for Counter<'_> {
     watch_size!(write_u64: u64 => u64, write_i64: i64 => u64, write_u128: u128 => u128, write_i128: i128 => u128);
 
+    /// Strings arrive here, from [`StringsAsBytes`].
+    #[inline]
+    fn write_byte_array<W>(&mut self, writer: &mut W, text: &[u8]) -> io::Result<()>
+    where
+        W: io::Write + ?Sized,
+    {
+        let (plain, rest) = text.split_at(plain_prefix(text));
+        writer.write_all(b"\"")?;
+        writer.write_all(plain)?;
+        if !rest.is_empty() {
+            let rest = str::from_utf8(rest).map_err(io::Error::other)?;
+            escaped_pieces(rest).try_for_each(|piece| writer.write_all(piece.as_bytes()))?;
+        }
+        writer.write_all(b"\"")
+    }
+
     /// Data that is passed on from an API arrives here, as text.
     fn write_raw_fragment<W>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()>
     where
@@ -143,6 +160,35 @@ mod tests {
     use serde_json::{json, value::RawValue};
 
     use super::counted_json;
+
+    proptest::proptest! {
+        #![proptest_config(crate::fuzzing::config(300))]
+
+        #[test]
+        fn a_value_is_written_as_serde_json_writes_it(text in r#"([\x00-\x7f"\\]|\PC){0,40}"#) {
+            #[derive(serde::Serialize)]
+            struct All<'a> {
+                #[serde(rename = "$ref")]
+                reference: &'a str,
+                #[serde(flatten)]
+                tree: serde_json::Value,
+                raw: Box<RawValue>,
+                bytes: Option<std::ffi::CString>,
+                letters: Vec<char>,
+                variant: Result<&'a str, ()>,
+            }
+            let all = All {
+                reference: &text,
+                tree: json!({&text: [&text, 1.5, {"": &text}]}),
+                raw: serde_json::value::to_raw_value(&text).unwrap(),
+                bytes: std::ffi::CString::new(&*text).ok(),
+                letters: text.chars().collect(),
+                variant: Ok(&text),
+            };
+            let expected = serde_json::to_string(&all).unwrap();
+            proptest::prop_assert_eq!(counted_json(&all).unwrap().0, expected);
+        }
+    }
 
     #[test]
     fn only_the_items_of_an_outermost_list_are_counted() {

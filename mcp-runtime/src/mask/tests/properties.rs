@@ -66,6 +66,19 @@ proptest! {
     }
 
     #[test]
+    fn text_that_is_said_to_need_no_masking_has_no_part_that_does(
+        secret in "[a-c]{2,18}",
+        text in "([a-c ]{0,4}|%61|\\\\u0062|s://a:b@c|password=|Bearer |basic B){0,3}",
+    ) {
+        let masker = masker_of(&secret);
+        for start in (0..text.len()).filter(|_| masker.leaves_every_part(&text)) {
+            for end in start..=text.len() {
+                prop_assert_eq!(masker.mask(&text[start..end]), &text[start..end]);
+            }
+        }
+    }
+
+    #[test]
     fn overlapping_secrets_mask_what_a_plain_search_covers(
         secrets in prop::collection::vec("[*~]{1,20}", 1..5),
         pieces in prop::collection::vec((0..5_usize, "[*~#]{0,3}"), 0..6),

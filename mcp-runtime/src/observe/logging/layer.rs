@@ -79,7 +79,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
 
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
         // Kept unmasked, since a secret may be registered between now and an event.
-        let mut fields = Fields::default();
+        let mut fields = Fields::new();
         attributes.record(&mut fields);
         if let Some(span) = context.span(id) {
             span.extensions_mut().replace(fields);
@@ -87,27 +87,34 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
-        let mut added = Fields::default();
+        let mut added = Fields::new();
         values.record(&mut added);
         if let Some(span) = context.span(id)
             && let Some(fields) = span.extensions_mut().get_mut::<Fields>()
         {
-            added.0.into_iter().for_each(|field| fields.set(field));
+            // A new text is made, so that a field which is recorded often leaves no old values behind.
+            added.iter().for_each(|field| fields.set(field));
+            let mut latest = Fields::new();
+            fields.iter().for_each(|field| latest.set(field));
+            *fields = latest;
         }
     }
 
     fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
-        let mut fields = Fields::default();
+        let mut fields = Fields::new();
         for span in context
             .event_scope(event)
             .into_iter()
             .flat_map(|scope| scope.from_root())
         {
-            if let Some(Fields(inherited)) = span.extensions().get() {
-                inherited.iter().for_each(|field| fields.set(field.clone()));
+            if let Some(inherited) = span.extensions().get::<Fields>() {
+                inherited.iter().for_each(|field| fields.set(field));
             }
         }
-        if let Some(id) = current::call().and_then(|call| call.request_id().map(str::to_owned)) {
+        if let Some(id) = current::call()
+            .as_deref()
+            .and_then(|call| call.request_id())
+        {
             fields.set(Field {
                 name: "requestId",
                 value: id,
@@ -115,7 +122,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
             });
         }
         event.record(&mut fields);
-        fields.mask(&current::with_secrets(&self.masker));
+        let fields = fields.masked(&current::with_secrets(&self.masker));
 
         let mut line = String::with_capacity(256);
         if line::write(&mut line, self.format, event.metadata(), &fields).is_err() {

@@ -1,10 +1,11 @@
 //! Writes an event as exactly one line, whatever its fields hold.
 
 use std::fmt::{self, Write};
+use std::time::SystemTime;
 
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimePrinter;
 use tracing::Metadata;
-use tracing_subscriber::fmt::format::Writer;
-use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 
 use super::fields::Fields;
 use super::settings::Format;
@@ -24,20 +25,33 @@ pub(super) fn write(
     line.write_char('\n')
 }
 
+fn write_time(line: &mut String) -> fmt::Result {
+    const MICROSECONDS: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
+    let now = Timestamp::try_from(SystemTime::now()).unwrap_or_default();
+    (MICROSECONDS.print_timestamp(&now, line)).map_err(|_| fmt::Error)
+}
+
 fn write_text(line: &mut String, metadata: &Metadata<'_>, fields: &Fields) -> fmt::Result {
-    SystemTime.format_time(&mut Writer::new(line))?;
-    write!(line, " {:>5} {}:", metadata.level(), metadata.target())?;
-    if let Some(message) = fields.0.iter().find(|field| field.name == MESSAGE) {
+    write_time(line)?;
+    let level = metadata.level().as_str();
+    line.push_str(if level.len() < 5 { "  " } else { " " });
+    line.push_str(level);
+    line.push(' ');
+    line.push_str(metadata.target());
+    line.push(':');
+    if let Some(message) = fields.iter().find(|field| field.name == MESSAGE) {
         line.push(' ');
-        write_escaped(line, &message.value, disturbs_a_line)?;
+        write_escaped(line, message.value, disturbs_a_line)?;
     }
-    for field in fields.0.iter().filter(|field| field.name != MESSAGE) {
-        write!(line, " {}=", field.name)?;
-        let is_word = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '=');
-        if !field.value.is_empty() && field.value.chars().all(is_word) {
-            line.push_str(&field.value);
+    for field in fields.iter().filter(|field| field.name != MESSAGE) {
+        line.push(' ');
+        line.push_str(field.name);
+        line.push('=');
+        let is_word = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'=');
+        if !field.value.is_empty() && field.value.bytes().all(is_word) {
+            line.push_str(field.value);
         } else {
-            write_quoted(line, &field.value)?;
+            write_quoted(line, field.value)?;
         }
     }
     Ok(())
@@ -45,10 +59,10 @@ fn write_text(line: &mut String, metadata: &Metadata<'_>, fields: &Fields) -> fm
 
 fn write_json(line: &mut String, metadata: &Metadata<'_>, fields: &Fields) -> fmt::Result {
     line.push_str(r#"{"timestamp":""#);
-    SystemTime.format_time(&mut Writer::new(line))?;
+    write_time(line)?;
     write!(line, r#"","level":"{}","target":"#, metadata.level())?;
     write_quoted(line, metadata.target())?;
-    for field in &fields.0 {
+    for field in fields.iter() {
         line.push(',');
         match field.name {
             // Parsers keep the last of two equal keys, so a field could otherwise set the level.
@@ -57,9 +71,9 @@ fn write_json(line: &mut String, metadata: &Metadata<'_>, fields: &Fields) -> fm
         }
         line.push(':');
         if field.is_literal {
-            line.push_str(&field.value);
+            line.push_str(field.value);
         } else {
-            write_quoted(line, &field.value)?;
+            write_quoted(line, field.value)?;
         }
     }
     line.write_char('}')

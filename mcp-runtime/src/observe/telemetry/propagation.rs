@@ -12,7 +12,7 @@ use crate::mask::Masker;
 pub(super) fn client_span(request: &Request, masker: &Masker) -> Option<SpanContext> {
     remote_span(|key| {
         // `tracestate` is exported as it came, so one that holds a secret is left out.
-        let text = request.meta.as_ref()?.get(key)?.as_str()?;
+        let text = request.meta.get(key)?.as_str()?;
         (masker.mask(text) == text).then_some(text)
     })
 }

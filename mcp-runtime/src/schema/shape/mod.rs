@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::rules::{Format, Pattern};
 use super::{Keywords, normal};
-use crate::json::Scanner;
+use crate::json::{Scanner, ShortKey};
 
 /// A number this short has at most 15 digits, so an `f64` orders it as its text does.
 const MAX_COMPARED_BYTES: usize = 15;
@@ -47,10 +47,17 @@ pub(super) struct Text {
 
 #[derive(Debug)]
 pub(super) struct Object {
-    properties: Vec<(String, Shape)>,
+    properties: Vec<Property>,
     /// A bit for each of `properties`.
     required: u64,
     others: Shape,
+}
+
+#[derive(Debug)]
+struct Property {
+    name: String,
+    key: Option<ShortKey>,
+    shape: Shape,
 }
 
 impl Shape {
@@ -169,7 +176,7 @@ impl Shape {
                 let properties = object
                     .properties
                     .iter()
-                    .map(|(_, shape)| shape.most_passes());
+                    .map(|property| property.shape.most_passes());
                 properties.fold(object.others.most_passes(), usize::max)
             }
             Self::Either(shapes) => shapes.iter().map(Self::most_passes).sum(),
@@ -182,43 +189,70 @@ impl Shape {
         Scanner::whole(json, |scanner| self.read(scanner)).is_some()
     }
 
+    /// The commonest values are read here, without a call.
+    #[inline(always)]
     fn read(&self, scanner: &mut Scanner<'_>) -> Option<()> {
-        let holds = match self {
-            Self::Any => scanner.value().is_some(),
-            Self::Null => return scanner.token("null"),
-            Self::Boolean => return scanner.token("true").or_else(|| scanner.token("false")),
-            Self::Number { whole, range } => fits(scanner.number()?, *whole, range.as_ref()),
-            Self::AnyString => return scanner.skip_string(),
-            Self::String(text) => text.admits(scanner.plain_string()?),
-            Self::Array(item, lengths) => {
-                let mut length = 0;
-                scanner.array(|scanner| {
-                    length += 1;
-                    item.read(scanner)
-                })?;
-                lengths.contains(&length)
+        match self {
+            Self::AnyString => scanner.skip_string(),
+            Self::Boolean => scanner.token("true").or_else(|| scanner.token("false")),
+            Self::Number {
+                whole: false,
+                range: None,
+            } => scanner.skip_number(),
+            Self::Number { whole, range } => {
+                let range = range.as_ref();
+                let holds = match scanner.count() {
+                    Some(count) => range.is_none_or(|range| range.contains(&(count as f64))),
+                    None => fits(scanner.number()?, *whole, range),
+                };
+                holds.then_some(())
             }
-            Self::Object(object) => return object.read(scanner),
-            Self::Listed(texts) => scanner
-                .value()
-                .is_some_and(|sent| texts.binary_search_by(|it| it.as_str().cmp(sent)).is_ok()),
-            Self::Either(shapes) => {
-                let start = *scanner;
-                shapes.iter().any(|shape| {
-                    *scanner = start;
-                    shape.read(scanner).is_some()
-                })
-            }
-        };
-        holds.then_some(())
+            Self::Object(object) => object.read(scanner),
+            Self::Array(item, lengths) => item.read_list(scanner, lengths),
+            Self::Any => scanner.value().map(drop),
+            Self::Null => scanner.token("null"),
+            Self::String(text) => text.read(scanner),
+            Self::Listed(texts) => read_listed(texts, scanner),
+            Self::Either(shapes) => read_either(shapes, scanner),
+        }
+    }
+
+    /// Reads a list of such values.
+    #[inline(never)]
+    fn read_list(&self, scanner: &mut Scanner<'_>, lengths: &RangeInclusive<u64>) -> Option<()> {
+        let mut length = 0;
+        scanner.array(|scanner| {
+            length += 1;
+            self.read(scanner)
+        })?;
+        lengths.contains(&length).then_some(())
     }
 }
 
+#[inline(never)]
+fn read_listed(texts: &[String], scanner: &mut Scanner<'_>) -> Option<()> {
+    let sent = scanner.value()?;
+    let found = texts.binary_search_by(|text| text.as_str().cmp(sent));
+    found.ok().map(drop)
+}
+
+#[inline(never)]
+fn read_either(shapes: &[Shape], scanner: &mut Scanner<'_>) -> Option<()> {
+    let start = *scanner;
+    shapes.iter().find_map(|shape| {
+        *scanner = start;
+        shape.read(scanner)
+    })
+}
+
 impl Text {
-    fn admits(&self, text: &str) -> bool {
-        self.lengths.contains(&(text.chars().count() as u64))
-            && self.pattern.as_ref().is_none_or(|it| it.is_match(text))
-            && self.format.is_none_or(|check| check(text))
+    #[inline(never)]
+    fn read(&self, scanner: &mut Scanner<'_>) -> Option<()> {
+        let text = scanner.plain_string()?;
+        let holds = self.lengths.contains(&(text.chars().count() as u64))
+            && (self.pattern.as_ref()).is_none_or(|pattern| pattern.is_match(text))
+            && self.format.is_none_or(|check| check(text));
+        holds.then_some(())
     }
 }
 
@@ -227,13 +261,17 @@ impl Object {
         let mut properties = Vec::new();
         if let Some(declared) = unread.shift_remove("properties") {
             for (name, schema) in declared.as_object()? {
-                properties.push((name.clone(), Shape::of(schema)?));
+                properties.push(Property {
+                    name: name.clone(),
+                    key: ShortKey::of(name),
+                    shape: Shape::of(schema)?,
+                });
             }
         }
         let mut required = 0;
         if let Some(names) = unread.shift_remove("required") {
             for name in names.as_array()? {
-                required |= bit(properties.iter().position(|(known, _)| name == known)?)?;
+                required |= bit(properties.iter().position(|known| *name == known.name)?)?;
             }
         }
         let others = Shape::under(unread, "additionalProperties")?;
@@ -245,24 +283,37 @@ impl Object {
     }
 
     /// Each value of a repeated key is checked, so it does not matter which one a reader takes.
+    #[inline(never)]
     fn read(&self, scanner: &mut Scanner<'_>) -> Option<()> {
-        let (mut missing, mut next) = (self.required, 0);
-        scanner.members(|key, value| {
-            let is_key = |(name, _): &(String, Shape)| name == key;
+        let mut missing = self.required;
+        let mut next = 0;
+        scanner.object(|scanner| {
             // Keys mostly come in the order of their declaration.
-            let expected = self
-                .properties
-                .get(next)
-                .is_some_and(is_key)
-                .then_some(next);
-            let Some(index) = expected.or_else(|| self.properties.iter().position(is_key)) else {
-                return self.others.read(value);
+            let expected = self.properties.get(next);
+            let key = expected.and_then(|property| property.key.as_ref());
+            let index = match key.and_then(|key| scanner.short_key(key)) {
+                Some(()) => Some(next),
+                None => self.read_key(scanner, next)?,
             };
-            missing &= !bit(index).unwrap_or(0);
-            next = index + 1;
-            self.properties[index].1.read(value)
+            let mut shape = &self.others;
+            if let Some(index) = index {
+                missing &= !bit(index).unwrap_or(0);
+                next = index + 1;
+                shape = &self.properties[index].shape;
+            }
+            shape.read(scanner)
         })?;
         (missing == 0).then_some(())
+    }
+
+    /// Gives the index of the key's property, if it is declared.
+    #[inline(never)]
+    fn read_key(&self, scanner: &mut Scanner<'_>, expected: usize) -> Option<Option<usize>> {
+        let key = scanner.plain_string()?;
+        scanner.token(":")?;
+        let is_key = |property: &Property| property.name == key;
+        let is_expected = self.properties.get(expected).is_some_and(is_key);
+        Some((is_expected.then_some(expected)).or_else(|| self.properties.iter().position(is_key)))
     }
 }
 

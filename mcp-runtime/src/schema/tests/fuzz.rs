@@ -221,7 +221,7 @@ proptest! {
         for instance in instances {
             let json = json!({"it": instance}).to_string();
             let repaired = input.repair(&json, leniency);
-            prop_assert!(repaired.is_ok() || !input.accepts(&json), "{} on {}", schema, json);
+            prop_assert!(repaired.is_ok() || !input.accepts(&json).unwrap(), "{} on {}", schema, json);
             if let Ok(repaired) = repaired {
                 prop_assert!(oracle.is_valid(&repaired.parse().unwrap()), "{} on {}", schema, json);
                 prop_assert_eq!(input.repair(&repaired, leniency).map(|it| input.canonical(&it)), Ok(input.canonical(&repaired)), "{} on {}", schema, json);

@@ -32,7 +32,7 @@ fn a_repeated_key_cannot_slip_past_a_condition() {
     });
     let input = InputSchema::supplied(schema).unwrap();
     let (last_is_x, first_is_x) = (r#"{"k":"a","\u006b":"x"}"#, r#"{"k":"x","k":"a"}"#);
-    assert!(!input.accepts(last_is_x) && !input.accepts(first_is_x));
+    assert!(!input.accepts(last_is_x).unwrap() && !input.accepts(first_is_x).unwrap());
     assert!(input.repair(last_is_x, Leniency::default()).is_err());
     assert_eq!(
         input.repair(first_is_x, Leniency::default()).unwrap(),

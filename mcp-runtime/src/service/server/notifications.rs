@@ -1,6 +1,9 @@
 //! Sends a handler's progress and log messages while it runs.
 
-use std::sync::Arc;
+use std::{
+    pin::Pin,
+    sync::{Arc, atomic::Ordering},
+};
 
 use futures_util::future::BoxFuture;
 use rmcp::model::{
@@ -13,12 +16,16 @@ use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    handler::context::{LogLevel, Notification, Outbox, Request},
+    handler::{
+        context::{LogLevel, Notification, Outbox, Request},
+        first_poll,
+    },
     service::{Link, interface::Peer},
     wire::{Era, Refusal, keys},
 };
 
 pub(super) struct Forwarder {
+    outbox: Arc<Outbox>,
     notifications: mpsc::Receiver<Notification>,
     progress_token: Option<ProgressToken>,
     cancel: CancellationToken,
@@ -27,7 +34,7 @@ pub(super) struct Forwarder {
 impl Forwarder {
     /// Gives the request an outbox, if its client wants any notification.
     pub fn attach(request: &mut Request, link: &Link) -> Result<Option<Self>, Refusal> {
-        let entry = |key| request.meta.as_ref()?.get(key);
+        let entry = |key| request.meta.get(key);
         let progress_token =
             entry(keys::PROGRESS_TOKEN).and_then(|token| ProgressToken::deserialize(token).ok());
         let log_level = match request.era {
@@ -38,8 +45,11 @@ impl Forwarder {
             return Ok(None);
         }
         let (outbox, notifications) = Outbox::new(progress_token.is_some(), log_level);
-        request.outbox = Some(Arc::new(outbox));
+        outbox.is_awaited.store(false, Ordering::SeqCst);
+        let outbox = Arc::new(outbox);
+        request.outbox = Some(Arc::clone(&outbox));
         Ok(Some(Self {
+            outbox,
             notifications,
             progress_token,
             cancel: request.cancel.clone(),
@@ -47,7 +57,19 @@ impl Forwarder {
     }
 
     /// Sends notifications while `work` runs: all of them before its result, and none after.
-    pub async fn around<T>(mut self, work: impl Future<Output = T>, peer: Peer<'_>) -> T {
+    pub async fn around<F: Future>(mut self, mut work: Pin<&mut F>, peer: Peer<'_>) -> F::Output {
+        let Some(outcome) = first_poll::at_once(work.as_mut()).await else {
+            return Box::pin(self.beside(work, peer)).await;
+        };
+        self.notifications.close();
+        while let Ok(notification) = self.notifications.try_recv() {
+            self.forward(notification, peer).await;
+        }
+        outcome
+    }
+
+    async fn beside<T>(mut self, work: impl Future<Output = T>, peer: Peer<'_>) -> T {
+        self.outbox.is_awaited.store(true, Ordering::SeqCst);
         let ended = Notify::new();
         let work = async {
             let outcome = work.await;
@@ -66,12 +88,18 @@ impl Forwarder {
                     next = self.notifications.recv() => next,
                 };
                 let Some(notification) = next else { return };
-                if let Some(sending) = self.send(notification, peer) {
-                    self.cancel.run_until_cancelled(sending).await;
-                }
+                self.forward(notification, peer).await;
             }
         };
         tokio::join!(work, forward).0
+    }
+
+    async fn forward(&self, notification: Notification, peer: Peer<'_>) {
+        if !self.cancel.is_cancelled()
+            && let Some(sending) = self.send(notification, peer)
+        {
+            self.cancel.run_until_cancelled(sending).await;
+        }
     }
 
     fn send<'a>(&self, notification: Notification, peer: Peer<'a>) -> Option<BoxFuture<'a, ()>> {

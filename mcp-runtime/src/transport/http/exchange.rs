@@ -1,16 +1,18 @@
 //! Runs one accepted request, and makes its HTTP response.
 
 use std::sync::Arc;
+use std::task::Poll;
 
 use axum::http::StatusCode;
 use futures_util::future::{self, BoxFuture};
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{FutureExt, Stream, StreamExt, stream};
 use tokio::sync::mpsc;
 
 use super::media;
 use super::replier::{LONGEST_SILENCE, Replier};
 use super::response::Response;
 use super::sessions::HttpSession;
+use crate::handler::first_poll;
 use crate::service::{self, Cancellation, Dispatcher, ServiceRequest, Sink};
 use crate::wire::Method;
 
@@ -59,14 +61,7 @@ impl Exchange {
         if !(may_send && replier.accepted.events) {
             return replier.last(self.run(&Discard).await);
         }
-        let (sender, mut receiver) = mpsc::channel(1);
-        let work = Box::pin(async move {
-            let response = self.run(&sender).await;
-            let _ = mpsc::Sender::send(&sender, Outgoing::End(response)).await;
-        });
-        let work = work.into_stream().filter_map(|()| future::ready(None));
-        let mut outgoing =
-            stream::select(stream::poll_fn(move |task| receiver.poll_recv(task)), work);
+        let mut outgoing = self.outgoing();
         match outgoing.next().await {
             Some(Outgoing::End(response)) => replier.last(response),
             first => {
@@ -81,6 +76,27 @@ impl Exchange {
                 replier.events(events)
             }
         }
+    }
+
+    /// The request runs while this stream is read.
+    fn outgoing(self) -> impl Stream<Item = Outgoing> + Unpin {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let mut work = Some(Box::pin(async move { self.run(&sender).await }));
+        let mut end = None;
+        // Only the work sends, so the receiver needs no waker.
+        stream::poll_fn(move |task| {
+            if let Some(running) = work.as_mut().filter(|_| receiver.is_empty())
+                && let Poll::Ready(response) = running.as_mut().poll(task)
+            {
+                work = None;
+                end = Some(Outgoing::End(response));
+            }
+            match receiver.try_recv() {
+                Ok(json) => Poll::Ready(Some(Outgoing::Message(json))),
+                Err(_) if work.is_some() => Poll::Pending,
+                Err(_) => Poll::Ready(end.take()),
+            }
+        })
     }
 
     /// Runs the request in a task of its own, so that a lost connection cancels nothing.
@@ -108,12 +124,12 @@ impl Exchange {
         let version = self.request.context.client.protocol_version.as_deref();
         let opening =
             (version >= Some(FIRST_VERSION_WITH_OPENING_EVENT)).then(|| stream.opening_event());
-        tokio::spawn(async move {
+        first_poll::spawn(Box::pin(async move {
             if let Some(response) = self.run(&*own_stream).await {
                 own_stream.push(&response.json);
             }
             session.finish_stream(own_stream);
-        });
+        }));
         if may_challenge {
             let _ = tokio::time::timeout(LONGEST_SILENCE, stream.begun()).await;
         }
@@ -128,9 +144,9 @@ impl Exchange {
     }
 }
 
-impl Sink for mpsc::Sender<Outgoing> {
+impl Sink for mpsc::Sender<Vec<u8>> {
     fn send(&self, message: Vec<u8>) -> BoxFuture<'_, ()> {
-        Box::pin(mpsc::Sender::send(self, Outgoing::Message(message)).map(drop))
+        Box::pin(mpsc::Sender::send(self, message).map(drop))
     }
 }
 

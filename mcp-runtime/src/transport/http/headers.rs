@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::ProtocolVersion;
 
 use crate::{
@@ -13,8 +13,10 @@ use crate::{
     wire::{Method, Refusal},
 };
 
-pub(super) const SESSION_ID: &str = "mcp-session-id";
-const VERSION: &str = "mcp-protocol-version";
+pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
 /// A legacy request without the version header is taken to speak this.
 const ASSUMED_VERSION: ProtocolVersion = ProtocolVersion::V_2025_03_26;
@@ -64,12 +66,14 @@ pub(super) fn check_request(headers: &HeaderMap, request: &ParsedRequest) -> Res
     if request.method == Ok(Method::Initialize) {
         return check_initialize(headers, request);
     }
-    if is_modern(headers) {
+    let version = version(headers);
+    let is_modern = version.is_some_and(lacks_handshake);
+    if is_modern {
         check_method(headers, request.method_name())?;
         check_name(headers, request)?;
     }
-    match (&request.meta.version, version(headers)) {
-        (None, _) if is_modern(headers) || request.method == Ok(Method::Discover) => {
+    match (&request.meta.version, version) {
+        (None, _) if is_modern || request.method == Ok(Method::Discover) => {
             let message = format!("Invalid params: {}", request.meta.describe_missing());
             Err(Refusal::new(Refusal::INVALID_PARAMS, message))
         }
@@ -97,7 +101,11 @@ pub(super) fn check_other(headers: &HeaderMap, method: Option<&str>) -> Result<(
 }
 
 pub(super) fn is_modern(headers: &HeaderMap) -> bool {
-    version(headers).is_some_and(|version| version >= ProtocolVersion::NO_INITIALIZE.as_str())
+    version(headers).is_some_and(lacks_handshake)
+}
+
+fn lacks_handshake(version: &str) -> bool {
+    version >= ProtocolVersion::NO_INITIALIZE.as_str()
 }
 
 fn version(headers: &HeaderMap) -> Option<&str> {
@@ -119,14 +127,14 @@ fn check_initialize(headers: &HeaderMap, request: &ParsedRequest) -> Result<(), 
         );
         return Err(Refusal::new(Refusal::INVALID_REQUEST, message));
     }
-    if is_modern(headers) && headers.contains_key("mcp-method") {
+    if is_modern(headers) && headers.contains_key(METHOD) {
         check_method(headers, request.method_name())?;
     }
     Ok(())
 }
 
 fn check_method(headers: &HeaderMap, method: &str) -> Result<(), Refusal> {
-    match only_value(headers, "mcp-method", "Mcp-Method")? {
+    match only_value(headers, METHOD, "Mcp-Method")? {
         None => Err(mismatch("missing required Mcp-Method header")),
         Some(sent) if sent == method => Ok(()),
         Some(sent) => Err(mismatch(format!(
@@ -145,7 +153,7 @@ fn check_name(headers: &HeaderMap, request: &ParsedRequest) -> Result<(), Refusa
     let Some(target) = field.and_then(|field| request.params.get_str(field)) else {
         return Ok(());
     };
-    let Some(sent) = only_value(headers, "mcp-name", "Mcp-Name")? else {
+    let Some(sent) = only_value(headers, NAME, "Mcp-Name")? else {
         return Err(mismatch(format!(
             "missing required Mcp-Name header for `{}`",
             request.method_name()
@@ -166,7 +174,7 @@ fn check_name(headers: &HeaderMap, request: &ParsedRequest) -> Result<(), Refusa
 /// name as people write it.
 fn only_value<'a>(
     headers: &'a HeaderMap,
-    name: &'static str,
+    name: HeaderName,
     shown: &str,
 ) -> Result<Option<&'a HeaderValue>, Refusal> {
     let mut values = headers.get_all(name).iter();

@@ -8,14 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderValue, header::CONNECTION};
-use futures_util::StreamExt;
 use futures_util::future::{FusedFuture, OptionFuture};
+use futures_util::{FutureExt, StreamExt};
 use http_body_util::Either;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -26,6 +25,7 @@ use super::gate::Gate;
 use super::response::{data, streamed};
 use super::routes::Routes;
 use crate::config::StartError;
+use crate::handler::first_poll;
 use crate::service::Service;
 use crate::transport::os;
 use crate::transport::settings::Capacity;
@@ -64,21 +64,25 @@ pub(in crate::transport) async fn listen(
         ready_path: settings.ready_path(Some("/ready".into())),
         gate: Gate::new(service, settings, capacity, stopping.clone(), Late::Served),
     });
-    // A token of its own, so that connections do not contend for one lock.
-    let serve = |stream| converse(Arc::clone(&routes), stream, stopping.child_token());
-    let mut connections = JoinSet::new();
+    let connections = TaskTracker::new();
+    connections.close();
+    let abandoned = CancellationToken::new();
+    let _ends_with_this_future = abandoned.drop_guard_ref();
+    let serve = |stream| {
+        // Each connection has tokens of its own, so that they do not contend for one lock.
+        let conversation = converse(Arc::clone(&routes), stream, stopping.child_token());
+        let conversation = (abandoned.child_token()).run_until_cancelled_owned(conversation);
+        first_poll::spawn(Box::pin(connections.track_future(conversation).map(drop)));
+    };
     loop {
         let accepted = tokio::select! {
             biased;
             () = stopping.cancelled() => break,
             Some(Err(error)) = &mut starting, if !starting.is_terminated() => return Err(error),
-            Some(_) = connections.join_next() => continue,
             accepted = listener.accept() => accepted,
         };
         match accepted {
-            Ok((stream, _)) => {
-                connections.spawn(serve(stream));
-            }
+            Ok((stream, _)) => serve(stream),
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
             Err(error) => {
                 tracing::warn!("Cannot accept a connection: {error}");
@@ -86,12 +90,10 @@ pub(in crate::transport) async fn listen(
             }
         }
     }
-    for stream in close(listener) {
-        connections.spawn(serve(stream));
-    }
+    close(listener).into_iter().for_each(serve);
     let admission = &routes.gate.endpoint.admission;
     let drain = async {
-        while connections.join_next().await.is_some() {}
+        connections.wait().await;
         admission.idle().await;
     };
     admission.within_grace(drain, &stopping).await;

@@ -1,5 +1,6 @@
 //! Puts the answer to one request into a form that its client accepts and that proxies wait for.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use futures_util::stream::{self, Stream, StreamExt};
 use super::caller_limit::CallerPermit;
 use super::media::{self, Accepted};
 use super::response::{self, Response, data, streamed};
+use crate::handler::first_poll;
 use crate::service::{self, Link, ParsedRequest};
 use crate::transport::admission::Reserved;
 use crate::wire::Refusal;
@@ -88,6 +90,9 @@ impl Replier {
     pub(super) async fn in_time(self, mut pending: BoxFuture<'static, Response>) -> Response {
         if !self.accepted.events {
             return pending.await;
+        }
+        if let Some(response) = first_poll::at_once(Pin::new(&mut pending)).await {
+            return response;
         }
         if let Ok(response) = tokio::time::timeout(LONGEST_SILENCE, &mut pending).await {
             return response;

@@ -30,7 +30,7 @@ pub(super) struct Exchange {
 type Output = Option<Box<dyn AsyncWrite + Send + Unpin>>;
 
 /// The client's requests that are neither answered nor cancelled.
-type Open = HashMap<RequestId, OpenRequest>;
+type Open = HashMap<RequestId, OpenRequest, foldhash::fast::RandomState>;
 
 struct OpenRequest {
     _permit: Permit,

@@ -15,6 +15,7 @@ use super::exchange::Exchange;
 use super::lines::{Line, Lines};
 use super::scheduling::give_way;
 use crate::handler::context::Permit;
+use crate::handler::first_poll;
 use crate::handler::hooks::PendingRecord;
 use crate::service::message::{self, Malformed, SHUTTING_DOWN};
 use crate::service::{Link, Message, Reply, ServiceRequest, Session};
@@ -303,8 +304,7 @@ impl Intake {
             return self.refuse(*request, Refusal::new(Refusal::INVALID_REQUEST, reason));
         }
         request.context.origin.permit = Some(permit);
-        // This is boxed, because spawning copies a future several times.
-        tokio::spawn(Box::pin(Arc::clone(&self.exchange).serve(request)));
+        first_poll::spawn(Box::pin(Arc::clone(&self.exchange).serve(request)));
     }
 
     fn refuse(&self, request: ServiceRequest, refusal: Refusal) {

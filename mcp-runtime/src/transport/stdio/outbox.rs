@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 /// With this much unsent, no further request is started.
 const FULL_BYTES: usize = 1 << 20;
 /// Lines are joined up to this size, so that one system call writes many.
-const BATCH_BYTES: usize = 64 * 1024;
+const BATCH_BYTES: usize = 32 * 1024;
 
 #[derive(Default)]
 pub(super) struct Outbox {

@@ -1,6 +1,6 @@
 //! How a handler puts a question, and how the pipeline learns of it.
 
-use std::{collections::BTreeMap, future, task::Poll};
+use std::{collections::BTreeMap, future, task::Waker};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -26,15 +26,11 @@ impl CallContext {
         self.0.dialogue.asked().is_unattended = true;
     }
 
-    /// Resolves once the handler has met a question that it cannot get past.
-    pub(crate) async fn interrupted(&self) -> Interruption {
+    /// The question that the handler cannot get past. If there is none yet, `waker` hears of it.
+    pub(crate) fn interruption(&self, waker: &Waker) -> Option<Interruption> {
         let dialogue = &self.0.dialogue;
-        future::poll_fn(|task| {
-            dialogue.waker.register(task.waker());
-            let interruption = dialogue.asked().interruption.take();
-            interruption.map_or(Poll::Pending, Poll::Ready)
-        })
-        .await
+        dialogue.waker.register(waker);
+        dialogue.asked().interruption.take()
     }
 
     /// The answers that this run used, each tied to its question.
