@@ -1,13 +1,13 @@
 //! Answering the list requests.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{identity::ServerInfo, registry::Catalog, tool::ToolEntry};
 use crate::{
-    handler::context::{Caller, Era},
+    handler::context::{Caller, Era, Request},
     seal::{
         cursor::{Cursor, Invalid, Walk},
         keys::Key,
@@ -90,6 +90,13 @@ impl Lists<'_> {
                 resources.retain(|resource| {
                     resource.is_listed() && resource.is_template() == (list == List::Templates)
                 });
+                if resources.iter().any(|resource| resource.follows_tool) {
+                    let tools = self.visible_tools(caller).await;
+                    let names: HashSet<_> = tools.iter().map(|tool| &tool.entry.name).collect();
+                    resources.retain(|resource| {
+                        !resource.follows_tool || names.contains(&resource.entry.name)
+                    });
+                }
                 let resources = self
                     .catalog
                     .visible(resources, caller, |resource| {
@@ -100,21 +107,38 @@ impl Lists<'_> {
                 self.page(list.key(), &listings, cursor)?
             }
         };
-        Ok(self.finish(list == List::Tools, era, result))
+        let follows_tools = match list {
+            List::Tools => true,
+            List::Resources => catalog
+                .resources
+                .iter()
+                .any(|resource| resource.follows_tool),
+            List::Templates | List::Prompts => false,
+        };
+        Ok(self.finish(follows_tools, era, result))
     }
 
     /// What [`list`](Self::list) gives for the tools, joined from text that is serialized already.
-    pub async fn tool_list(&self, caller: Option<&Arc<Caller>>, era: Era) -> String {
+    /// A client that shows no views does not get the tools that only a view should call.
+    pub async fn tool_list(&self, request: &Request) -> String {
         #[derive(Serialize)]
         struct ToolList<'a> {
             tools: Vec<&'a RawValue>,
             #[serde(flatten)]
             fields: Value,
         }
-        let tools = self.visible_tools(caller).await;
+        let mut tools = self.visible_tools(request.origin.caller.as_ref()).await;
+        let mut fields = self.finish(true, request.era, json!({}));
+        // A shared cache must not give one client's list to a client of the other kind.
+        if request.era == Era::Modern && tools.iter().any(|tool| tool.spec().is_only_for_views()) {
+            fields["cacheScope"] = "private".into();
+        }
+        if request.lacks_views() {
+            tools.retain(|tool| !tool.spec().is_only_for_views());
+        }
         let list = ToolList {
             tools: tools.iter().map(|tool| tool.listing_json()).collect(),
-            fields: self.finish(true, era, json!({})),
+            fields,
         };
         // JSON that is at hand always serializes.
         serde_json::to_string(&list).unwrap_or_default()
@@ -129,10 +153,10 @@ impl Lists<'_> {
     }
 
     /// Adds how long, and for whom, a client may keep the result.
-    pub fn finish(&self, has_tools: bool, era: Era, mut result: Value) -> Value {
+    pub fn finish(&self, follows_tools: bool, era: Era, mut result: Value) -> Value {
         if era == Era::Modern {
             let is_private =
-                self.catalog.has_policy() || (has_tools && self.catalog.filters_by_caller());
+                self.catalog.has_policy() || (follows_tools && self.catalog.filters_by_caller());
             result["ttlMs"] = if self.catalog.can_change || self.catalog.has_policy() {
                 0
             } else {

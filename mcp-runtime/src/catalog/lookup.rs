@@ -21,7 +21,7 @@ impl Catalog {
     /// The resource, and its variables as a JSON object. A fixed URI wins over a template.
     pub fn find_resource(&self, uri: &str) -> Result<(&ResourceEntry, String), Refusal> {
         let resources = || self.resources.iter();
-        let fixed = resources().find(|resource| !resource.is_template() && resource.uri == uri);
+        let fixed = resources().find(|resource| resource.is_at(uri));
         let matching = || {
             resources()
                 .find_map(|resource| Some((resource, resource.template.as_ref()?.variables(uri)?)))

@@ -139,7 +139,11 @@ impl Catalog {
 
     pub fn add_resource(&mut self, spec: ResourceSpec, module: &Arc<Module>) -> Result<(), String> {
         let uri = spec.uri.clone();
-        if self.resources.iter().any(|known| known.uri == uri) {
+        if self
+            .resources
+            .iter()
+            .any(|known| known.uri == uri || known.is_at(&uri))
+        {
             return Err(format!("resource `{uri}`: another has the same URI"));
         }
         let refuse = |problem| format!("resource `{uri}`: {problem}");

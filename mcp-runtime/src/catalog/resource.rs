@@ -11,7 +11,7 @@ use super::{
 };
 use crate::handler::{
     hooks::Kind,
-    tool::{Completer, Embedded, Limits, ResourceSpec},
+    tool::{Completer, Embedded, Limits, ResourceSpec, view_address},
 };
 
 pub(crate) struct ResourceEntry {
@@ -44,6 +44,9 @@ impl ResourceEntry {
         if let Some(mime_type) = &spec.mime_type {
             listing["mimeType"] = json!(mime_type);
         }
+        if let Some(meta) = spec.embedded.as_ref().and_then(Embedded::meta) {
+            listing["_meta"] = meta;
+        }
         let mut limits = Limits::new();
         let mut cache = spec.cache;
         if spec.embedded.is_some() {
@@ -66,9 +69,27 @@ impl ResourceEntry {
         })
     }
 
-    /// An embedded file is found through its tool, or through the file that has the front matter.
+    /// A skill's other files are found through the one that has the front matter.
     pub fn is_listed(&self) -> bool {
-        (self.embedded.as_ref()).is_none_or(|file| file.front_matter().is_some())
+        !matches!(
+            self.embedded,
+            Some(Embedded::SkillFile {
+                front_matter: None,
+                ..
+            })
+        )
+    }
+
+    pub fn is_view(&self) -> bool {
+        matches!(self.embedded, Some(Embedded::View { .. }))
+    }
+
+    /// Whether `uri` names it, with no template to fill in.
+    pub fn is_at(&self, uri: &str) -> bool {
+        if self.is_view() {
+            return view_address::is_same_view(&self.uri, uri);
+        }
+        !self.is_template() && self.uri == uri
     }
 
     pub fn is_template(&self) -> bool {

@@ -13,7 +13,10 @@ use super::{
     versions::{LEGACY_VERSION, MODERN_VERSION},
 };
 use crate::{
-    handler::context::{Era, TASKS_EXTENSION},
+    handler::{
+        context::{Era, TASKS_EXTENSION, VIEWS_EXTENSION},
+        tool::views_capability,
+    },
     wire::Method,
     wire::keys,
 };
@@ -40,9 +43,16 @@ impl Connection {
     /// What each modern request has in its `_meta`.
     pub(super) fn modern_meta(&self) -> [(&'static str, Value); 3] {
         let mut capabilities = self.answers.declared();
-        let has_tasks = self.info["capabilities"]["extensions"][TASKS_EXTENSION].is_object();
-        if has_tasks && self.answers.capabilities.is_none() {
+        let adopts = |extension: &str| {
+            self.answers.capabilities.is_none()
+                && self.info["capabilities"]["extensions"][extension].is_object()
+        };
+        if adopts(TASKS_EXTENSION) {
             capabilities["extensions"][TASKS_EXTENSION] = json!({});
+        }
+        // Without it, the tools that are only for views would be missing from the list.
+        if adopts(VIEWS_EXTENSION) {
+            capabilities["extensions"][VIEWS_EXTENSION] = views_capability();
         }
         [
             (keys::VERSION, MODERN_VERSION.into()),

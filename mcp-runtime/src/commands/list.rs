@@ -39,11 +39,15 @@ pub(crate) fn run(
         entries.push("This server has no tools.".to_owned());
     }
     let is_skill = |it: &Value| others.skills.iter().any(|skill| skill["uri"] == it["uri"]);
+    let is_view = |resource: &Value| {
+        let mut addresses = tools.iter().filter_map(views::uri_of);
+        addresses.any(|uri| resource["uri"] == uri)
+    };
     entries.extend(
         others
             .resources
             .iter()
-            .filter(|resource| !is_skill(resource))
+            .filter(|resource| !is_skill(resource) && !is_view(resource))
             .chain(&others.templates)
             .map(resource),
     );

@@ -9,7 +9,7 @@ use super::{GuardError, redact::Redactor};
 /// The protocol's own limit.
 const MAX_NAME_CHARS: usize = 128;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Policy {
     pub timeout: Duration,
     pub max_bytes: usize,
@@ -36,6 +36,15 @@ impl Policy {
     pub fn allow(&mut self, tools: impl IntoIterator<Item = impl Into<String>>) {
         let allowed = self.allowed.get_or_insert_default();
         allowed.extend(tools.into_iter().map(Into::into));
+    }
+
+    /// A view's page is for the host, so a cap that was lowered for the model's sake does not apply.
+    #[cfg(feature = "cli")]
+    pub fn for_views(&self) -> Self {
+        Self {
+            max_bytes: self.max_bytes.max(Self::default().max_bytes),
+            ..self.clone()
+        }
     }
 
     pub fn admit(&self, tool: &str) -> Result<(), GuardError> {

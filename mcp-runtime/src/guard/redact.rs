@@ -48,7 +48,7 @@ fn built_in(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the built-in patterns are valid")
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Redactor {
     pub built_in: bool,
     custom: Vec<Regex>,

@@ -19,6 +19,8 @@ const POLICY =
   "default-src 'none'; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; connect-src 'none'";
 
 window.show = async (html, call, hostContext) => {
+  await window.bridge?.close();
+  document.body.replaceChildren();
   document.documentElement.style.colorScheme = hostContext.theme ?? "";
   const frame = document.createElement("iframe");
   frame.sandbox.add("allow-scripts");

@@ -148,7 +148,8 @@ fn our_own_views_and_skills_are_listed_and_pass() {
         let through = |word| [COMMAND, word, "--era", era, "--", CONFORMANCE];
         for words in [&through("list")[..], &[CONFORMANCE, "list"]] {
             (Shell::new().run(0, words))
-                .says("Its view is ui://note/note.html")
+                .says("Its view is ui://note/")
+                .says("star (additive)")
                 .says("A skill with a byte order mark and CRLF.")
                 .says("    skill://saved-on-windows/references/price%20list.csv");
         }

@@ -88,6 +88,49 @@ async fn resources_pass_only_without_an_allowlist() {
 }
 
 #[tokio::test]
+async fn an_allowed_tool_has_its_view_and_no_other_resource() {
+    let target = env!("CARGO_BIN_EXE_conformance-fixture");
+    let options = ["--allow", "notes,star", "--redact", "--max-bytes", "1000"];
+    let direct = Client::stdio(target).connect().await;
+    let address = async |tool| direct.tool(tool).await["_meta"]["ui"]["resourceUri"].take();
+    let allowed = json!({"uri": address("notes").await});
+    let page = direct
+        .request("resources/read", allowed.clone())
+        .await
+        .unwrap();
+    for (era, not_found) in [(Era::Legacy, -32002), (Era::Modern, -32602)] {
+        let server = Client::stdio(COMMAND).era(era);
+        let client = guarding(server, &options, target).connect().await;
+        let offered = &client.server_info()["capabilities"];
+        assert!(offered["resources"].is_object() && offered["prompts"].is_null());
+        assert!(offered["extensions"]["io.modelcontextprotocol/ui"].is_object());
+        let read = client.request("resources/read", allowed.clone()).await;
+        assert_eq!(read.unwrap()["contents"], page["contents"]);
+
+        let listed = client.request("resources/list", json!({})).await.unwrap();
+        assert_eq!(listed["resources"].as_array().unwrap().len(), 1);
+        assert_eq!(listed["resources"][0]["uri"], allowed["uri"]);
+        assert_eq!(
+            listed["resources"][0]["_meta"],
+            page["contents"][0]["_meta"]
+        );
+        let templates = client.request("resources/templates/list", json!({})).await;
+        assert_eq!(templates.unwrap()["resourceTemplates"], json!([]));
+        for uri in [address("note").await, json!("test://static-text")] {
+            let refused = client.request("resources/read", json!({"uri": uri})).await;
+            assert_eq!(refused.unwrap_err().code(), Some(not_found));
+        }
+        assert_eq!(client.tools().await.len(), 2);
+    }
+    let without_views = Client::stdio(COMMAND)
+        .era(Era::Modern)
+        .capabilities(json!({}));
+    let client = guarding(without_views, &options, target).connect().await;
+    let tools = client.tools().await;
+    assert_eq!((tools.len(), &tools[0]["name"]), (1, &json!("notes")));
+}
+
+#[tokio::test]
 async fn it_keeps_a_large_result_of_any_server_after_redacting_it() {
     let server = guarding(
         Client::stdio(COMMAND),

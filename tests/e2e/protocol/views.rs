@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::ERAS;
 
+/// The address without a version, which hosts have kept from earlier releases.
 const NOTE: &str = "ui://note/note.html";
 
 #[derive(Config)]
@@ -60,10 +61,27 @@ async fn read(client: &Client, uri: &str) -> Value {
     reading.await.unwrap()
 }
 
-async fn page(client: &Client, tool: &str) -> Value {
+async fn address(client: &Client, tool: &str) -> String {
     let tool = client.tool(tool).await;
-    let uri = tool["_meta"]["ui"]["resourceUri"].as_str().unwrap();
-    read(client, uri).await["contents"][0].take()
+    tool["_meta"]["ui"]["resourceUri"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+async fn page(client: &Client, tool: &str) -> Value {
+    read(client, &address(client, tool).await).await["contents"][0].take()
+}
+
+async fn list(client: &Client, kind: &str) -> Value {
+    let method = format!("{kind}/list");
+    client.request(&method, json!({})).await.unwrap()
+}
+
+async fn names(client: &Client, kind: &str) -> Vec<Value> {
+    let listed = list(client, kind).await;
+    let entries = listed[kind].as_array().unwrap();
+    entries.iter().map(|entry| entry["name"].clone()).collect()
 }
 
 #[tokio::test]
@@ -76,7 +94,7 @@ async fn a_tool_links_to_its_page_which_has_the_script_and_no_network() {
         let offered = &client.server_info()["capabilities"]["extensions"];
         let types = json!({"mimeTypes": ["text/html;profile=mcp-app"]});
         assert_eq!(*offered, json!({"io.modelcontextprotocol/ui": types}));
-        let meta = json!({"ui": {"own": 1, "resourceUri": NOTE}});
+        let meta = json!({"ui": {"own": 1, "resourceUri": address(&client, "note").await}});
         assert_eq!(client.tool("note").await["_meta"], meta);
 
         let note = page(&client, "note").await;
@@ -105,7 +123,7 @@ async fn origins_permissions_and_visibility_are_in_the_extensions_words() {
 }
 
 #[tokio::test]
-async fn a_view_changes_no_result_and_no_list_of_resources() {
+async fn a_view_changes_no_result() {
     #[mcp_server]
     mod plain {
         use super::*;
@@ -126,9 +144,137 @@ async fn a_view_changes_no_result_and_no_list_of_resources() {
     let mut tool = with.tool("numbers").await;
     tool.as_object_mut().unwrap().remove("_meta");
     assert_eq!(tool, without.tool("numbers").await);
-    let listed = with.request("resources/list", json!({})).await.unwrap();
-    assert!(!listed.to_string().contains("ui://"), "{listed}");
     assert!(without.server_info()["capabilities"]["extensions"].is_null());
+}
+
+#[tokio::test]
+async fn an_address_changes_with_the_page_or_its_policy_and_old_ones_still_open() {
+    #[mcp_server]
+    mod other_policy {
+        use super::*;
+
+        /// One note.
+        #[mcp_tool(annotations(read_only), view(file = "views/note.html", connect = ["https://a.test"]))]
+        async fn note() {}
+
+        /// The same tool, whose page is now told how to load more.
+        #[mcp_tool(annotations(read_only), paginated, view = table)]
+        async fn numbers(cursor: Option<u8>, limit: u8) -> Page<u8, u8> {
+            Page::new((cursor.unwrap_or(0)..limit).collect(), None)
+        }
+    }
+    let before = Client::in_memory(notes::server()).connect().await;
+    let again = Client::in_memory(notes::server()).connect().await;
+    let after = Client::in_memory(other_policy::server()).connect().await;
+    for (tool, unversioned) in [("note", NOTE), ("numbers", "ui://numbers/table.html")] {
+        let old = address(&before, tool).await;
+        assert_eq!(old, address(&again, tool).await);
+        assert_ne!(old, address(&after, tool).await);
+        for uri in [&old, unversioned] {
+            let mut expected = page(&after, tool).await;
+            expected["uri"] = uri.into();
+            assert_eq!(read(&after, uri).await["contents"][0], expected);
+        }
+    }
+    for uri in ["ui://note/x/note.html", "ui://note/map.html", "ui://note"] {
+        assert!(after.read_resource(uri).await.is_err(), "{uri}");
+    }
+}
+
+#[tokio::test]
+async fn views_are_listed_with_the_policy_that_a_read_gives() {
+    for era in ERAS {
+        let client = Client::in_memory(notes::server()).era(era).connect().await;
+        let listed = list(&client, "resources").await;
+        for tool in ["note", "draft", "map", "numbers"] {
+            let mut expected = page(&client, tool).await;
+            expected.as_object_mut().unwrap().remove("text");
+            expected["name"] = tool.into();
+            assert!(
+                listed["resources"].as_array().unwrap().contains(&expected),
+                "{listed}"
+            );
+        }
+        let nothing = json!({"connectDomains": [], "resourceDomains": []});
+        assert_eq!(
+            page(&client, "numbers").await["_meta"]["ui"]["csp"],
+            nothing
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_list_of_views_that_depends_on_the_caller_is_private() {
+    let server = notes::server().filter_tools_by_caller(|_, _| true);
+    let client = Client::in_memory(server).era(Era::Modern).connect().await;
+    assert_eq!(list(&client, "resources").await["cacheScope"], "private");
+}
+
+#[tokio::test]
+async fn only_a_modern_client_without_the_extension_lacks_the_tools_for_views() {
+    let with = json!({"extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}});
+    for (era, capabilities, is_listed) in [
+        (Era::Modern, with, true),
+        (Era::Modern, json!({}), false),
+        (Era::Legacy, json!({}), true),
+    ] {
+        let client = Client::in_memory(notes::server()).era(era);
+        let client = client.capabilities(capabilities).connect().await;
+        let listed = names(&client, "tools").await;
+        assert_eq!(listed.contains(&json!("draft")), is_listed);
+        assert!(listed.contains(&json!("note")));
+        assert!(!client.call("draft", json!({})).await.is_error());
+        if era == Era::Modern {
+            assert_eq!(list(&client, "tools").await["cacheScope"], "private");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_item_that_fits_on_no_page_can_be_passed() {
+    #[mcp_server]
+    mod texts {
+        use super::*;
+
+        /// A long text, a short one and a long one.
+        #[mcp_tool(annotations(read_only), paginated, view = table)]
+        async fn texts(
+            bytes: usize,
+            by_key: bool,
+            cursor: Option<usize>,
+            limit: usize,
+        ) -> Page<(usize, String), usize> {
+            let all = [bytes, 1, bytes].map(|length| "a".repeat(length));
+            let rest = all.into_iter().enumerate().skip(cursor.unwrap_or(0));
+            if by_key {
+                Page::from_overfetch(rest.collect(), limit, |(index, _)| index + 1)
+            } else {
+                Page::new(rest.collect(), None)
+            }
+        }
+    }
+    let cursor_after = |refused: &Value| {
+        assert_eq!(refused["isError"], true);
+        let last = refused["content"].as_array().unwrap().last().unwrap();
+        let details: Value = serde_json::from_str(last["text"].as_str().unwrap()).unwrap();
+        details.get("cursorAfterThisItem").unwrap().clone()
+    };
+    for (keeps, bytes) in [("false", 300_000), ("false", 2_000_000), ("true", 300_000)] {
+        let client = Client::in_memory(texts::server()).env("MCP_KEEP_OVERSIZE", keeps);
+        let client = client.connect().await;
+        for by_key in [true, false] {
+            let page = |cursor| {
+                client.call(
+                    "texts",
+                    json!({"bytes": bytes, "by_key": by_key, "cursor": cursor}),
+                )
+            };
+            let second = page(cursor_after(page(Value::Null).await.raw())).await;
+            assert_eq!(second.structured()["items"], json!([[1, "a"]]));
+            let third = page(second.structured()["nextCursor"].clone()).await;
+            assert_eq!(cursor_after(third.raw()), Value::Null);
+        }
+    }
 }
 
 #[tokio::test]
@@ -154,6 +300,8 @@ async fn a_view_goes_with_its_tool() {
         let refused = client.read_resource(NOTE).await.unwrap_err();
         assert!(refused.message().contains("not found"), "{refused}");
         assert!(page(&client, "draft").await["text"].is_string());
+        let listed = names(&client, "resources").await;
+        assert!(listed.contains(&json!("draft")) && !listed.contains(&json!("note")));
     }
 }
 
@@ -171,7 +319,7 @@ async fn merged_servers_keep_their_views_apart() {
     }
     let client = Client::in_memory(both).connect().await;
     let old = page(&client, "old_note").await;
-    assert_eq!(old["uri"], "ui://old_note/note.html");
+    assert!(old["uri"].as_str().unwrap().starts_with("ui://old_note/"));
     let new = page(&client, "note").await;
     assert_eq!(new["text"], include_str!("../../views/map.html"));
 }

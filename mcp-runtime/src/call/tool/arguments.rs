@@ -8,11 +8,9 @@ use super::state::ToolCall;
 use crate::{
     call::{outcome::Failure, state::Call},
     catalog::limit::Clamped,
+    handler::tool::Paging,
     json::{Document, Kind, Node, push_key},
 };
-
-/// What models send when they mean "no cursor".
-const FIRST_PAGE: [&str; 8] = ["", "0", "1", "null", "none", "undefined", "start", "first"];
 
 /// Validation refuses anything near this depth.
 const MAX_LEVELS: usize = 128;
@@ -68,7 +66,7 @@ fn read(call: &ToolCall<'_>, fields: Node<'_>, arguments: &mut Arguments<'_>) {
         let text = sent.as_str();
         if paging.strict {
             let text = text.as_deref().unwrap_or(sent.text()).trim();
-            let is_first = FIRST_PAGE
+            let is_first = Paging::FIRST_PAGE
                 .iter()
                 .any(|word| text.eq_ignore_ascii_case(word));
             arguments.cursor = (!is_first).then(|| text.to_owned());

@@ -35,6 +35,8 @@ pub(super) struct Draft {
     pub echo: Echo,
     pub is_error: bool,
     pub meta: Map<String, Value>,
+    /// For a page whose one item is too large: the details that tell how to go on after it.
+    pub way_past: Option<Value>,
 }
 
 impl Draft {
@@ -96,6 +98,7 @@ fn success_draft(call: &ToolCall<'_>, mut parts: Parts) -> Draft {
         echo,
         is_error: false,
         meta: parts.meta,
+        way_past: None,
     }
 }
 

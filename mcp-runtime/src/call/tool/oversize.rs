@@ -1,7 +1,7 @@
 //! What is sent in place of a result that is over a cap: the server's own replacement, or else
 //! the outline of the result, which is kept.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     draft::{self, Draft},
@@ -21,15 +21,19 @@ use crate::{
 /// `message` is the refusal, which is sent if nothing else can be.
 pub(super) async fn oversize_result(
     call: &ToolCall<'_>,
-    draft: Draft,
+    mut draft: Draft,
     message: String,
     arguments: &str,
 ) -> Result<Finished, Failure> {
+    let way_past = draft.way_past.take();
     let sent = match ask_hook(call, &draft, &message)? {
-        Some(parts) => replacement(call, parts, Some(&message)),
-        None => keep(call, draft, arguments).await,
+        Some(parts) => replacement(call, parts, Some(&message), way_past.as_ref()),
+        None => keep(call, draft, arguments, way_past.as_ref()).await,
     };
-    sent.ok_or_else(|| Failure::new(FailureKind::TooLarge, message))
+    sent.ok_or_else(|| Failure {
+        details: way_past.map(Box::new),
+        ..Failure::new(FailureKind::TooLarge, message)
+    })
 }
 
 fn ask_hook(call: &ToolCall<'_>, draft: &Draft, message: &str) -> Result<Option<Parts>, Failure> {
@@ -47,7 +51,12 @@ fn ask_hook(call: &ToolCall<'_>, draft: &Draft, message: &str) -> Result<Option<
     })
 }
 
-async fn keep(call: &ToolCall<'_>, draft: Draft, arguments: &str) -> Option<Finished> {
+async fn keep(
+    call: &ToolCall<'_>,
+    draft: Draft,
+    arguments: &str,
+    way_past: Option<&Value>,
+) -> Option<Finished> {
     let entry = call.entry;
     let keeper = call.shared.delegates.keeper.as_ref()?;
     if call.tool.is_added() || draft.media_bytes() > entry.caps.media() {
@@ -78,12 +87,17 @@ async fn keep(call: &ToolCall<'_>, draft: Draft, arguments: &str) -> Option<Fini
     };
     Some(Finished {
         outcome: Outcome::Kept,
-        ..replacement(call, parts, None)?
+        ..replacement(call, parts, None, way_past)?
     })
 }
 
 /// `None` if it does not fit either.
-fn replacement(call: &ToolCall<'_>, parts: Parts, refusal: Option<&str>) -> Option<Finished> {
+fn replacement(
+    call: &ToolCall<'_>,
+    parts: Parts,
+    refusal: Option<&str>,
+    way_past: Option<&Value>,
+) -> Option<Finished> {
     let mut draft = draft::of(call, parts);
     // Clients reject a success that breaks the output schema, and the model would see nothing.
     if draft.is_error || result::mismatch(call, &draft).is_some() {
@@ -92,6 +106,9 @@ fn replacement(call: &ToolCall<'_>, parts: Parts, refusal: Option<&str>) -> Opti
         if draft.content.is_empty() || !call.entry.read_only {
             draft.content.extend(refusal.map(Content::text));
         }
+        draft
+            .content
+            .extend(way_past.map(|details| Content::text(details.to_string())));
         return Some(result::error_result(call, draft));
     }
     let written = draft::write(call, &draft);

@@ -9,7 +9,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     arguments::{Arguments, with_field},
@@ -140,11 +140,32 @@ pub(super) fn page_result(
             }
         }
     }
-    let (draft, written) = best.ok_or_else(|| result::over_ceiling(call, 0))?;
+    let is_stuck = served == 1 && !fits(&best);
+    let way_past = is_stuck
+        .then(|| way_past(call, page, page_request, start))
+        .flatten();
+    let Some((mut draft, written)) = best else {
+        let mut failure = result::over_ceiling(call, 0);
+        failure.details = way_past.map(Box::new);
+        return Err(failure);
+    };
+    draft.way_past = way_past;
     if served < items {
         CallLog::paged(call, items, served, page_request.limit);
     }
     result::finish(call, draft, written)
+}
+
+/// Without the cursor after an item that fits on no page, no caller could reach the rest of the list.
+/// It is `null` after the last item.
+fn way_past(
+    call: &ToolCall<'_>,
+    page: &dyn Pages,
+    page_request: &PageRequest<'_>,
+    index: usize,
+) -> Option<Value> {
+    let cursor = next_cursor(call, page, page_request, index + 1).ok()?;
+    Some(json!({"cursorAfterThisItem": cursor}))
 }
 
 fn render(

@@ -3,18 +3,24 @@
 use std::{
     collections::HashMap,
     future::pending,
-    sync::{Arc, Mutex, PoisonError, atomic::Ordering},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::Ordering},
 };
 
 use rmcp::model::ServerConfig;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{eras, kept::Keeper};
+use super::{
+    eras,
+    kept::Keeper,
+    views::{self, Views},
+};
 use crate::{
+    catalog::not_found,
     client::{Connection, RequestError, Tracker},
     contract::{header_arguments::HeaderArguments, tool_json},
     guard::{GuardError, Policy},
+    handler::{context::VIEWS_EXTENSION, tool::views_capability},
     service::{
         Answering, Peer, Service, ServiceRequest,
         relay::{self, Relayed},
@@ -26,6 +32,9 @@ use crate::{
 pub(super) struct Proxy {
     server: Arc<Connection>,
     policy: Arc<Policy>,
+    view_policy: Policy,
+    /// From the last listing.
+    views: Mutex<Views>,
     keeper: Option<Keeper>,
     /// By tool, from the last listing.
     input_schemas: Mutex<HashMap<String, Value>>,
@@ -35,15 +44,26 @@ impl Proxy {
     pub fn new(server: Arc<Connection>, policy: Policy, keeper: Option<Keeper>) -> Self {
         Self {
             server,
+            view_policy: policy.for_views(),
+            views: Mutex::default(),
             policy: Arc::new(policy),
             keeper,
             input_schemas: Mutex::default(),
         }
     }
 
-    /// An allowlist of tools would mean little if resources gave the same data.
+    /// An allowlist of tools would mean little if resources gave the same data, so only views pass.
     fn offers(&self, capability: &str) -> bool {
-        self.server.offers(capability) && (capability == "tools" || self.policy.allowed.is_none())
+        let passes = match capability {
+            "tools" => true,
+            "resources" if !self.views().is_empty() => true,
+            _ => self.policy.allowed.is_none(),
+        };
+        passes && self.server.offers(capability)
+    }
+
+    fn views(&self) -> MutexGuard<'_, Views> {
+        self.views.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The tools that callers may see. Their schemas are kept, to check headers against.
@@ -60,31 +80,69 @@ impl Proxy {
         if let Some(keeper) = &self.keeper {
             tools.push(keeper.definition(&tools));
         }
+        *self.views() = Views::of(&tools);
         let schema = |it: &Value| (tool_json::name(it).to_owned(), it["inputSchema"].clone());
         let known = self.input_schemas.lock();
         *known.unwrap_or_else(PoisonError::into_inner) = tools.iter().map(schema).collect();
         tools
     }
 
-    async fn pass_on(&self, request: Relayed<'_>) -> Result<Value, Refusal> {
+    async fn pass_on(&self, request: Relayed<'_>, lacks_views: bool) -> Result<Value, Refusal> {
         let method = request.method;
+        let has_allowlist = self.policy.allowed.is_some();
+        let reads_view = method == Method::ReadResource && self.views().include(&request.params);
         let capability = method.name().split('/').next().unwrap_or_default();
         match method {
             _ if !self.offers(capability) => Err(Refusal::method_not_found(method)),
-            Method::ListTools => self.list_tools().await,
+            Method::ListTools => self.list_tools(lacks_views).await,
             Method::CallTool => self.call_tool(request).await,
+            Method::ListResources if has_allowlist => self.list_views().await,
+            Method::ListTemplates if has_allowlist => Ok(json!({"resourceTemplates": []})),
+            Method::ReadResource if has_allowlist && !reads_view => {
+                let uri = request.params["uri"].as_str().unwrap_or_default();
+                Err(not_found::resource(uri))
+            }
             _ => {
-                let forwarded = self.forward(method.name(), request).await;
+                let policy = if reads_view {
+                    &self.view_policy
+                } else {
+                    &self.policy
+                };
+                let forwarded = self.forward(method.name(), request, policy).await;
                 forwarded.map_err(|error| Refusal::new(Refusal::INTERNAL, error.to_string()))?
             }
         }
     }
 
-    async fn list_tools(&self) -> Result<Value, Refusal> {
-        let late = |_| Refusal::new(Refusal::INTERNAL, "TIMEOUT: the server listed no tools");
-        let listed = tokio::time::timeout(self.policy.timeout, self.server.tools()).await;
-        let tools = (listed.map_err(late)?).map_err(|error| self.refusal(&error))?;
-        Ok(json!({"tools": self.adopt(tools)}))
+    async fn list_tools(&self, lacks_views: bool) -> Result<Value, Refusal> {
+        let mut tools = self.adopt(self.whole_list(Method::ListTools, "tools").await?);
+        if lacks_views {
+            tools.retain(|tool| !views::is_for_views(tool));
+        }
+        Ok(json!({"tools": tools}))
+    }
+
+    /// They come as one page, since the target's cursors could name what is withheld.
+    async fn list_views(&self) -> Result<Value, Refusal> {
+        let mut resources = self.whole_list(Method::ListResources, "resources").await?;
+        resources.retain(|resource| self.views().include(resource));
+        let screened = self.view_policy.screen(
+            Method::ListResources.name(),
+            json!({"resources": resources}),
+        );
+        screened.map_err(|error| Refusal::new(Refusal::INTERNAL, error.to_string()))
+    }
+
+    async fn whole_list(&self, method: Method, key: &str) -> Result<Vec<Value>, Refusal> {
+        let late = |_| {
+            Refusal::new(
+                Refusal::INTERNAL,
+                format!("TIMEOUT: the server listed no {key}"),
+            )
+        };
+        let listing = self.server.list(method.name(), key);
+        let listed = tokio::time::timeout(self.policy.timeout, listing).await;
+        (listed.map_err(late)?).map_err(|error| self.refusal(&error))
     }
 
     async fn call_tool(&self, request: Relayed<'_>) -> Result<Value, Refusal> {
@@ -97,7 +155,7 @@ impl Proxy {
         }
         let call = async {
             self.policy.admit(&name)?;
-            self.forward(&name, request).await
+            self.forward(&name, request, &self.policy).await
         };
         call.await.unwrap_or_else(|error| {
             tracing::warn!(code = error.code(), "The guard stopped a call");
@@ -110,6 +168,7 @@ impl Proxy {
         &self,
         name: &str,
         mut request: Relayed<'_>,
+        policy: &Policy,
     ) -> Result<Result<Value, Refusal>, GuardError> {
         let visit = eras::take_visit(&mut request.params);
         if visit == Some(eras::Visit::Declined) {
@@ -123,15 +182,15 @@ impl Proxy {
         }
         let sending =
             (self.server).complete_tracked(request.method.name(), request.params.take(), &tracker);
-        match self.policy.limit(name, sending, pending()).await {
-            Ok(Ok(result)) => self.fit(name, result, &request).await.map(Ok),
-            Ok(Err(error)) if error.is_too_large() => Err(self.policy.too_large(name, None)),
+        match policy.limit(name, sending, pending()).await {
+            Ok(Ok(result)) => self.fit(name, result, &request, policy).await.map(Ok),
+            Ok(Err(error)) if error.is_too_large() => Err(policy.too_large(name, None)),
             Ok(Err(error)) => Ok(eras::translate(
                 self.refusal(&error),
                 &request,
                 visit.is_some(),
             )),
-            Err(_) if !tracker.was_sent.load(Ordering::Relaxed) => Err(self.policy.unsent(name)),
+            Err(_) if !tracker.was_sent.load(Ordering::Relaxed) => Err(policy.unsent(name)),
             Err(stopped) => Err(stopped),
         }
     }
@@ -142,8 +201,9 @@ impl Proxy {
         name: &str,
         result: Value,
         request: &Relayed<'_>,
+        policy: &Policy,
     ) -> Result<Value, GuardError> {
-        let (Some(keeper), cap) = (&self.keeper, self.policy.max_bytes) else {
+        let (Some(keeper), cap) = (&self.keeper, policy.max_bytes) else {
             return Ok(result);
         };
         let bytes = result.to_string().len();
@@ -152,7 +212,7 @@ impl Proxy {
             Method::CallTool => keeper.keep(name, result, request.caller, cap).await,
             _ => None,
         };
-        outline.ok_or_else(|| self.policy.too_large(name, Some(bytes)))
+        outline.ok_or_else(|| policy.too_large(name, Some(bytes)))
     }
 
     fn refusal(&self, error: &RequestError) -> Refusal {
@@ -189,6 +249,9 @@ impl Service for Proxy {
             .into_iter()
             .filter(|capability| self.offers(capability));
         info["capabilities"] = offered.map(|capability| (capability, json!({}))).collect();
+        if self.views().use_extension() {
+            info["capabilities"]["extensions"][VIEWS_EXTENSION] = views_capability();
+        }
         relay::describe(&info)
     }
 
@@ -201,7 +264,7 @@ impl Service for Proxy {
         let input_schema = name.and_then(|name| known.get(name)).cloned();
         Box::pin(async move {
             relay::answer(self, &request, peer, input_schema, |relayed| {
-                self.pass_on(relayed)
+                self.pass_on(relayed, request.context.lacks_views())
             })
             .await
         })

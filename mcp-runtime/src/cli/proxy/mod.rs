@@ -3,6 +3,7 @@
 mod eras;
 mod forward;
 mod kept;
+mod views;
 
 use std::{future::pending, num::NonZeroU64, sync::Arc, time::Duration};
 
@@ -37,7 +38,7 @@ pub(super) fn command() -> Command {
             option(
                 "allow",
                 "TOOL,..",
-                "List and serve only these tools, and no resources or prompts",
+                "List and serve only these tools and their views, and no other resources or prompts",
             )
             .action(ArgAction::Append)
             .value_delimiter(','),

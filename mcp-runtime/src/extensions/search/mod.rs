@@ -88,7 +88,8 @@ impl Extension for Search {
 
 impl ToolRule for Search {
     fn is_listed(&self, tool: &ToolSpec) -> bool {
-        tool.is_pinned || is_only_for_views(tool)
+        // A host must know of a tool to let a view call it.
+        tool.is_pinned || tool.is_only_for_views()
     }
 }
 
@@ -256,11 +257,5 @@ async fn shows(shared: &Arc<Shared>, tool: &ToolEntry, request: &Request) -> boo
 
 /// Whether search can find the tool.
 fn is_searched(tool: &ToolEntry) -> bool {
-    !tool.is_added() && !is_only_for_views(tool.spec())
-}
-
-/// A host hides such a tool from the model, but must know of it to let a view call it.
-fn is_only_for_views(spec: &ToolSpec) -> bool {
-    let audience = (spec.common.meta.get("ui")).and_then(|ui| ui["visibility"].as_array());
-    audience.is_some_and(|all| all.iter().all(|member| member != "model"))
+    !tool.is_added() && !tool.spec().is_only_for_views()
 }

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use super::interface::{Extension, Setup};
 use crate::{
     catalog::{module::Module, registry::Catalog, resource::ResourceEntry, visibility::Hidden},
-    handler::tool::{Embedded, ToolSpec, VIEW_MIME_TYPE, VIEWS_EXTENSION},
+    handler::{
+        context::VIEWS_EXTENSION,
+        tool::{Embedded, Paging, ToolSpec, VIEW_MIME_TYPE, view_address, views_capability},
+    },
     percent,
     wire::Refusal,
 };
@@ -20,10 +23,10 @@ pub(super) fn install(setup: &mut Setup<'_>) {
 
 impl Extension for Views {
     fn capability(&self, catalog: &Catalog) -> Option<(&'static str, Value)> {
-        let is_view =
-            |resource: &ResourceEntry| matches!(resource.embedded, Some(Embedded::View { .. }));
-        let has_views = catalog.resources.iter().any(is_view);
-        has_views.then(|| (VIEWS_EXTENSION, json!({"mimeTypes": [VIEW_MIME_TYPE]})))
+        let has_views = catalog.resources.iter().any(ResourceEntry::is_view);
+        let has_tools_for_views = catalog
+            .with_all_tools(|tools, _| tools.iter().any(|tool| tool.spec().is_only_for_views()));
+        (has_views || has_tools_for_views).then(|| (VIEWS_EXTENSION, views_capability()))
     }
 
     /// Makes a resource of the tool's view, if it has one, and links the tool to it.
@@ -50,8 +53,7 @@ impl Extension for Views {
             let filled = format!("data-paging=\"{}\"", percent::encode(&paging(tool)));
             view.html = view.html.replacen("data-paging=\"\"", &filled, 1);
         }
-        let [tool_name, file_name] = [name, view.file_name].map(percent::encode);
-        let uri = format!("ui://{tool_name}/{file_name}");
+        let uri = view_address::of(name, view.file_name, &view.html, &view.allowed);
         let page = Embedded::View {
             html: view.html.into(),
             allowed: view.allowed,
@@ -64,13 +66,18 @@ impl Extension for Views {
     }
 }
 
-/// What the table needs to ask for the next page, as JSON.
+/// How the tool pages its list, as the `Paging` of the table's script. It is `null` if it does not.
 fn paging(tool: &ToolSpec) -> String {
-    let mut told = json!({"tool": tool.common.name});
-    if let Some(paging) = &tool.paging {
-        told["cursor"] = json!(paging.cursor_name);
-    }
-    told.to_string()
+    let paging = tool.paging.as_ref().filter(|_| tool.pages_list());
+    let told = paging.map(|paging| {
+        json!({
+            "tool": tool.common.name,
+            "cursor": paging.cursor_name,
+            "items": tool.list_name.unwrap_or("items"),
+            "firstPage": paging.strict.then_some(Paging::FIRST_PAGE),
+        })
+    });
+    json!(told).to_string()
 }
 
 /// The content of a view, with no hook asked. `None` if a handler of the author's makes it.

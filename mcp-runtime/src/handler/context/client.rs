@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
+pub(crate) const VIEWS_EXTENSION: &str = "io.modelcontextprotocol/ui";
 
 /// A kind of question that a client may be able to answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

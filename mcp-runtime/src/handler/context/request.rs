@@ -8,7 +8,9 @@ use std::{
 use serde_json::{Map, Value};
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
-use super::{Caller, ClientInfo, Era, Outbox, RequestMeta, TASKS_EXTENSION, TaskRun};
+use super::{
+    Caller, ClientInfo, Era, Outbox, RequestMeta, TASKS_EXTENSION, TaskRun, VIEWS_EXTENSION,
+};
 use crate::handler::hooks::PendingRecord;
 
 /// What a transport knows about a request.
@@ -130,6 +132,12 @@ impl Request {
     /// Whether this is a run of a task of which an earlier run may have changed something.
     pub fn follows_write(&self) -> bool {
         self.task.as_ref().is_some_and(|run| run.follows_write)
+    }
+
+    /// Whether the client is known to show no views. A legacy one may show them without saying so.
+    pub fn lacks_views(&self) -> bool {
+        let declared = &self.client.capabilities["extensions"][VIEWS_EXTENSION];
+        self.era == Era::Modern && !declared.is_object()
     }
 
     pub fn takes_tasks(&self) -> bool {

@@ -5,9 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-pub(crate) const VIEWS_EXTENSION: &str = "io.modelcontextprotocol/ui";
 pub(crate) const SKILLS_EXTENSION: &str = "io.modelcontextprotocol/skills";
 pub(crate) const VIEW_MIME_TYPE: &str = "text/html;profile=mcp-app";
+
+/// The extension's settings, which a server and a client declare alike.
+pub(crate) fn views_capability() -> Value {
+    json!({"mimeTypes": [VIEW_MIME_TYPE]})
+}
 
 /// The page that shows a tool's result.
 #[derive(Clone)]
@@ -18,6 +22,12 @@ pub struct View {
     pub is_table: bool,
     /// What it may reach and use, as the extension's `_meta.ui`.
     pub allowed: Value,
+}
+
+/// Whether the tool with this `_meta.ui` is kept from the model.
+pub(crate) fn is_only_for_views(ui: &Value) -> bool {
+    let audience = ui["visibility"].as_array();
+    audience.is_some_and(|all| all.iter().all(|member| member != "model"))
 }
 
 #[derive(Clone)]

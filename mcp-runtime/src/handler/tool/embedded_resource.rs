@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Embedded, Handler, HandlerSpec, ResourceSpec, SchemaSource};
 use crate::handler::result::Output;
 
-/// A file changes only with the program, and its URI stays the same when it does.
+/// A file changes only with the program, but an address that it had before still opens it.
 const CACHE_LIFETIME: Duration = Duration::from_secs(300);
 
 impl Embedded {

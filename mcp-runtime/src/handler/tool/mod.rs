@@ -10,11 +10,12 @@ mod module_data;
 mod rate;
 mod spec;
 mod state;
+pub(crate) mod view_address;
 
 pub use annotations::Annotations;
 pub use dynamic::Tool;
 pub use embedded::{Embedded, View};
-pub(crate) use embedded::{SKILLS_EXTENSION, VIEW_MIME_TYPE, VIEWS_EXTENSION};
+pub(crate) use embedded::{SKILLS_EXTENSION, VIEW_MIME_TYPE, is_only_for_views, views_capability};
 pub(crate) use invocation::Position;
 pub use invocation::{Completion, Invocation};
 pub use limits::Limits;

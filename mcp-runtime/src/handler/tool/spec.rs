@@ -5,7 +5,7 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 use serde_json::{Map, Value};
 
-use super::{Annotations, Completion, Embedded, Invocation, Limits, Rate, View};
+use super::{Annotations, Completion, Embedded, Invocation, Limits, Rate, View, is_only_for_views};
 use crate::{
     handler::result::{Output, ToolResult},
     schema::{DynSchemaFn, FullSchemaFn, Problem, SchemaFn},
@@ -188,6 +188,10 @@ impl ToolSpec {
         }
     }
 
+    pub(crate) fn is_only_for_views(&self) -> bool {
+        self.common.meta.get("ui").is_some_and(is_only_for_views)
+    }
+
     pub(crate) fn pages_list(&self) -> bool {
         self.paging.is_some() && !self.pages_text
     }
@@ -205,6 +209,10 @@ impl Paging {
     pub(crate) fn cursor_schema() -> Value {
         serde_json::json!({"type": "string", "description": Self::CURSOR_DESCRIPTION})
     }
+
+    /// What models send when they mean "no cursor".
+    pub(crate) const FIRST_PAGE: [&str; 8] =
+        ["", "0", "1", "null", "none", "undefined", "start", "first"];
 
     pub(crate) const CURSOR_DESCRIPTION: &str = "The nextCursor of the previous page, with the other arguments unchanged. Omit it for the first page.";
 }

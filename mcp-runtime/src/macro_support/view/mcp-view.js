@@ -1,4 +1,5 @@
 // The view's side of MCP Apps. It defines `mcp`, and nothing else.
+/* exported mcp */
 
 /**
  * @typedef {{ content?: { type: string, text?: string }[], structuredContent?: Record<string, unknown>, isError?: boolean }} ToolResult
@@ -6,13 +7,14 @@
  *   containerDimensions?: { height?: number, maxHeight?: number } }} HostContext
  */
 
-// eslint-disable-next-line @typescript-eslint/no-unused-vars -- The page's own scripts use it.
 var mcp = (() => {
   const root = document.documentElement;
   /** @type {Map<unknown, { resolve(result: never): void, reject(error: Error): void }>} */
   const waiting = new Map();
   /** @type {((result: ToolResult) => void)[]} */
   const listeners = [];
+  /** @type {((host: HostContext) => void)[]} */
+  const hostListeners = [];
   /** @type {ToolResult | undefined} */
   let lastResult;
   let lastId = 0;
@@ -43,6 +45,7 @@ var mcp = (() => {
     for (const [name, value] of Object.entries(styles?.variables ?? {})) root.style.setProperty(name, value ?? "");
     const room = containerDimensions?.height ?? containerDimensions?.maxHeight;
     root.style.setProperty("--mcp-max-height", room ? `${room}px` : "");
+    for (const listener of hostListeners) listener(view.host);
   }
 
   function reportHeight() {
@@ -89,6 +92,11 @@ var mcp = (() => {
     onResult(listener) {
       listeners.push(listener);
       if (lastResult) listener(lastResult);
+    },
+    /** @param {(host: HostContext) => void} listener Is called at once, and after each change. */
+    onHost(listener) {
+      hostListeners.push(listener);
+      listener(view.host);
     },
     /** @type {<Result>(method: string, params?: object) => Promise<Result>} */
     request: (method, params = {}) => ready.then(() => request(method, params)),

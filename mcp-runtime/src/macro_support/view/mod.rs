@@ -5,6 +5,22 @@ use serde_json::{Value, json};
 use super::declaration::ToolDeclaration;
 use crate::handler::tool::View;
 
+const TABLE_STYLE_TAG: &str = r#"<link rel="stylesheet" href="table.css">"#;
+
+/// The files share one scope. Each names what it gives the later ones in an `exported` comment.
+const TABLE_SCRIPT: &str = concat!(
+    include_str!("table/values.js"),
+    include_str!("table/exact.js"),
+    include_str!("table/listing.js"),
+    include_str!("table/walk.js"),
+    include_str!("table/order.js"),
+    include_str!("table/elements.js"),
+    include_str!("table/grid.js"),
+    include_str!("table/clipboard.js"),
+    include_str!("table/summary.js"),
+    include_str!("table/main.js"),
+);
+
 impl ToolDeclaration {
     pub fn view(mut self, file_name: &'static str, html: &str, allowed: Value) -> Self {
         let html = html.trim_start_matches('\u{feff}');
@@ -18,9 +34,14 @@ impl ToolDeclaration {
     }
 
     pub fn table(self) -> Self {
-        let html = include_str!("table.html");
-        let html = with_script(html, "table.js", include_str!("table.js"));
-        let mut tool = self.view("table.html", &html, json!({"prefersBorder": true}));
+        let style = concat!("<style>\n", include_str!("table/table.css"), "</style>");
+        let html = include_str!("table/table.html").replacen(TABLE_STYLE_TAG, style, 1);
+        let html = with_script(&html, "table.js", TABLE_SCRIPT);
+        let allowed = json!({
+            "csp": {"connectDomains": [], "resourceDomains": []},
+            "prefersBorder": true,
+        });
+        let mut tool = self.view("table.html", &html, allowed);
         if let Some(view) = &mut tool.0.view {
             view.is_table = true;
         }

@@ -107,7 +107,12 @@ impl ServerService {
         let caller = request.context.origin.caller.as_ref();
         let era = request.context.era;
         match (list, request.params.cursor()?) {
-            (List::Tools, None) => Ok(self.instance.shared.lists().tool_list(caller, era).await),
+            (List::Tools, None) => Ok(self
+                .instance
+                .shared
+                .lists()
+                .tool_list(&request.context)
+                .await),
             (_, cursor) => Ok(self
                 .instance
                 .shared
