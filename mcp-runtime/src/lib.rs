@@ -82,6 +82,7 @@ mod schema;
 mod seal;
 mod server;
 mod service;
+mod share;
 mod startup;
 pub mod store;
 #[cfg(feature = "testing")]

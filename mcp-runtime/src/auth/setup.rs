@@ -220,7 +220,7 @@ fn key_scheme(key: &Secret, options: &mut AuthOptions, reader: &mut Reader) -> S
         .with_scopes(scopes::split(scopes.unwrap_or_default()));
     Scheme::Key(StaticKey {
         key,
-        caller: Arc::new(options.implications.complete(caller)),
+        caller: Arc::new(options.implications.complete(caller).alone()),
     })
 }
 

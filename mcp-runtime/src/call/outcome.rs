@@ -11,6 +11,8 @@ use crate::{
     },
     observe::telemetry::{CallSpan, Ending},
     panic::Panic,
+    share::Shortage,
+    store::NoRoom,
     wire::{Finished, Outcome, Refusal},
 };
 
@@ -115,6 +117,23 @@ impl Failure {
             "{name} did not run, because the server's store is down or full. Try again later."
         );
         Self::new(FailureKind::Unavailable, message)
+    }
+
+    /// `what` is what the quota holds, in the plural.
+    pub fn no_room(name: &str, no_room: &NoRoom, what: &str) -> Self {
+        let kind = match no_room.shortage {
+            Shortage::CallersShare | Shortage::TenantsShare => FailureKind::RateLimited,
+            Shortage::Full => FailureKind::Unavailable,
+        };
+        let advice = match no_room.retry_after {
+            Some(_) => "Retry after that.",
+            None => "Send less.",
+        };
+        let reason = no_room.explain(what);
+        Self::new(
+            kind,
+            format!("{name} did not run, because {reason} {advice}"),
+        )
     }
 
     /// The failure as the caller of this call may see it.

@@ -123,14 +123,19 @@ pub(crate) trait ResultKeeper: Send + Sync {
     fn max_bytes(&self) -> usize;
 
     /// Keeps a masked result, and gives the text to send in its place under a cap of `cap` bytes.
-    /// `None` if it cannot be kept.
     fn keep<'a>(
         &'a self,
         source: Source<'a>,
         structured: Option<String>,
         blocks: Vec<Value>,
         cap: usize,
-    ) -> BoxFuture<'a, Option<String>>;
+    ) -> BoxFuture<'a, Result<String, NotKept>>;
+}
+
+#[derive(Default)]
+pub(crate) struct NotKept {
+    /// A sentence for the caller, if the result lacked only room.
+    pub explanation: Option<String>,
 }
 
 /// The call that made a result.

@@ -107,7 +107,7 @@ impl<C, S> Server<C, S> {
     /// Shares this store with the server's replicas, in place of `MCP_STORE_URL`. It needs
     /// `MCP_STATE_KEY`. [`MemoryStore`](crate::store::MemoryStore) has an example.
     pub fn with_store(mut self, store: impl Store) -> Self {
-        self.spec.store = StoreChoice::Given(Arc::new(store));
+        self.spec.store = StoreChoice::given(store);
         self
     }
 

@@ -33,7 +33,7 @@ impl<C: Config, S> Server<C, S> {
     }
 
     /// How many calls may run at once (`MCP_MAX_CONCURRENT_CALLS`). Past that, HTTP answers 503
-    /// and stdio waits.
+    /// and stdio waits. A caller who is over its share of them gets 429.
     pub fn max_concurrent_calls(mut self, calls: u32) -> Self {
         self.spec.transport.max_concurrent_calls = Some(calls);
         self

@@ -1,4 +1,5 @@
-//! `MCP_MAX_STORE_BYTES`, which bounds the stores in memory and in a file.
+//! `MCP_MAX_STORE_BYTES`, as the hard bound of the stores in memory and in a file. The quotas
+//! refuse a caller before this is reached.
 
 use std::{error::Error, fmt};
 
@@ -22,13 +23,16 @@ impl Capacity {
         }
     }
 
-    /// New keys may use only three quarters, so that tasks which have begun can save their results.
+    pub fn max_bytes(&self) -> usize {
+        self.max_bytes
+    }
+
     pub fn check(&self, old_length: Option<usize>, new_length: usize) -> Result<(), Full> {
-        let (growth, limit) = match old_length {
-            Some(old_length) => (new_length.saturating_sub(old_length), self.max_bytes),
-            None => (new_length + ENTRY_BYTES, self.max_bytes / 4 * 3),
+        let growth = match old_length {
+            Some(old_length) => new_length.saturating_sub(old_length),
+            None => new_length + ENTRY_BYTES,
         };
-        if self.used_bytes + growth > limit {
+        if self.used_bytes + growth > self.max_bytes {
             return Err(Full);
         }
         Ok(())

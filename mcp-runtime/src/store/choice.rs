@@ -1,6 +1,6 @@
 //! Choosing the server's store.
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{any::Any, num::NonZeroUsize, sync::Arc};
 
 use super::{Backend, Cipher, MemoryStore, ServerStore, Store};
 use crate::{
@@ -23,11 +23,17 @@ pub(crate) enum StoreChoice {
     /// The one that `MCP_STORE_URL` names, or else a file in the user's folder for state.
     #[cfg(feature = "sign-in")]
     Durable,
-    /// The builder's.
-    Given(Arc<dyn Store>),
+    /// The builder's, with its size if that is known.
+    Given(Arc<dyn Store>, Option<usize>),
 }
 
 impl StoreChoice {
+    pub fn given(store: impl Store) -> Self {
+        let in_memory = (&store as &dyn Any).downcast_ref();
+        let max_bytes = in_memory.map(MemoryStore::max_bytes);
+        Self::Given(Arc::new(store), max_bytes)
+    }
+
     /// For a server on HTTP, where a restart must not sign people out.
     #[cfg_attr(not(feature = "sign-in"), expect(unused_variables))]
     pub fn on_http(self, reader: &Reader) -> Self {
@@ -41,7 +47,11 @@ impl StoreChoice {
     /// Nothing is opened or connected until [`ServerStore::start`].
     pub fn into_store(self, reader: &mut Reader, server: &str, keys: &Keys) -> ServerStore {
         let max_bytes = reader.optional("MCP_MAX_STORE_BYTES");
-        let max_bytes = max_bytes.map_or(DEFAULT_MAX_BYTES, NonZeroUsize::get);
+        let max_bytes = max_bytes.map(NonZeroUsize::get);
+        let max_bytes = match self {
+            Self::Given(_, Some(size)) => max_bytes.unwrap_or(size).min(size),
+            _ => max_bytes.unwrap_or(DEFAULT_MAX_BYTES),
+        };
         let backend = match self {
             #[cfg(feature = "sign-in")]
             Self::Durable if reader.secret("MCP_STORE_URL").is_none() => {
@@ -57,6 +67,7 @@ impl StoreChoice {
         }
         ServerStore::new(
             backend.unwrap_or_else(|| Backend::Memory(MemoryStore::new(max_bytes))),
+            max_bytes,
             server,
             cipher(&keys.state),
             keys.state.previous().map(cipher),
@@ -65,7 +76,7 @@ impl StoreChoice {
     }
 
     fn backend(self, reader: &mut Reader, max_bytes: usize) -> Option<Backend> {
-        if let Self::Given(store) = self {
+        if let Self::Given(store, _) = self {
             return Some(Backend::Shared(store));
         }
         let url = reader.secret("MCP_STORE_URL")?;

@@ -30,9 +30,18 @@ impl Cipher {
     }
 
     pub(super) fn name_for(&self, secret: &impl serde::Serialize) -> String {
+        URL_SAFE_NO_PAD.encode(&self.hash(secret)[..NAME_BYTES])
+    }
+
+    pub(super) fn number_for(&self, secret: &impl serde::Serialize) -> u64 {
+        let hash = self.hash(secret);
+        u64::from_be_bytes(std::array::from_fn(|index| hash[index]))
+    }
+
+    fn hash(&self, secret: &impl serde::Serialize) -> [u8; 32] {
         let mut mac = self.names.clone();
         mac.update(&serde_json::to_vec(secret).unwrap_or_default());
-        URL_SAFE_NO_PAD.encode(&mac.finalize().into_bytes()[..NAME_BYTES])
+        mac.finalize().into_bytes().into()
     }
 
     /// Gives `None` if the system has no random numbers.

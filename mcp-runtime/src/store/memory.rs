@@ -37,8 +37,7 @@ struct Contents {
 }
 
 impl MemoryStore {
-    /// A store that holds at most `max_bytes`. When three quarters are used it refuses new keys, so
-    /// that the tasks which it has can still save their results.
+    /// A store that holds at most `max_bytes`.
     pub fn new(max_bytes: usize) -> Self {
         Self(Arc::new(Inner {
             contents: Mutex::new(Contents {
@@ -51,6 +50,10 @@ impl MemoryStore {
             ledger: Ledger::new(),
             listeners: Mutex::default(),
         }))
+    }
+
+    pub(super) fn max_bytes(&self) -> usize {
+        self.contents().capacity.max_bytes()
     }
 
     /// Without what has expired.
@@ -194,7 +197,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_full_store_refuses_new_keys_first_and_takes_them_again_when_there_is_room() {
+    async fn a_full_store_refuses_what_does_not_fit_and_takes_it_when_there_is_room() {
         let store = MemoryStore::new(40_000);
         let hour = Duration::from_secs(3600);
         let sized = |bytes: usize| vec![0; bytes];
@@ -204,7 +207,7 @@ mod tests {
         assert!(store.swap("a", None, Some((&small, hour))).await.unwrap());
         assert!(
             store
-                .swap("b", None, Some((&sized(1000), hour)))
+                .swap("b", None, Some((&sized(11_000), hour)))
                 .await
                 .is_err()
         );

@@ -16,6 +16,7 @@ mod ledger;
 #[cfg(feature = "sign-in")]
 mod lock;
 mod memory;
+mod quota;
 mod rate_limiter;
 #[cfg(feature = "redis")]
 mod redis;
@@ -32,6 +33,7 @@ pub(crate) use ledger::{Ledger, Pace};
 #[cfg(feature = "sign-in")]
 pub(crate) use lock::exclusively;
 pub use memory::MemoryStore;
+pub(crate) use quota::{Charge, ENTRY_BYTES, NoRoom, Quota};
 pub(crate) use rate_limiter::RateLimiter;
 pub(crate) use server_store::{Backend, ServerStore, Unavailable, random_id};
 

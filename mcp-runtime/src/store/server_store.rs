@@ -3,8 +3,10 @@
 //! A key is `SERVER:1:NAME`, where 1 is the version of the layout.
 
 use std::{
+    any::Any,
+    collections::HashMap,
     iter,
-    sync::{Arc, Once, Weak},
+    sync::{Arc, Mutex, Once, PoisonError, Weak},
     time::Duration,
 };
 
@@ -38,6 +40,9 @@ pub(crate) struct ServerStore {
     pub is_durable: bool,
     /// Tells this memory store from that of another replica, or of an earlier run of the server.
     pub memory_id: Option<u64>,
+    /// What the quotas share out.
+    pub max_bytes: usize,
+    parts: Mutex<HashMap<&'static str, Arc<dyn Any + Send + Sync>>>,
     prefix: String,
     cipher: Cipher,
     previous_cipher: Option<Cipher>,
@@ -64,6 +69,7 @@ pub(crate) fn random_id() -> Result<String, Unavailable> {
 impl ServerStore {
     pub fn new(
         backend: Backend,
+        max_bytes: usize,
         server: &str,
         cipher: Cipher,
         previous_cipher: Option<Cipher>,
@@ -75,6 +81,8 @@ impl ServerStore {
             is_durable,
             memory_id: (!is_durable).then(|| getrandom::u64().unwrap_or_default()),
             backend,
+            max_bytes,
+            parts: Mutex::default(),
             prefix: format!("{server}:{LAYOUT_VERSION}:"),
             cipher,
             previous_cipher,
@@ -117,6 +125,23 @@ impl ServerStore {
     /// A short name for something that the store must not learn, such as who a caller is.
     pub fn name_for(&self, secret: &impl serde::Serialize) -> String {
         self.cipher.name_for(secret)
+    }
+
+    /// The same as a number.
+    pub fn number_for(&self, secret: &impl serde::Serialize) -> u64 {
+        self.cipher.number_for(secret)
+    }
+
+    /// What this process keeps about one part of the store, which the first to ask makes.
+    pub(super) fn part<T: Any + Send + Sync>(
+        &self,
+        name: &'static str,
+        make: impl Fn() -> T,
+    ) -> Arc<T> {
+        let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
+        let part = parts.entry(name).or_insert_with(|| Arc::new(make()));
+        let part = Arc::clone(part).downcast();
+        part.expect("a part's name is used with one type")
     }
 
     /// [`name_for`](Self::name_for), and then the name that `MCP_STATE_KEY_PREVIOUS` gives.

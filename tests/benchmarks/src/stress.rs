@@ -5,8 +5,9 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use serde_json::json;
 
 use crate::client::{Client, HttpClient, StdioClient};
 use crate::load::listen;
@@ -22,6 +23,9 @@ const READER_PAUSE: Duration = Duration::from_micros(500);
 const MAX_MEGABYTES: f64 = 64.0;
 const CONNECTIONS: usize = 1000;
 const CALLS_EACH: usize = 50;
+const CANCELLED_TASKS: usize = 8000;
+/// A cancelled task's record stays until it expires, and nothing else of it may.
+const MAX_KILOBYTES_PER_CANCELLED_TASK: f64 = 4.0;
 
 pub fn report() -> Result<()> {
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
@@ -34,6 +38,11 @@ pub fn report() -> Result<()> {
             slow_reader(&server)?,
         ),
         ("1,000 open connections", many_connections(&server)?),
+        (
+            "8,000 waiting tasks, each cancelled",
+            cancelled_tasks(CANCELLED_TASKS)?,
+        ),
+        ("A tenth of those", cancelled_tasks(CANCELLED_TASKS / 10)?),
     ] {
         table::row(&[load, &replies.to_string(), &figure(megabytes)]);
     }
@@ -51,6 +60,30 @@ fn slow_reader(server: &Server) -> Result<(usize, f64)> {
         "the server grew to {megabytes:.0} MB"
     );
     Ok((replies.len(), megabytes))
+}
+
+/// The first task takes the only slot, so each of the others is cancelled while it waits.
+fn cancelled_tasks(count: usize) -> Result<(usize, f64)> {
+    let server = Server::ours("heavy")?
+        .with("MCP_MAX_RUNNING_TASKS", 1)
+        .with("MCP_RATE_LIMIT", "none");
+    let (process, address) = listen(&server)?;
+    let mut client = HttpClient::new(TcpStream::connect(address)?, Era::Modern, &Workload::echo())?;
+    let call = json!({ "name": "endless", "arguments": {} });
+    client.ask("tools/call", "endless", call.clone())?;
+    let before = process.peak_megabytes()?;
+    for _ in 0..count {
+        let task = client.ask("tools/call", "endless", call.clone())?;
+        let id = task["taskId"].as_str().context("no task was made")?;
+        client.ask("tasks/cancel", id, json!({ "taskId": id }))?;
+    }
+    let megabytes = process.peak_megabytes()?;
+    let kilobytes_each = (megabytes - before) * 1000.0 / count as f64;
+    ensure!(
+        kilobytes_each < MAX_KILOBYTES_PER_CANCELLED_TASK,
+        "each cancelled task left {kilobytes_each:.1} kB"
+    );
+    Ok((2 * count, megabytes))
 }
 
 /// Every connection uses the same ids and a text of its own, so a crossed reply is a wrong one.

@@ -26,11 +26,11 @@ export const FRAMING = {
   clientCapabilities: { elicitation: {}, extensions: { "io.modelcontextprotocol/tasks": {} } },
 };
 
-export function post(url: string, method: string, params: Params, signal?: AbortSignal): Promise<Response> {
+export function post(url: string, method: string, params: Params, signal?: AbortSignal, token = API_KEY): Promise<Response> {
   const _meta = Object.fromEntries(Object.entries(FRAMING).map(([key, it]) => [`io.modelcontextprotocol/${key}`, it]));
   const name = params.name ?? params.taskId;
   const headers = {
-    authorization: `Bearer ${API_KEY}`,
+    authorization: `Bearer ${token}`,
     "content-type": "application/json",
     accept: "application/json, text/event-stream",
     "mcp-protocol-version": FRAMING.protocolVersion,

@@ -27,7 +27,14 @@ const LAYERS: &[&[&str]] = &[
     &["schema"],
     &["config"],
     &["mask"],
-    &["json", "panic", "percent", "token_table", "fuzzing"],
+    &[
+        "json",
+        "panic",
+        "percent",
+        "share",
+        "token_table",
+        "fuzzing",
+    ],
 ];
 
 fn height(entry: &str) -> Option<usize> {

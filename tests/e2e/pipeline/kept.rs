@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -206,16 +206,20 @@ async fn media_and_short_blocks_still_arrive() {
 }
 
 #[tokio::test]
-async fn past_the_total_the_refusal_is_the_usual_one() {
+async fn past_the_total_the_refusal_is_the_usual_one_and_says_when_there_is_room() {
     let server = keeping(returning("0".into())).env("MCP_MAX_KEPT_BYTES", "131072");
     let client = server.connect().await;
     let report = async |rows: u32| client.call("report", json!({"rows": rows})).await;
     report(30_000)
         .await
         .expect_error("over the 2000 byte limit");
+    // Each of these has 49 kB.
+    report(10_000).await.expect_error("handle: ");
+    report(10_000).await.expect_error("handle: ");
+    let refusal = report(10_000).await;
+    refusal.expect_error("over the 2000 byte limit");
+    refusal.expect_error("(MCP_MAX_KEPT_BYTES). Some of that is free again within 9");
     report(1000).await.expect_error("handle: ");
-    report(1000).await.expect_error("handle: ");
-    report(1000).await.expect_error("over the 2000 byte limit");
 }
 
 #[tokio::test]
@@ -237,14 +241,33 @@ async fn a_tool_of_the_authors_keeps_its_name() {
     client.tool("mcp_read_result").await;
 }
 
-/// Counts the bytes that are read.
-struct Metered(MemoryStore, Arc<AtomicUsize>);
+/// Counts the bytes that are read, and fails to write each key that ends in `:1` while it is broken.
+#[derive(Clone)]
+struct Metered {
+    inner: MemoryStore,
+    read_bytes: Arc<AtomicUsize>,
+    is_broken: Arc<AtomicBool>,
+}
+
+impl Metered {
+    fn new() -> Self {
+        Self {
+            inner: MemoryStore::new(64 << 20),
+            read_bytes: Arc::default(),
+            is_broken: Arc::default(),
+        }
+    }
+
+    fn under(&self, server: Server) -> Connect {
+        keeping(server.with_store(self.clone())).env("MCP_STATE_KEY", "k".repeat(32))
+    }
+}
 
 impl Store for Metered {
     fn get<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         Box::pin(async {
-            let value = self.0.get(key).await?;
-            self.1
+            let value = self.inner.get(key).await?;
+            self.read_bytes
                 .fetch_add(value.as_ref().map_or(0, Vec::len), Relaxed);
             Ok(value)
         })
@@ -256,7 +279,10 @@ impl Store for Metered {
         expected: Option<&'a [u8]>,
         new: Option<(&'a [u8], Duration)>,
     ) -> StoreFuture<'a, bool> {
-        self.0.swap(key, expected, new)
+        if key.ends_with(":1") && self.is_broken.load(Relaxed) {
+            return Box::pin(async { Err("it is broken".into()) });
+        }
+        self.inner.swap(key, expected, new)
     }
 
     fn enter<'a>(
@@ -265,40 +291,36 @@ impl Store for Metered {
         member: &'a str,
         lifetime: Duration,
     ) -> StoreFuture<'a, usize> {
-        self.0.enter(set, member, lifetime)
+        self.inner.enter(set, member, lifetime)
     }
 
     fn members<'a>(&'a self, set: &'a str) -> StoreFuture<'a, Vec<String>> {
-        self.0.members(set)
+        self.inner.members(set)
     }
 
     fn spend<'a>(
         &'a self,
         allowances: &'a [Allowance],
     ) -> StoreFuture<'a, Option<(usize, Duration)>> {
-        self.0.spend(allowances)
+        self.inner.spend(allowances)
     }
 
     fn publish<'a>(&'a self, channel: &'a str, message: &'a [u8]) -> StoreFuture<'a, ()> {
-        self.0.publish(channel, message)
+        self.inner.publish(channel, message)
     }
 
     fn listen<'a>(&'a self, channel: &'a str, listener: Listener) -> StoreFuture<'a, ()> {
-        self.0.listen(channel, listener)
+        self.inner.listen(channel, listener)
     }
 }
 
 #[tokio::test]
 async fn a_walk_reads_the_store_in_step_with_the_size_of_the_result() {
     let cost = async |items: usize| {
-        let (read_bytes, item) = (Arc::new(AtomicUsize::new(0)), "x".repeat(30_000));
-        let store = Metered(MemoryStore::new(64 << 20), Arc::clone(&read_bytes));
-        let server = returning(json!(vec![item; items]).to_string()).with_store(store);
+        let store = Metered::new();
+        let server = returning(json!(vec!["x".repeat(30_000); items]).to_string());
         let server = server.limits(Limits::new().bytes(50_000));
-        let client = keeping(server)
-            .env("MCP_STATE_KEY", "k".repeat(32))
-            .connect()
-            .await;
+        let client = store.under(server).connect().await;
         let outline = client.call("value", json!({})).await;
         let handle = handle_of(first_text(&outline));
         let places = client.walk::<Value>(
@@ -313,8 +335,43 @@ async fn a_walk_reads_the_store_in_step_with_the_size_of_the_result() {
                 30_000
             );
         }
-        read_bytes.load(Relaxed)
+        store.read_bytes.load(Relaxed)
     };
     let (small, large) = (cost(8).await, cost(32).await);
     assert!(large < small * 5, "{small} and {large}");
+}
+
+#[tokio::test]
+async fn a_short_page_of_a_list_reads_only_the_chunks_that_it_is_in() {
+    let store = Metered::new();
+    let server = returning(json!(Vec::from_iter(0..100_000)).to_string());
+    let server = server.limits(Limits::new().bytes(256 << 10));
+    let client = store.under(server).connect().await;
+    let outline = client.call("value", json!({})).await;
+    let mut arguments = json!({"handle": handle_of(first_text(&outline)), "pointer": "/items"});
+    for number in 0..200 {
+        store.read_bytes.store(0, Relaxed);
+        let page = client.call("read_result", arguments.clone()).await;
+        let items = Vec::from_iter(number * 100..(number + 1) * 100);
+        assert_eq!(page.structured()["items"], json!(items));
+        arguments["cursor"] = page.structured()["nextCursor"].clone();
+        // The first follows the pointer, and one in 130 lies across two chunks.
+        let chunks = store.read_bytes.load(Relaxed) >> 16;
+        assert!(
+            number == 0 || chunks == 1 || (chunks == 2 && number > 100),
+            "{number}: {chunks}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_result_that_could_not_be_written_takes_no_room() {
+    let store = Metered::new();
+    let server = store.under(returning("0".into()));
+    let client = server.env("MCP_MAX_KEPT_BYTES", "131072").connect().await;
+    let report = async || client.call("report", json!({"rows": 20_000})).await;
+    store.is_broken.store(true, Relaxed);
+    assert!(!report().await.text().contains("handle: "));
+    store.is_broken.store(false, Relaxed);
+    report().await.expect_error("handle: ");
 }

@@ -90,6 +90,15 @@ mod jobs {
         Page::from_overfetch(rows.collect(), limit, |it| u64::MAX - it)
     }
 
+    /// Saves checkpoints of these lengths.
+    #[mcp_tool(annotations(read_only), task)]
+    async fn save(context: CallContext, lengths: Vec<usize>) -> ToolResult<&'static str> {
+        for length in lengths {
+            context.checkpoint(&"x".repeat(length)).await?;
+        }
+        Ok("saved")
+    }
+
     /// Never ends.
     #[mcp_tool(annotations(additive), task, timeout = "20ms")]
     async fn endless() {
@@ -296,6 +305,46 @@ async fn a_full_store_refuses_a_task_or_says_that_its_result_was_lost() {
         .text();
     assert!(lost.contains("no room to keep its result"), "{lost:.200}");
     assert_eq!(bench.notes().len(), 1);
+}
+
+#[tokio::test]
+async fn a_task_gives_back_the_room_of_its_call_and_its_checkpoints() {
+    let bench = bench();
+    let client = connect(&bench).env("MCP_MAX_STORE_BYTES", "200000");
+    let client = client.env("MCP_MAX_RUNNING_TASKS", "1").connect().await;
+    let save = async |lengths: Value| client.call("save", json!({"lengths": lengths})).await;
+    let refused = save(json!([10, 180_000])).await;
+    refused.expect_error("checkpoint was not saved, because it is larger than one caller's share");
+    for _ in 0..10 {
+        assert_eq!(save(json!(vec![50_000; 5])).await.text(), "saved");
+    }
+    start(&client, "read", json!({"text": "has the slot"})).await;
+    for _ in 0..20 {
+        let waiting = start(&client, "read", json!({"text": "a".repeat(30_000)})).await;
+        client.request("tasks/cancel", waiting).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn answers_need_room_and_a_store_full_of_tasks_still_takes_a_confirmed_write() {
+    let bench = bench();
+    let client = connect(&bench).env("MCP_MAX_STORE_BYTES", "100000");
+    let client = client.connect().await;
+    let mut asking = start(&client, "ask", json!({})).await;
+    until(&client, &asking, "status", "input_required").await;
+    let refusal = loop {
+        let reply = send(&client, "read", json!({"text": "a".repeat(1000)})).await;
+        if let Some(text) = reply["content"][0]["text"].as_str() {
+            break text.to_owned();
+        }
+    };
+    assert!(refusal.ends_with(" s. Retry after that."), "{refusal}");
+
+    let content = json!({"age": 7, "padding": "a".repeat(30_000)});
+    asking["inputResponses"] = json!({"age": {"action": "accept", "content": content}});
+    let refusal = client.request("tasks/update", asking).await.unwrap_err();
+    assert!(refusal.message().contains("still waits"), "{refusal}");
+    client.call("confirmed", json!({})).await.expect_success();
 }
 
 #[tokio::test]

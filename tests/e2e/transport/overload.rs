@@ -108,6 +108,52 @@ async fn one_caller_cannot_take_every_place() {
 }
 
 #[tokio::test]
+async fn by_default_a_caller_without_a_tenant_leaves_places_for_the_others() {
+    let fixture = Fixture::http().setup("verifier");
+    let (server, http) = fixture
+        .env("MCP_MAX_CONCURRENT_CALLS", "8")
+        .listening()
+        .await;
+    let [ada, bob] = ["ada", "bob"].map(|id| holding(&http, json!({ "id": id })));
+    let mut running = Vec::new();
+    for number in 0..7 {
+        running.push(
+            ada.message(&held("read", &format!("slow{number}")))
+                .open()
+                .await,
+        );
+        server.says(&format!("slow{number} started")).await;
+    }
+    let echo = |caller: &Http| caller.call("echo", json!({ "text": "hi" }));
+    let refusal = echo(&ada)
+        .expect(429)
+        .await
+        .saying("you are over your share");
+    assert_eq!(refusal.header("retry-after"), "1");
+    echo(&bob).expect(200).await;
+}
+
+#[tokio::test]
+async fn replies_that_one_caller_does_not_read_keep_nobody_else_out() {
+    let fixture = Fixture::http()
+        .setup("verifier")
+        .env("MCP_MAX_CONCURRENT_CALLS", "1");
+    let (_server, http) = fixture
+        .env("MCP_MAX_RESULT_BYTES", "100000000")
+        .listening()
+        .await;
+    let [ada, bob] = ["ada", "bob"].map(|id| holding(&http, json!({ "id": id })));
+    let mut unread = ada
+        .call("filler", json!({ "bytes": 12 << 20 }))
+        .open()
+        .await;
+    unread.read_until("200 OK").await;
+    let echo = |caller: &Http| caller.call("echo", json!({ "text": "hi" }));
+    echo(&ada).expect(429).await.saying("unread replies");
+    until_status(&echo(&bob), 200).await;
+}
+
+#[tokio::test]
 async fn slow_and_idle_connections_time_out_but_slow_calls_do_not() {
     let fixture = Fixture::http().env("MCP_HTTP_IDLE_TIMEOUT_MS", "1500");
     let (server, http) = fixture.listening().await;

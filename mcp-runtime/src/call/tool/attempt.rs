@@ -11,7 +11,8 @@ use tokio::time::{Instant, timeout};
 
 use crate::{
     call::questions::STATE_LIFETIME,
-    store::{Backoff, ServerStore, Unavailable, random_id},
+    handler::context::Caller,
+    store::{Backoff, ENTRY_BYTES, NoRoom, Quota, ServerStore, Unavailable, random_id},
 };
 
 const VERSION: u32 = 1;
@@ -143,6 +144,13 @@ pub(super) struct Attempt {
 }
 
 impl Attempt {
+    /// Pays for a state's two entries as its question is asked, so that its answer always finds room.
+    pub async fn reserve(store: &Arc<ServerStore>, caller: Option<&Caller>) -> Result<(), NoRoom> {
+        let quota = Quota::confirmations(store);
+        let charged = quota.charge(caller, 2 * ENTRY_BYTES, STATE_LIFETIME + LIFETIME);
+        charged.await.map(drop)
+    }
+
     /// Claims each entry in turn. The inner error is what an earlier request made of the state.
     /// After either error, the write must not run.
     pub async fn begin(

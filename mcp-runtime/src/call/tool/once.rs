@@ -34,7 +34,12 @@ pub(super) async fn run(
 ) -> Result<Finished, EarlyEnd> {
     let attempt = begin_attempt(call, arguments).await?;
     let mut outcome = write.await;
-    if let Some(ticket) = call.issued_ticket.get()
+    if matches!(outcome, Err(EarlyEnd::Asked(_)))
+        && let Err(no_room) = Attempt::reserve(&call.shared.store, call.context.caller()).await
+    {
+        let what = "writes that ask for confirmation (MCP_MAX_STORE_BYTES)";
+        outcome = Err(Failure::no_room(&call.entry.name, &no_room, what).into());
+    } else if let Some(ticket) = call.issued_ticket.get()
         && Entry::ticket(ticket)
             .issue(&call.shared.store)
             .await

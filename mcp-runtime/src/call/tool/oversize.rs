@@ -11,7 +11,7 @@ use super::{
 use crate::{
     call::{
         outcome::{Failure, FailureKind},
-        shared::Source,
+        shared::{NotKept, Source},
     },
     catalog::module::Oversize,
     handler::result::{Content, Form, Parts},
@@ -27,12 +27,20 @@ pub(super) async fn oversize_result(
 ) -> Result<Finished, Failure> {
     let way_past = draft.way_past.take();
     let sent = match ask_hook(call, &draft, &message)? {
-        Some(parts) => replacement(call, parts, Some(&message), way_past.as_ref()),
+        Some(parts) => {
+            replacement(call, parts, Some(&message), way_past.as_ref()).ok_or_else(NotKept::default)
+        }
         None => keep(call, draft, arguments, way_past.as_ref()).await,
     };
-    sent.ok_or_else(|| Failure {
-        details: way_past.map(Box::new),
-        ..Failure::new(FailureKind::TooLarge, message)
+    sent.map_err(|not_kept| {
+        let message = match not_kept.explanation {
+            Some(explanation) => format!("{message} {explanation}"),
+            None => message,
+        };
+        Failure {
+            details: way_past.map(Box::new),
+            ..Failure::new(FailureKind::TooLarge, message)
+        }
     })
 }
 
@@ -56,11 +64,12 @@ async fn keep(
     draft: Draft,
     arguments: &str,
     way_past: Option<&Value>,
-) -> Option<Finished> {
+) -> Result<Finished, NotKept> {
     let entry = call.entry;
-    let keeper = call.shared.delegates.keeper.as_ref()?;
+    let keeper = call.shared.delegates.keeper.as_ref();
+    let keeper = keeper.ok_or_else(NotKept::default)?;
     if call.tool.is_added() || draft.media_bytes() > entry.caps.media() {
-        return None;
+        return Err(NotKept::default());
     }
     // Media and short blocks, such as the notice of masking, still go with the reply.
     let mut room = call.page_bytes() / 4;
@@ -85,9 +94,9 @@ async fn keep(
         meta: draft.meta,
         ..Parts::default()
     };
-    Some(Finished {
+    Ok(Finished {
         outcome: Outcome::Kept,
-        ..replacement(call, parts, None, way_past)?
+        ..replacement(call, parts, None, way_past).ok_or_else(NotKept::default)?
     })
 }
 

@@ -65,16 +65,23 @@ impl Keeper {
             task_time_left: None,
         };
         let data = structured.map(Value::to_string);
-        let mut text = self
-            .0
-            .keep(source, data, blocks.cloned().collect(), cap)
-            .await?;
+        let keeping = self.0.keep(source, data, blocks.cloned().collect(), cap);
+        let kept = keeping.await;
+        let is_lost = kept.is_err();
+        let mut text = match kept {
+            Ok(outline) => outline,
+            Err(not_kept) => format!(
+                "{tool}: the result is too large to send. {}",
+                not_kept.explanation?
+            ),
+        };
         text += match tool_json::is_error(&result) {
+            true if is_lost => "\nThe call failed.",
             true => "\nThe call failed, and this is its error.",
             false => "\nThe call ran, so do not repeat a write.",
         };
         // A client would reject a success that lacks the structured content of its schema.
-        let is_error = tool_json::is_error(&result) || structured.is_some();
+        let is_error = is_lost || tool_json::is_error(&result) || structured.is_some();
         Some(json!({"content": [Content::text(text)], "isError": is_error}))
     }
 

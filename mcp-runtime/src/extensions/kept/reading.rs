@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::{
     outline,
-    results::{KeptResults, Label, MAX_LEVELS},
+    results::{CHUNK_BYTES, KeptResults, Label, MAX_LEVELS},
 };
 use crate::{
     call::long_text::{self, NOTE_BYTES},
@@ -169,15 +169,23 @@ impl Reading<'_> {
     }
 
     async fn list(&self, rest: Rest, most: usize) -> ToolResult<Parts> {
-        let mut size = self.room.max(LONGEST_ESCAPE);
+        // The items are guessed to be of even size, so that a short page reads little of the store.
+        let item_bytes = (rest.end - rest.at).div_ceil((rest.total - rest.done).max(1));
+        let mut size = item_bytes
+            .saturating_mul(most)
+            .min(self.room)
+            .max(LONGEST_ESCAPE);
         let (items, bytes) = loop {
+            // The store gives whole chunks anyway.
+            size = (rest.at + size).next_multiple_of(CHUNK_BYTES) - rest.at;
             let window = self.window(rest, size).await?;
             let is_all = size >= rest.end - rest.at;
             let (items, bytes) = self.fitting_items(&window, is_all, rest, most)?;
-            if is_all || !items.is_empty() {
+            let is_full = items.len() == most || (size >= self.room && !items.is_empty());
+            if is_all || is_full {
                 break (items, bytes);
             }
-            // The first item goes on, and the next page starts where it ends.
+            // The page goes on, or its first item does, and the next page starts where that ends.
             size = size.saturating_mul(2);
         };
         let after = rest.after(bytes, items.len());

@@ -1,8 +1,7 @@
 //! Results in the store.
 //!
 //! A result is kept as one JSON text, in chunks named `kept:HANDLE:N`, so that a page costs only
-//! the chunks that it is in. `kept:HANDLE` is its [`Label`]. The set `kept` has a member
-//! `HANDLE:CHUNKS` for each result, from which the total is counted.
+//! the chunks that it is in. `kept:HANDLE` is its [`Label`].
 
 use std::{
     num::NonZeroUsize,
@@ -17,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::outline;
 use crate::{
-    call::shared::{ResultKeeper, Source},
+    call::shared::{NotKept, ResultKeeper, Source},
     config::Reader,
     extensions::added,
     handler::{
@@ -27,23 +26,25 @@ use crate::{
     },
     json::Document,
     seal::keys::{Key, Keys},
-    store::{ServerStore, Unavailable, random_id},
+    store::{Charge, ENTRY_BYTES, NoRoom, Quota, ServerStore, Unavailable, random_id},
 };
 
 const READ_RESULT: &str = "read_result";
 const VERSION: u8 = 1;
 const LIFETIME: Duration = Duration::from_secs(15 * 60);
-const CHUNK_BYTES: usize = 64 << 10;
+pub(super) const CHUNK_BYTES: usize = 64 << 10;
 const MAX_RESULT_BYTES: usize = 16 << 20;
 const DEFAULT_TOTAL_BYTES: usize = 128 << 20;
 pub(super) const MAX_LEVELS: usize = 256;
-const ALL: &str = "kept";
 
 /// Where results are kept.
 pub(crate) struct KeptResults {
     store: Arc<ServerStore>,
     pub(super) cursor_key: Key,
     total_bytes: usize,
+    /// A result counts against both of these.
+    kept_quota: Quota,
+    store_quota: Quota,
     /// What `read_result` is called on this server.
     tool_name: OnceLock<String>,
 }
@@ -60,10 +61,13 @@ pub(crate) struct Label {
 impl KeptResults {
     pub fn read(reader: &mut Reader, keys: &Keys, store: &Arc<ServerStore>) -> Option<Self> {
         let total_bytes = reader.optional("MCP_MAX_KEPT_BYTES");
+        let total_bytes = total_bytes.map_or(DEFAULT_TOTAL_BYTES, NonZeroUsize::get);
         (reader.flag("MCP_KEEP_OVERSIZE")?).then(|| Self {
             store: Arc::clone(store),
             cursor_key: keys.cursor.clone(),
-            total_bytes: total_bytes.map_or(DEFAULT_TOTAL_BYTES, NonZeroUsize::get),
+            total_bytes,
+            kept_quota: Quota::new(store, "kept", total_bytes),
+            store_quota: Quota::records(store),
             tool_name: OnceLock::new(),
         })
     }
@@ -79,9 +83,9 @@ impl KeptResults {
         structured: Option<String>,
         blocks: Vec<Value>,
         cap: usize,
-    ) -> Option<String> {
+    ) -> Result<String, NotKept> {
         let json = match (structured, &*blocks) {
-            (None, []) => return None,
+            (None, []) => return Err(NotKept::default()),
             (Some(structured), []) => structured,
             (None, [only]) if only["type"] == "text" => only["text"].to_string(),
             (None, _) => json!({"content": blocks}).to_string(),
@@ -91,21 +95,18 @@ impl KeptResults {
             ),
         };
         if json.len() > self.max_bytes() {
-            return None;
+            return Err(NotKept::default());
         }
-        let outline = outline::of(Document::parse(&json, MAX_LEVELS).ok()?.root(), cap / 4);
-        let handle = random_id().ok()?;
-        if !matches!(self.save(&handle, &source, &json).await, Ok(true)) {
-            tracing::warn!(
-                "A result was not kept: the store is down, or MCP_MAX_KEPT_BYTES is reached"
-            );
-            return None;
-        }
+        let outline =
+            Document::parse(&json, MAX_LEVELS).map(|json| outline::of(json.root(), cap / 4));
+        let outline = outline.map_err(|_| NotKept::default())?;
+        let handle = random_id().map_err(|_| NotKept::default())?;
+        self.save(&handle, &source, &json).await?;
         let how_long = match source.task_time_left {
             Some(_) => "as long as its task".to_owned(),
             None => format!("for {} minutes", LIFETIME.as_secs() / 60),
         };
-        Some(format!(
+        Ok(format!(
             "{}: the result is too large to send, so it is kept {how_long}. \
              Read it with {}, giving this handle and a pointer from the outline.\n\
              handle: {handle}\n{outline}",
@@ -135,13 +136,7 @@ impl KeptResults {
         })
     }
 
-    /// Returns whether there was room.
-    async fn save(
-        &self,
-        handle: &str,
-        source: &Source<'_>,
-        json: &str,
-    ) -> Result<bool, Unavailable> {
+    async fn save(&self, handle: &str, source: &Source<'_>, json: &str) -> Result<(), NotKept> {
         let label = json!(Label {
             version: VERSION,
             owner: self.store.name_for(&source.caller.map(Caller::key)),
@@ -149,34 +144,58 @@ impl KeptResults {
             arguments: source.arguments.map(str::to_owned),
             bytes: json.len(),
         });
-        let store = &self.store;
         let label = label.to_string();
-        // Entering comes first, so that two who race for the last room do not both get it.
-        let member = format!(
-            "{handle}:{}",
-            (json.len() + label.len()).div_ceil(CHUNK_BYTES)
-        );
-        store.enter(ALL, &member, LIFETIME).await?;
-        let members = store.members(ALL).await?;
-        let chunks =
-            (members.iter()).filter_map(|member| member.split_once(':')?.1.parse::<usize>().ok());
-        if chunks.sum::<usize>() > self.total_bytes.div_ceil(CHUNK_BYTES) {
-            store.leave(ALL, &member).await;
-            return Ok(false);
-        }
         let lifetime = LIFETIME + source.task_time_left.unwrap_or_default();
-        for (index, chunk) in json.as_bytes().chunks(CHUNK_BYTES).enumerate() {
-            store
-                .create(&format!("kept:{handle}:{index}"), chunk, lifetime)
-                .await?;
+        let chunks = json.as_bytes().chunks(CHUNK_BYTES).enumerate();
+        let chunks = chunks.map(|(index, chunk)| (format!("kept:{handle}:{index}"), chunk));
+        // The label is last, so that only a whole result can be found.
+        let label = (format!("kept:{handle}"), label.as_bytes());
+        let entries: Vec<_> = chunks.chain([label]).collect();
+        let bytes = entries
+            .iter()
+            .map(|(_, contents)| contents.len() + ENTRY_BYTES);
+        let charges = self.charge(source.caller, bytes.sum(), lifetime).await?;
+        for (index, (name, contents)) in entries.iter().enumerate() {
+            if self.store.create(name, contents, lifetime).await.is_err() {
+                tracing::warn!("A result was not kept, because the store is down");
+                self.discard(
+                    entries[..=index]
+                        .iter()
+                        .map(|(name, _)| name.clone())
+                        .collect(),
+                );
+                charges.into_iter().for_each(Charge::release);
+                return Err(NotKept::default());
+            }
         }
-        if lifetime > LIFETIME {
-            // Only now, so that a result which could not be stored does not hold its room for long.
-            store.enter(ALL, &member, lifetime).await?;
+        Ok(())
+    }
+
+    async fn charge(
+        &self,
+        caller: Option<&Caller>,
+        bytes: usize,
+        lifetime: Duration,
+    ) -> Result<[Charge; 2], NotKept> {
+        let as_kept = self.kept_quota.charge(caller, bytes, lifetime).await;
+        let as_kept = as_kept.map_err(|no_room| not_kept(&no_room, "MCP_MAX_KEPT_BYTES"))?;
+        match self.store_quota.charge(caller, bytes, lifetime).await {
+            Ok(as_stored) => Ok([as_kept, as_stored]),
+            Err(no_room) => {
+                as_kept.release();
+                Err(not_kept(&no_room, "MCP_MAX_STORE_BYTES"))
+            }
         }
-        store
-            .create(&format!("kept:{handle}"), label.as_bytes(), lifetime)
-            .await
+    }
+
+    /// Nobody waits for this, since the store has just failed.
+    fn discard(&self, names: Vec<String>) {
+        let store = Arc::clone(&self.store);
+        tokio::spawn(async move {
+            for name in names {
+                store.discard(&name).await;
+            }
+        });
     }
 
     /// To anyone but its owner, a result does not exist.
@@ -208,6 +227,14 @@ impl KeptResults {
     }
 }
 
+fn not_kept(no_room: &NoRoom, variable: &str) -> NotKept {
+    tracing::warn!("A result was not kept, because its caller's share of {variable} is used up");
+    let reason = no_room.explain(&format!("kept results ({variable})"));
+    NotKept {
+        explanation: Some(format!("It could not be kept, because {reason}")),
+    }
+}
+
 pub(super) fn gone() -> ToolError {
     ToolError::not_found(
         "There is no result with this handle: it is mistyped, or has expired. \
@@ -226,7 +253,7 @@ impl ResultKeeper for KeptResults {
         structured: Option<String>,
         blocks: Vec<Value>,
         cap: usize,
-    ) -> BoxFuture<'a, Option<String>> {
+    ) -> BoxFuture<'a, Result<String, NotKept>> {
         Box::pin(self.keep_result(source, structured, blocks, cap))
     }
 }

@@ -29,6 +29,8 @@ struct StoredCaller {
     tenant: Option<String>,
     scopes: Vec<String>,
     claims: Map<String, Value>,
+    #[serde(default)]
+    is_alone: bool,
 }
 
 impl StoredCall {
@@ -43,6 +45,7 @@ impl StoredCall {
                 tenant: caller.tenant().map(str::to_owned),
                 scopes: caller.scopes().to_vec(),
                 claims: caller.claims().clone(),
+                is_alone: caller.is_alone(),
             }),
             client: [&client.name, &client.version, &client.protocol_version].map(Option::clone),
             capabilities: client.capabilities.clone(),
@@ -61,7 +64,11 @@ impl StoredCall {
                 .with_scopes(&stored.scopes)
                 .with_claims(stored.claims.clone());
             let caller = stored.tenant.iter().fold(caller, Caller::with_tenant);
-            Some(Arc::new(caller))
+            Some(Arc::new(if stored.is_alone {
+                caller.alone()
+            } else {
+                caller
+            }))
         };
         Request {
             client: Arc::new(ClientInfo {

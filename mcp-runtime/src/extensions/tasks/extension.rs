@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     requests::TaskRequests,
-    start,
+    start::{self, require_capability},
     state::{TaskSettings, Tasks, is_used},
     sweep::Sweeper,
 };
@@ -77,7 +77,7 @@ impl Extension for Tasks {
     ) -> Answering<'a> {
         Box::pin(async move {
             let id = params.require_str("taskId")?;
-            require_capability(request, method.name())?;
+            require_capability(request, format_args!("`{}`", method.name()))?;
             let requests = TaskRequests::new(&self, shared, &request.origin);
             match method {
                 Method::UpdateTask => {
@@ -101,7 +101,7 @@ impl Extension for Tasks {
     fn check_subscription(&self, filter: &Value, request: &Request) -> Result<(), Refusal> {
         match filter["taskIds"] {
             Value::Null => Ok(()),
-            _ => require_capability(request, "taskIds"),
+            _ => require_capability(request, "`taskIds`"),
         }
     }
 
@@ -112,15 +112,4 @@ impl Extension for Tasks {
     fn stop(&self, grace: Duration) -> BoxFuture<'_, ()> {
         Box::pin(self.shut_down(grace))
     }
-}
-
-/// `subject` is the part of the request that only a client with the extension may send.
-fn require_capability(request: &Request, subject: &str) -> Result<(), Refusal> {
-    if request.takes_tasks() {
-        return Ok(());
-    }
-    let needed = json!({"extensions": {TASKS_EXTENSION: {}}});
-    let message = format!("`{subject}` needs a client with the capability {needed}.");
-    let refusal = Refusal::new(Refusal::MISSING_CAPABILITY, message);
-    Err(refusal.with_data(json!({"requiredCapabilities": needed})))
 }

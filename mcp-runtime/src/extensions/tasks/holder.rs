@@ -7,6 +7,7 @@ use tokio::sync::Notify;
 
 use super::{
     candidate::Candidate,
+    charge::TaskCharge,
     lease::Lease,
     record::{Record, Status},
     state::Tasks,
@@ -19,6 +20,7 @@ pub(super) struct Holder {
     pub tasks: Arc<Tasks>,
     pub candidate: Candidate,
     pub lease: Lease,
+    pub charge: TaskCharge,
     /// Signalled when a request to this replica has changed the record.
     pub changed: Arc<Notify>,
 }

@@ -2,26 +2,24 @@
 
 use std::{future, sync::Arc, time::Duration};
 
-use tokio::{
-    sync::oneshot,
-    time::{sleep, timeout, timeout_at},
-};
+use tokio::time::{sleep, timeout, timeout_at};
 
 use super::{
     candidate::Candidate,
+    charge::{STORED, TaskCharge},
     claim::{Verdict, judge},
     holder::Holder,
     lease::Lease,
     record::{Effect, Record, Status},
     run::{Run, RunEnd},
-    slots::TaskPermit,
     state::Tasks,
     store::Queue,
 };
 use crate::{
     call::{records, shared::Shared},
-    handler::hooks::PendingRecord,
-    store::{Backoff, Unavailable},
+    handler::{context::Caller, hooks::PendingRecord},
+    share::{Hold, Turn},
+    store::{Backoff, NoRoom, Unavailable},
     wire::{Method, Outcome},
 };
 
@@ -44,15 +42,24 @@ enum Claim {
 
 impl Holder {
     /// Runs the task as soon as it has a slot, or ends it if it must not run.
-    pub fn spawn(tasks: &Arc<Tasks>, shared: &Arc<Shared>, candidate: Candidate, lease: Lease) {
+    pub fn spawn(
+        tasks: &Arc<Tasks>,
+        shared: &Arc<Shared>,
+        candidate: Candidate,
+        lease: Lease,
+        charge: TaskCharge,
+    ) {
         let needs_slot = matches!(candidate.verdict(), Verdict::Run(_));
-        let turn = needs_slot.then(|| tasks.slots.request(&candidate.task.lifetime));
+        let owner = Caller::owner(candidate.request.caller());
+        let rank = tasks.rank(&candidate.task.lifetime);
+        let turn = needs_slot.then(|| tasks.slots.queue(owner, 1, rank));
         let mut holder = Self {
             shared: Arc::clone(shared),
             tasks: Arc::clone(tasks),
             changed: tasks.local.add(&candidate.task.id),
             candidate,
             lease,
+            charge,
         };
         tasks.holders.spawn(async move {
             let expiry = holder.task().lifetime.ends;
@@ -63,18 +70,18 @@ impl Holder {
         });
     }
 
-    async fn hold(&mut self, turn: Option<oneshot::Receiver<TaskPermit>>) -> Option<()> {
+    async fn hold(&mut self, turn: Option<Turn>) -> Option<()> {
         let stopping = self.tasks.stopping.clone();
-        let mut permit = None;
+        let mut slot = None;
         if let Some(turn) = turn {
-            permit = Some(stopping.run_until_cancelled(self.wait(turn)).await??);
+            slot = Some(stopping.run_until_cancelled(self.wait(turn)).await??);
             self.candidate.find_tool(&self.shared);
         }
-        let record = match (self.claim(permit.is_some()).await?, permit) {
-            (Claim::Won(record, earlier), Some(permit)) => {
+        let record = match (self.claim(slot.is_some()).await?, slot) {
+            (Claim::Won(record, earlier), Some(slot)) => {
                 let pending_record = self.pending_record();
                 let run = Run::new(self, &record, earlier)?;
-                let end = run.perform(permit, &pending_record).await;
+                let end = run.perform(slot, &pending_record).await;
                 self.store_end(&run, &end).await?
             }
             (Claim::GaveUp(record), _) => {
@@ -87,11 +94,13 @@ impl Holder {
         };
         let store = &self.tasks.store;
         let tidied = store.tidy(&self.task().id, record.as_ref(), Queue::Current);
-        tidied.await.ok()
+        tidied.await.ok()?;
+        self.charge.settle(record.as_ref());
+        Some(())
     }
 
     /// `None` if the task changed meanwhile. The sweep then finds it again, if it still needs a run.
-    async fn wait(&self, turn: oneshot::Receiver<TaskPermit>) -> Option<TaskPermit> {
+    async fn wait(&self, turn: Turn) -> Option<Hold> {
         let task = self.task();
         let store = &self.tasks.store;
         let term = self.tasks.settings.lease;
@@ -99,9 +108,10 @@ impl Holder {
         let change = async {
             loop {
                 let _ = timeout(term, self.changed.notified()).await;
-                let record = store.record(&task.id).await;
-                if record.is_ok_and(|record| record.as_ref() != Some(&task.record)) {
-                    return;
+                if let Ok(record) = store.record(&task.id).await
+                    && record.as_ref() != Some(&task.record)
+                {
+                    return self.charge.settle(record.as_ref());
                 }
                 if !cannot_move {
                     let _ = store.mark_awaited(&task.id, 3 * term).await;
@@ -110,7 +120,7 @@ impl Holder {
         };
         tokio::select! {
             biased;
-            permit = turn => permit.ok(),
+            slot = turn => Some(slot),
             () = change => None,
             () = self.lease.keep_or_retake(), if cannot_move => None,
         }
@@ -194,11 +204,14 @@ impl Holder {
             false => TRIES_TO_STORE_RESULT_IN_MEMORY,
         };
         let storing = async {
+            let over_share = self.pay_for(end).await.err();
+            let over_share = over_share.map(|no_room| no_room.explain(STORED));
             let mut backoff = Backoff::default();
             let mut failures = 0;
             loop {
-                let has_room = failures < most_failures;
-                let edit = |record: &mut Record| run.settle(record, end, has_room);
+                let store_is_full = (failures >= most_failures).then_some("its store is full.");
+                let no_room = over_share.as_deref().or(store_is_full);
+                let edit = |record: &mut Record| run.settle(record, end, no_room);
                 if let Ok(record) = self.change_own(edit).await {
                     return record;
                 }
@@ -214,6 +227,16 @@ impl Holder {
             biased;
             record = storing => Some(record),
             () = self.lease.keep_or_retake() => future::pending().await,
+        }
+    }
+
+    async fn pay_for(&self, end: &RunEnd) -> Result<(), NoRoom> {
+        match end {
+            RunEnd::Returned(Ok(finished)) => self.charge.cover(&finished.json).await,
+            RunEnd::Returned(Err(refusal)) => {
+                self.charge.cover(&(&refusal.message, &refusal.data)).await
+            }
+            RunEnd::LostHeader(_) | RunEnd::HandedOver | RunEnd::Lost => Ok(()),
         }
     }
 

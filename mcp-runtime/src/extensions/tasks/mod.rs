@@ -18,6 +18,7 @@
 
 mod call;
 mod candidate;
+mod charge;
 mod claim;
 mod extension;
 mod holder;
@@ -28,7 +29,6 @@ mod polled;
 mod record;
 mod requests;
 mod run;
-mod slots;
 mod start;
 mod state;
 mod store;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     candidate::Candidate,
+    charge::{STORED, TaskCharge},
     holder::Holder,
     lease::Lease,
     record::{Record, Status},
@@ -79,6 +80,12 @@ impl<'a> TaskRequests<'a> {
             return Ok(());
         }
         let mut task = store.load(id, record).await?;
+        let charge = TaskCharge::for_stored(&tasks.quota, self.origin.caller.as_deref(), &task);
+        charge.cover(responses).await.map_err(|no_room| {
+            let reason = no_room.explain(STORED);
+            let message = format!("The task still waits for its answers, because {reason}");
+            Refusal::new(Refusal::INTERNAL, message).ending_as(Outcome::RateLimited)
+        })?;
         // The lease comes first, so that the next run is here, where the caller's token is.
         let lease = Lease::new(&store.inner, id, tasks.settings.lease)?;
         lease.acquire().await?;
@@ -89,13 +96,14 @@ impl<'a> TaskRequests<'a> {
             }
             unchanged => {
                 lease.release().await;
-                return Ok(unchanged.map(drop)?);
+                charge.settle(unchanged?.as_ref());
+                return Ok(());
             }
         }
         // If this fails, the caller's next `tasks/get` queues the task.
         let _ = store.enqueue(id, &task.lifetime).await;
         let candidate = Candidate::new(self.shared, task, Some(self.origin));
-        Holder::spawn(tasks, self.shared, candidate, lease);
+        Holder::spawn(tasks, self.shared, candidate, lease, charge);
         Ok(())
     }
 

@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     call::StoredCall,
+    charge::STORED,
     holder::Holder,
     record::{Effect, PART_MAY_HAVE_RUN, Record, Status},
-    slots::TaskPermit,
 };
 use crate::{
     call::{
@@ -24,6 +24,7 @@ use crate::{
         context::{Notification, Outbox, Permit, Saving, TaskRun},
         hooks::PendingRecord,
     },
+    share::Hold,
     store::Backoff,
     wire::{Finished, Outcome, Refusal},
 };
@@ -66,7 +67,7 @@ impl<'a> Run<'a> {
     }
 
     /// The handler is not polled again once this has resolved or is dropped.
-    pub async fn perform(&self, permit: TaskPermit, pending_record: &PendingRecord) -> RunEnd {
+    pub async fn perform(&self, slot: Hold, pending_record: &PendingRecord) -> RunEnd {
         let holder = self.holder;
         let (outbox, reports) = Outbox::new(true, None);
         let (save, checkpoints) = mpsc::channel(1);
@@ -78,7 +79,7 @@ impl<'a> Run<'a> {
         request.task = Some(Arc::clone(&run));
         request.origin.pending_record = pending_record.clone();
         request.origin.permit = Some(Permit {
-            place: Arc::new(permit),
+            place: Arc::new(slot),
             stops: Arc::clone(&holder.tasks.stops),
             _running: holder.tasks.holders.token(),
         });
@@ -153,6 +154,10 @@ impl<'a> Run<'a> {
                 Some(saving) = checkpoints.recv() => Some(saving),
                 _ = timeout(LOOK_INTERVAL, holder.changed.notified()) => None,
             };
+            let saving = match saving {
+                Some(saving) => self.pay_for(saving).await,
+                None => None,
+            };
             let checkpoint = saving.as_ref().map(|(json, _)| json);
             let edit = |record: &mut Record| {
                 if checkpoint.is_some() && checkpoint != record.checkpoint.as_ref() {
@@ -174,9 +179,21 @@ impl<'a> Run<'a> {
             }
             if let Some((_, stored)) = saving {
                 has_checkpoint = true;
-                let _ = stored.send(());
+                let _ = stored.send(Ok(()));
             }
         }
+    }
+
+    /// Gives the checkpoint back if there is room for it, and else tells the handler why not.
+    async fn pay_for(&self, (json, stored): Saving) -> Option<Saving> {
+        let Err(no_room) = self.holder.charge.cover_checkpoint(&json).await else {
+            return Some((json, stored));
+        };
+        let reason = no_room.explain(STORED);
+        let _ = stored.send(Err(format!(
+            "the task's checkpoint was not saved, because {reason}"
+        )));
+        None
     }
 
     /// Stores the latest progress. It never resolves.
@@ -199,8 +216,8 @@ impl<'a> Run<'a> {
         future::pending().await
     }
 
-    /// Puts the end of this run in its record. `has_room` is false once the store has long refused it.
-    pub fn settle(&self, record: &mut Record, end: &RunEnd, has_room: bool) {
+    /// Puts the end of this run in its record. `no_room` says why it cannot be stored, if so.
+    pub fn settle(&self, record: &mut Record, end: &RunEnd, no_room: Option<&str>) {
         let name = &self.record.tool;
         let status = match end {
             RunEnd::HandedOver | RunEnd::Lost => {
@@ -211,16 +228,18 @@ impl<'a> Run<'a> {
             RunEnd::Returned(Ok(finished))
                 if matches!(finished.outcome, Outcome::Success | Outcome::Kept) =>
             {
-                match has_room {
-                    true => Status::Completed(finished.json.clone()),
-                    false => self.holder.error(format!(
-                        "{name} ran, but the server had no room to keep its result. Do not repeat a write."
+                match no_room {
+                    None => Status::Completed(finished.json.clone()),
+                    Some(reason) => self.holder.error(format!(
+                        "{name} ran, but the server had no room to keep its result, because {reason} \
+                         Do not repeat a write."
                     )),
                 }
             }
             _ if record.is_cancelled => Status::Cancelled,
-            _ if !has_room => self.holder.error(format!(
-                "{name}: the server had no room to keep the task. {PART_MAY_HAVE_RUN}"
+            _ if no_room.is_some() => self.holder.error(format!(
+                "{name}: the server had no room to keep the task, because {} {PART_MAY_HAVE_RUN}",
+                no_room.unwrap_or_default()
             )),
             RunEnd::LostHeader(header) => self.holder.error(format!(
                 "{name}: the task needs the header `{header}` of the request that started it. \

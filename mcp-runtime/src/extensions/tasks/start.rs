@@ -1,13 +1,20 @@
 //! Turning a call into a task.
 
-use std::{sync::Arc, time::Duration};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{
-    call::StoredCall, candidate::Candidate, holder::Holder, lease::Lease, lifetime::Lifetime,
-    record::Record, state::Tasks, store::Task,
+    call::StoredCall,
+    candidate::Candidate,
+    charge::{STORED, TaskCharge},
+    holder::Holder,
+    lease::Lease,
+    lifetime::Lifetime,
+    record::Record,
+    state::Tasks,
+    store::Task,
 };
 use crate::{
     call::{
@@ -32,20 +39,28 @@ const WITHDRAWAL_TIME: Duration = Duration::from_secs(60);
 
 /// Whether this call may become a task.
 pub(super) fn may_start(entry: &Entry, request: &Request, spec: TaskSpec) -> Result<bool, Refusal> {
-    if spec.required && !request.takes_tasks() {
-        let needed = json!({"extensions": {TASKS_EXTENSION: {}}});
-        let message = format!(
-            "{} runs only as a task, which this client cannot follow. Use a client with the capability {needed}.",
-            entry.name
-        );
-        let refusal = Refusal::new(Refusal::MISSING_CAPABILITY, message);
-        return Err(refusal.with_data(json!({"requiredCapabilities": needed})));
+    if spec.required {
+        require_capability(
+            request,
+            format_args!("{} runs only as a task, so it", entry.name),
+        )?;
     }
     Ok(request.takes_tasks() && request.task.is_none())
 }
 
-/// Stores the task, and sets it going.  After a failure the
-/// task never runs, whatever the store still does.
+/// `subject` is what only a client with the extension may ask for.
+pub(super) fn require_capability(request: &Request, subject: impl Display) -> Result<(), Refusal> {
+    if request.takes_tasks() {
+        return Ok(());
+    }
+    let needed = json!({"extensions": {TASKS_EXTENSION: {}}});
+    let message = format!("{subject} needs a client with the capability {needed}.");
+    let refusal = Refusal::new(Refusal::MISSING_CAPABILITY, message);
+    Err(refusal.with_data(json!({"requiredCapabilities": needed})))
+}
+
+/// Stores the task, and sets it going. After a failure the task never runs, whatever the store
+/// still does.
 pub(super) async fn start(tasks: &Arc<Tasks>, call: &TaskCall<'_>) -> Result<Finished, Failure> {
     let name = &call.entry.name;
     let request = call.context.request();
@@ -54,9 +69,12 @@ pub(super) async fn start(tasks: &Arc<Tasks>, call: &TaskCall<'_>) -> Result<Fin
     let task = new_task(tasks, call).map_err(store_is_down)?;
     let lease = Lease::new(&tasks.store.inner, &task.id, tasks.settings.lease);
     let lease = lease.map_err(store_is_down)?;
+    let charged = TaskCharge::for_new(&tasks.quota, request.caller(), &task).await;
+    let charge = charged.map_err(|no_room| Failure::no_room(name, &no_room, STORED))?;
     let admitted = admit(tasks, &task, &lease).await;
     if !matches!(admitted, Ok(true)) {
         withdraw(tasks, task, lease).await;
+        charge.settle(None);
         admitted.map_err(store_is_down)?;
         let message = format!(
             "{name} did not run, because you have {} unfinished tasks. Wait for one, or cancel one.",
@@ -70,7 +88,7 @@ pub(super) async fn start(tasks: &Arc<Tasks>, call: &TaskCall<'_>) -> Result<Fin
     call.pending_record
         .note(|record| record.task_id = Some(task.id.clone()));
     let candidate = Candidate::new(shared, task, Some(&request.origin));
-    Holder::spawn(tasks, shared, candidate, lease);
+    Holder::spawn(tasks, shared, candidate, lease, charge);
     Ok(Finished {
         json: shared.stamp(request.era, reply).to_string(),
         outcome: Outcome::TaskStarted,

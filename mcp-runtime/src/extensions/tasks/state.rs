@@ -7,12 +7,16 @@ use std::{
     time::Duration,
 };
 
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{polled::Polled, slots::Slots, store::TaskStore};
+use super::{lifetime::Lifetime, polled::Polled, store::TaskStore};
 use crate::{
-    catalog::registry::Catalog, config::Reader, handler::context::Stops, store::ServerStore,
+    catalog::registry::Catalog,
+    config::Reader,
+    handler::context::Stops,
+    share::Pool,
+    store::{Quota, ServerStore},
 };
 
 /// How long a stopping server waits for the tasks that it has cut off to store their error.
@@ -49,7 +53,10 @@ impl TaskSettings {
 pub(crate) struct Tasks {
     pub(super) settings: TaskSettings,
     pub(super) store: TaskStore,
-    pub(super) slots: Arc<Slots>,
+    pub(super) quota: Quota,
+    /// One for each task that may run at once.
+    pub(super) slots: Arc<Pool>,
+    epoch: Instant,
     pub(super) local: LocalTasks,
     pub(super) polled: Arc<Polled>,
     pub(super) holders: TaskTracker,
@@ -61,14 +68,21 @@ impl Tasks {
     pub(super) fn new(settings: TaskSettings, store: Arc<ServerStore>) -> Self {
         Self {
             settings,
+            quota: Quota::records(&store),
             store: TaskStore::new(store),
-            slots: Slots::new(settings.max_running),
+            slots: Pool::new(settings.max_running),
+            epoch: Instant::now(),
             local: LocalTasks::default(),
             polled: Arc::default(),
             holders: TaskTracker::new(),
             stopping: CancellationToken::new(),
             stops: Arc::default(),
         }
+    }
+
+    /// Orders tasks from the oldest to the youngest.
+    pub(super) fn rank(&self, lifetime: &Lifetime) -> i128 {
+        lifetime.began(self.epoch)
     }
 
     /// Leaves the tasks that may be repeated to other replicas, and gives the rest time to finish.

@@ -287,7 +287,7 @@ fn owner_set(owner: &str) -> String {
     format!("tasks-of:{owner}")
 }
 
-fn to_json(value: &impl Serialize) -> Vec<u8> {
+pub(super) fn to_json(value: &impl Serialize) -> Vec<u8> {
     // Text, numbers and trees that are at hand always serialize.
     serde_json::to_vec(value).unwrap_or_default()
 }

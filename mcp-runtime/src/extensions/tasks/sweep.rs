@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     candidate::Candidate,
+    charge::TaskCharge,
     claim::{Ability, Verdict},
     holder::Holder,
     lease::Lease,
@@ -97,10 +98,12 @@ impl Sweeper {
             }
         }
         self.stranded.retain(|id, _| seen.contains(id));
-        orphans.sort_by_key(|orphan| tasks.slots.rank(&orphan.task.lifetime));
+        orphans.sort_by_key(|orphan| tasks.rank(&orphan.task.lifetime));
         for orphan in orphans {
             let lease = Lease::new(&tasks.store.inner, &orphan.task.id, self.term)?;
-            Holder::spawn(tasks, shared, orphan, lease);
+            let charge =
+                TaskCharge::for_stored(&tasks.quota, orphan.request.caller(), &orphan.task);
+            Holder::spawn(tasks, shared, orphan, lease, charge);
         }
         Ok(listed.len())
     }

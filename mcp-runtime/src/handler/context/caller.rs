@@ -1,10 +1,14 @@
 //! Who is calling.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::{Arc, LazyLock},
+    time::SystemTime,
+};
 
 use serde_json::{Map, Value};
 
-use crate::config::Secret;
+use crate::{config::Secret, share::Owner};
 
 /// An authenticated HTTP caller. Stdio has none, and is trusted.
 #[derive(Clone, Debug)]
@@ -16,6 +20,8 @@ pub struct Caller {
     expires_at: Option<SystemTime>,
     /// For token exchange alone. No handler can reach it.
     token: Option<Secret>,
+    /// Whether the server can have no other caller, as with a static key.
+    is_alone: bool,
 }
 
 /// What tells one caller from another: the same id in two tenants is two callers.
@@ -37,6 +43,7 @@ impl Caller {
             claims: Arc::default(),
             expires_at: None,
             token: None,
+            is_alone: false,
         }
     }
 
@@ -105,6 +112,33 @@ impl Caller {
         CallerKey {
             tenant: self.tenant.clone(),
             id: self.id.clone(),
+        }
+    }
+
+    /// Lets the caller use all of each pool, because the server can have no other.
+    pub(crate) fn alone(mut self) -> Self {
+        self.is_alone = true;
+        self
+    }
+
+    pub(crate) fn is_alone(&self) -> bool {
+        self.is_alone
+    }
+
+    /// Whose share a request counts against, in the pools of this process.
+    pub(crate) fn owner(caller: Option<&Self>) -> Owner {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        Self::owner_by(caller, |name| HASHER.hash_one(name))
+    }
+
+    /// The same, with the hash that [`Owner::new`] takes.
+    pub(crate) fn owner_by(
+        caller: Option<&Self>,
+        hash: impl Fn((Option<&str>, Option<&str>)) -> u64,
+    ) -> Owner {
+        match caller {
+            Some(caller) if !caller.is_alone => Owner::new(caller.tenant(), &caller.id, hash),
+            _ => Owner::SOLE,
         }
     }
 

@@ -35,7 +35,8 @@ impl CallContext {
     ///
     /// # Errors
     ///
-    /// If its JSON is over 1 MiB, or the task has ended.
+    /// If its JSON is over 1 MiB or over what is left of its caller's share of the store, or the
+    /// task has ended.
     pub async fn checkpoint(&self, reached: &impl Serialize) -> ToolResult<()> {
         let json = serde_json::to_string(&Finite(reached))?;
         if json.len() > MAX_CHECKPOINT_BYTES {
@@ -47,7 +48,9 @@ impl CallContext {
         if let Some(task) = &self.0.request.task {
             let (stored, is_stored) = oneshot::channel();
             let _ = task.save.send((json.clone(), stored)).await;
-            (is_stored.await).map_err(|_| ToolError::new("the task has ended"))?;
+            let outcome = is_stored.await;
+            let outcome = outcome.unwrap_or_else(|_| Err("the task has ended".to_owned()));
+            outcome.map_err(ToolError::new)?;
             self.0.writes.clear();
         }
         *self.0.saved.lock().unwrap_or_else(PoisonError::into_inner) = Some(json);

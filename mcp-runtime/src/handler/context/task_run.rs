@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::Answers;
 
 /// A checkpoint as JSON, and where to say that it is stored.
-pub(crate) type Saving = (String, oneshot::Sender<()>);
+pub(crate) type Saving = (String, oneshot::Sender<Result<(), String>>);
 
 /// One run of a task's handler.
 #[derive(Debug)]

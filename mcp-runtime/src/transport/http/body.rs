@@ -13,6 +13,7 @@ use hyper::body::Body;
 use super::error::HttpError;
 use super::media::{self, JSON};
 use crate::service::message::BYTE_ORDER_MARK;
+use crate::share::{Owner, Shortage};
 use crate::transport::admission::{Admission, Reserved};
 
 /// A request's body, from hyper or from axum.
@@ -40,38 +41,38 @@ pub(super) async fn read(
     limit: usize,
     wait_limit: Duration,
     admission: &Admission,
+    owner: Owner,
 ) -> Result<(Bytes, Reserved), HttpError> {
     let late = |_| {
         let message = "The body did not arrive in time (MCP_HTTP_IDLE_TIMEOUT_MS)";
         Err(HttpError::new(StatusCode::REQUEST_TIMEOUT, message))
     };
-    let read = tokio::time::timeout(wait_limit, collect(body, limit, admission)).await;
+    let read = tokio::time::timeout(wait_limit, collect(body, limit, admission, owner)).await;
     // A refusal leaves part of the body on the connection, which is of no further use.
     (read.unwrap_or_else(late))
         .map_err(|it| it.with_header(CONNECTION, HeaderValue::from_static("close")))
 }
 
-pub(super) fn over_budget() -> HttpError {
-    HttpError::unavailable(
-        "The server holds too many large requests and did not run this one; send it again in a \
-         second (MCP_MAX_BUFFERED_BYTES)",
-    )
+pub(super) fn over_budget(shortage: Shortage) -> HttpError {
+    HttpError::no_room(shortage, "large requests", "MCP_MAX_BUFFERED_BYTES")
 }
 
 async fn collect(
     body: impl RequestBody,
     limit: usize,
     admission: &Admission,
+    owner: Owner,
 ) -> Result<(Bytes, Reserved), HttpError> {
-    let mut reserved = Reserved::default();
+    let mut reserved = Reserved::nothing_for(owner);
     let mut make_room = |bytes: usize| {
         if bytes > limit {
             let message =
                 format!("The body is over the limit of {limit} bytes (MCP_MAX_BODY_BYTES)");
             return Err(HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
         }
-        let has_room = admission.try_reserve(&mut reserved, bytes);
-        has_room.then_some(()).ok_or_else(over_budget)
+        admission
+            .try_reserve(&mut reserved, bytes)
+            .map_err(over_budget)
     };
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     make_room(announced)?;

@@ -1,19 +1,16 @@
 //! Behind the guards: reads a message, checks its scopes and headers, admits it, finds its session,
 //! and has it answered.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use axum::http::header::RETRY_AFTER;
 use axum::http::request::Parts;
-use axum::http::{self, HeaderValue, StatusCode};
+use axum::http::{self, StatusCode};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use rmcp::model::RequestId;
 use tokio_util::sync::CancellationToken;
 
 use super::body::over_budget;
-use super::caller_limit::CallerLimit;
 use super::error::HttpError;
 use super::exchange::Exchange;
 use super::headers::{self, SESSION_ID};
@@ -21,6 +18,7 @@ use super::media::Accepted;
 use super::replier::{Replier, Share, Statuses};
 use super::response::{self, Response};
 use super::sessions::{HttpSession, SessionLimits, Sessions};
+use super::unsent::UnsentReplies;
 use crate::auth::Authenticator;
 use crate::handler::context::{Caller, ClientInfo, Origin, Permit};
 use crate::handler::hooks::PendingRecord;
@@ -28,6 +26,7 @@ use crate::service::message::SHUTTING_DOWN;
 use crate::service::{
     Dispatcher, Link, Message, ParsedRequest, Reply, Service, ServiceRequest, session_id,
 };
+use crate::share::Shortage;
 use crate::transport::admission::{Admission, Reserved};
 use crate::transport::settings::Capacity;
 use crate::wire::{Class, Era, Method, Refusal};
@@ -46,9 +45,7 @@ pub(super) struct Endpoint {
     /// Without these, a session id carries its session.
     sessions: Option<Arc<Sessions>>,
     pub(super) admission: Admission,
-    caller_limit: Option<Arc<CallerLimit>>,
-    unsent_replies: Arc<AtomicUsize>,
-    most_unsent_replies: usize,
+    unsent_replies: UnsentReplies,
     stopping: CancellationToken,
     late: Late,
 }
@@ -72,11 +69,9 @@ impl Endpoint {
     ) -> Self {
         Self {
             dispatcher: Arc::new(Dispatcher::new(service, stopping.clone())),
-            sessions: sessions.map(Sessions::new),
+            sessions: sessions.map(|limits| Sessions::new(limits, capacity.buffered_bytes)),
             admission: Admission::new(capacity),
-            caller_limit: capacity.calls_per_caller.map(CallerLimit::new),
-            unsent_replies: Arc::default(),
-            most_unsent_replies: capacity.calls as usize,
+            unsent_replies: UnsentReplies::new(capacity),
             stopping,
             late,
         }
@@ -130,7 +125,8 @@ impl Endpoint {
             sessions.close(&session);
             return Ok(response::empty(StatusCode::ACCEPTED));
         }
-        let replier = self.replier(request, Share::default());
+        let reserved = Reserved::nothing_for(Caller::owner(request.caller.as_deref()));
+        let replier = request.replier(Arc::new((reserved, None)));
         let permit = self.take_place(Class::Subscription, &replier)?;
         let events = match headers.get("last-event-id") {
             None => Some(session.standalone.read(None)),
@@ -156,9 +152,9 @@ impl Endpoint {
             .dispatcher
             .read(&body, &request.pending_record)
             .map_err(HttpError::malformed)?;
-        if !self.admission.try_reserve(&mut reserved, incoming.weight) {
-            return Err(over_budget());
-        }
+        self.admission
+            .try_reserve(&mut reserved, incoming.weight)
+            .map_err(over_budget)?;
         let message = self
             .dispatcher
             .decode(incoming, &request.pending_record)
@@ -354,21 +350,10 @@ impl Endpoint {
             );
             request.auth.authorize(known, &scopes.unwrap_or_default())?;
         }
-        let caller_permit = match (&self.caller_limit, caller, class) {
-            (Some(caller_limit), Some(caller), Class::Call) => Some(caller_limit.take(caller).ok_or_else(|| {
-                let message = "You have too many calls in progress, so this one did not run; send it \
-                               again when one has ended (MCP_MAX_CALLS_PER_CALLER)";
-                let error = HttpError::new(StatusCode::TOO_MANY_REQUESTS, message);
-                error.with_header(RETRY_AFTER, HeaderValue::from_static("1"))
-            })?),
-            _ => None,
-        };
-        // The replies to other requests are small, or no larger than what they have reserved.
-        let may_be_large = matches!(class, Class::Call | Class::List);
-        if may_be_large && self.unsent_replies.load(Ordering::Relaxed) > self.most_unsent_replies {
-            return Err(busy());
-        }
-        let replier = self.replier(request, Arc::new((reserved, caller_permit)));
+        let unsent = self
+            .unsent_replies
+            .admit(class, reserved.owner, caller.is_some())?;
+        let replier = request.replier(Arc::new((reserved, unsent)));
         Ok((self.take_place(class, &replier)?, replier))
     }
 
@@ -382,16 +367,8 @@ impl Endpoint {
             return Err(HttpError::unavailable(SHUTTING_DOWN));
         }
         let share = Arc::clone(&replier.share);
-        self.admission.try_admit(class, share).ok_or_else(busy)
-    }
-
-    fn replier(&self, request: &Passed<'_>, share: Share) -> Replier {
-        Replier {
-            accepted: Accepted::by(&request.head.headers),
-            statuses: Statuses::default(),
-            unsent: Arc::clone(&self.unsent_replies),
-            share,
-        }
+        let admitted = self.admission.try_admit(class, share.0.owner, share);
+        admitted.map_err(|shortage| busy(class, shortage))
     }
 
     fn bad_request(
@@ -422,14 +399,24 @@ fn may_be_asked(request: &mut ServiceRequest, accepted: Accepted) -> bool {
     accepted.events && request.method.class() == Class::Call
 }
 
-fn busy() -> HttpError {
-    HttpError::unavailable(
-        "The server is busy and did not run this request; send it again in a second \
-         (MCP_MAX_CONCURRENT_CALLS)",
-    )
+fn busy(class: Class, shortage: Shortage) -> HttpError {
+    let what = match class {
+        Class::Call => "calls in progress",
+        Class::Subscription => "subscriptions",
+        Class::List | Class::Query => "requests in progress",
+    };
+    HttpError::no_room(shortage, what, "MCP_MAX_CONCURRENT_CALLS")
 }
 
 impl Passed<'_> {
+    fn replier(&self, share: Share) -> Replier {
+        Replier {
+            accepted: Accepted::by(&self.head.headers),
+            statuses: Statuses::default(),
+            share,
+        }
+    }
+
     fn into_origin(self, permit: Permit) -> Origin {
         Origin {
             #[cfg(feature = "otel")]

@@ -10,6 +10,7 @@ use rmcp::model::{ErrorCode, ErrorData, RequestId};
 use super::response::{self, Response};
 use crate::auth::Rejection;
 use crate::service::message::{self, Malformed};
+use crate::share::Shortage;
 use crate::wire::Outcome;
 
 /// Why a request was refused, or what failed while it was checked.
@@ -92,6 +93,20 @@ impl HttpError {
     pub(super) fn unavailable(message: &'static str) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
             .with_header(RETRY_AFTER, HeaderValue::from_static("1"))
+    }
+
+    /// `what` is what a pool holds, in the plural, and `variable` sets its size.
+    pub(super) fn no_room(shortage: Shortage, what: &str, variable: &str) -> Self {
+        let status = match shortage {
+            Shortage::CallersShare | Shortage::TenantsShare => StatusCode::TOO_MANY_REQUESTS,
+            Shortage::Full => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        let reason = shortage.explain(what);
+        let message = format!(
+            "This request did not run, because {reason}; send it again in a second, or when one \
+             of those has ended ({variable})"
+        );
+        Self::new(status, message).with_header(RETRY_AFTER, HeaderValue::from_static("1"))
     }
 
     /// `cause` must already be masked.

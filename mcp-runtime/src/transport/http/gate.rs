@@ -14,6 +14,7 @@ use super::endpoint::{Endpoint, Late, Passed};
 use super::error::HttpError;
 use super::response::{self, Response};
 use super::{HttpSettings, cors};
+use crate::handler::context::Caller;
 use crate::handler::hooks::PendingRecord;
 use crate::service::Service;
 use crate::service::message::SHUTTING_DOWN;
@@ -140,7 +141,9 @@ impl Gate {
         }
         body::check_format(&request.head.headers)?;
         let (wait_limit, admission) = (self.settings.idle_timeout, &self.endpoint.admission);
-        let (body, reserved) = body::read(body, self.body_limit, wait_limit, admission).await?;
+        let owner = Caller::owner(request.caller.as_deref());
+        let (body, reserved) =
+            body::read(body, self.body_limit, wait_limit, admission, owner).await?;
         self.endpoint.post(request, body, reserved).await
     }
 

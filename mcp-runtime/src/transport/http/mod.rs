@@ -2,7 +2,6 @@
 
 mod allowlist;
 mod body;
-mod caller_limit;
 mod cors;
 mod endpoint;
 mod error;
@@ -21,6 +20,7 @@ mod sessions;
 mod settings;
 #[cfg(feature = "sign-in")]
 mod sign_in;
+mod unsent;
 
 pub use crate::auth::{AuthError, VerifiedToken};
 pub use error::HttpError;

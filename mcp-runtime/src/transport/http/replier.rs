@@ -2,7 +2,6 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
@@ -12,11 +11,11 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, Stream, StreamExt};
 
-use super::caller_limit::CallerPermit;
 use super::media::{self, Accepted};
 use super::response::{self, Response, data, streamed};
 use crate::handler::first_poll;
 use crate::service::{self, Link, ParsedRequest};
+use crate::share::Hold;
 use crate::transport::admission::Reserved;
 use crate::wire::Refusal;
 
@@ -28,12 +27,11 @@ const KEEP_ALIVE: Bytes = Bytes::from_static(b":\n\n");
 const LARGE_REPLY_BYTES: usize = 16 * 1024;
 
 /// What a request keeps until its handler has ended and its reply has been written.
-pub(super) type Share = Arc<(Reserved, Option<CallerPermit>)>;
+pub(super) type Share = Arc<(Reserved, Option<Hold>)>;
 
 #[derive(Clone)]
 pub(super) struct Replier {
     pub(super) accepted: Accepted,
-    pub(super) unsent: Arc<AtomicUsize>,
     pub(super) share: Share,
     pub(super) statuses: Statuses,
 }
@@ -126,8 +124,10 @@ impl Replier {
         if bytes.len() <= LARGE_REPLY_BYTES {
             return bytes;
         }
-        self.unsent.fetch_add(1, Ordering::Relaxed);
-        Bytes::from_owner(Unsent(bytes, self.clone()))
+        Bytes::from_owner(Unsent {
+            bytes,
+            _share: Arc::clone(&self.share),
+        })
     }
 }
 
@@ -146,16 +146,13 @@ fn kept_alive(frames: impl Stream<Item = Bytes> + Send + 'static) -> Response {
     response
 }
 
-struct Unsent(Bytes, Replier);
+struct Unsent {
+    bytes: Bytes,
+    _share: Share,
+}
 
 impl AsRef<[u8]> for Unsent {
     fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl Drop for Unsent {
-    fn drop(&mut self) {
-        self.1.unsent.fetch_sub(1, Ordering::Relaxed);
+        &self.bytes
     }
 }

@@ -19,6 +19,7 @@ use crate::handler::first_poll;
 use crate::handler::hooks::PendingRecord;
 use crate::service::message::{self, Malformed, SHUTTING_DOWN};
 use crate::service::{Link, Message, Reply, ServiceRequest, Session};
+use crate::share::Owner;
 use crate::transport::admission::{Admission, Reserved, SMALL_REQUEST_BYTES};
 use crate::wire::{Class, Outcome, Refusal};
 
@@ -293,9 +294,9 @@ impl Intake {
     }
 
     fn try_admit(&self, class: Class, weight: usize) -> Option<Permit> {
-        let mut reserved = Reserved::default();
-        let has_room = self.admission.try_reserve(&mut reserved, weight);
-        has_room.then(|| self.admission.try_admit(class, reserved))?
+        let mut reserved = Reserved::nothing_for(Owner::SOLE);
+        self.admission.try_reserve(&mut reserved, weight).ok()?;
+        self.admission.try_admit(class, Owner::SOLE, reserved).ok()
     }
 
     fn start(&self, mut request: Box<ServiceRequest>, permit: Permit) {

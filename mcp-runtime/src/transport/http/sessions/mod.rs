@@ -15,9 +15,11 @@ use super::error::HttpError;
 use super::headers::SESSION_ID;
 use crate::handler::context::{Caller, CallerKey};
 use crate::service::Session;
+use crate::share::{Hold, Owner, Pool};
 pub(super) use stream::EventStream;
 
-/// A request's stream can be resumed for this long after its end, within the two limits below.
+/// A request's stream can be resumed for this long after its end, within the two limits below and
+/// its caller's share of what all sessions may keep.
 const RESUMABLE_FOR: Duration = Duration::from_secs(60);
 const MAX_FINISHED_STREAMS: usize = 64;
 const MAX_FINISHED_BYTES: usize = 8 << 20;
@@ -29,14 +31,21 @@ pub(super) struct SessionLimits {
 }
 
 pub(super) struct Sessions {
-    limits: SessionLimits,
-    by_id: Mutex<HashMap<HeaderValue, Arc<HttpSession>>>,
+    idle: Duration,
+    places: Arc<Pool>,
+    resumable_bytes: Arc<Pool>,
+    /// A session's place is free as soon as it is closed, although its requests may go on.
+    by_id: Mutex<OpenSessions>,
 }
+
+type OpenSessions = HashMap<HeaderValue, (Arc<HttpSession>, Hold)>;
 
 pub(super) struct HttpSession {
     pub id: HeaderValue,
-    /// There is no owner when authentication is disabled.
-    owner: Option<CallerKey>,
+    /// There is no caller when authentication is disabled.
+    caller: Option<CallerKey>,
+    owner: Owner,
+    resumable_bytes: Arc<Pool>,
     pub session: Arc<Session>,
     /// This is the stream that a GET request reads.
     pub standalone: Arc<EventStream>,
@@ -49,14 +58,16 @@ struct State {
     last_used: Instant,
     last_stream: u64,
     running: HashMap<u64, Arc<EventStream>>,
-    /// Each has its size and the time of its end. The oldest comes first.
-    finished: VecDeque<(Arc<EventStream>, usize, Instant)>,
+    /// Each has its bytes and the time of its end. The oldest comes first.
+    finished: VecDeque<(Arc<EventStream>, Hold, Instant)>,
 }
 
 impl Sessions {
-    pub fn new(limits: SessionLimits) -> Arc<Self> {
+    pub fn new(limits: SessionLimits, resumable_bytes: usize) -> Arc<Self> {
         Arc::new(Self {
-            limits,
+            idle: limits.idle,
+            places: Pool::new(limits.count),
+            resumable_bytes: Pool::new(resumable_bytes),
             by_id: Mutex::default(),
         })
     }
@@ -75,16 +86,16 @@ impl Sessions {
         session: Arc<Session>,
         caller: Option<&Caller>,
     ) -> Result<Arc<HttpSession>, HttpError> {
-        let mut by_id = self.by_id();
-        if by_id.len() >= self.limits.count {
-            return Err(HttpError::unavailable(
-                "Too many sessions are open; end one, or try later (MCP_HTTP_MAX_SESSIONS)",
-            ));
-        }
+        let owner = Caller::owner(caller);
+        let place = self.places.take(owner, 1).map_err(|shortage| {
+            HttpError::no_room(shortage, "open sessions", "MCP_HTTP_MAX_SESSIONS")
+        })?;
         let id = format!("{:032x}", u128::from_be_bytes(session.key));
         let opened = Arc::new(HttpSession {
             id: id.try_into().expect("hex digits fit a header"),
-            owner: caller.map(Caller::key),
+            caller: caller.map(Caller::key),
+            owner,
+            resumable_bytes: Arc::clone(&self.resumable_bytes),
             session,
             standalone: EventStream::new(0),
             ended: CancellationToken::new(),
@@ -95,8 +106,9 @@ impl Sessions {
                 finished: VecDeque::new(),
             }),
         });
-        by_id.insert(opened.id.clone(), Arc::clone(&opened));
-        let expiring = expire(Arc::downgrade(self), Arc::clone(&opened), self.limits.idle);
+        self.by_id()
+            .insert(opened.id.clone(), (Arc::clone(&opened), place));
+        let expiring = expire(Arc::downgrade(self), Arc::clone(&opened), self.idle);
         tokio::spawn(opened.ended.clone().run_until_cancelled_owned(expiring));
         Ok(opened)
     }
@@ -111,8 +123,8 @@ impl Sessions {
             let message = "This request needs the Mcp-Session-Id header that `initialize` gave";
             HttpError::new(StatusCode::BAD_REQUEST, message)
         })?;
-        let found = self.by_id().get(id).cloned();
-        let found = found.filter(|session| session.owner == caller.map(Caller::key));
+        let found = self.by_id().get(id).map(|(session, _)| Arc::clone(session));
+        let found = found.filter(|session| session.caller == caller.map(Caller::key));
         let found = found.ok_or_else(HttpError::unknown_session)?;
         found.state().last_used = Instant::now();
         Ok(found)
@@ -123,14 +135,14 @@ impl Sessions {
         session.end();
     }
 
-    fn by_id(&self) -> MutexGuard<'_, HashMap<HeaderValue, Arc<HttpSession>>> {
+    fn by_id(&self) -> MutexGuard<'_, OpenSessions> {
         self.by_id.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Sessions {
     fn drop(&mut self) {
-        self.by_id().values().for_each(|session| session.end());
+        self.by_id().values().for_each(|(session, _)| session.end());
     }
 }
 
@@ -170,7 +182,16 @@ impl HttpSession {
         let mut state = self.state();
         state.last_used = Instant::now();
         state.running.remove(&stream.number);
-        state.finished.push_back((stream, bytes, Instant::now()));
+        // The newest reply is the one that a client is most likely to miss, so older ones make room.
+        loop {
+            if let Ok(held) = self.resumable_bytes.take(self.owner, bytes) {
+                state.finished.push_back((stream, held, Instant::now()));
+                break;
+            }
+            if state.finished.pop_front().is_none() {
+                break;
+            }
+        }
         state.forget_old_streams();
     }
 
@@ -198,7 +219,11 @@ impl HttpSession {
 
 impl State {
     fn forget_old_streams(&mut self) {
-        let mut total: usize = self.finished.iter().map(|(_, bytes, _)| bytes).sum();
+        let mut total: usize = self
+            .finished
+            .iter()
+            .map(|(_, bytes, _)| bytes.amount())
+            .sum();
         while let Some((_, bytes, ended)) = self.finished.front() {
             let count = self.finished.len();
             let is_crowded =
@@ -206,7 +231,7 @@ impl State {
             if !is_crowded && ended.elapsed() < RESUMABLE_FOR {
                 return;
             }
-            total -= bytes;
+            total -= bytes.amount();
             self.finished.pop_front();
         }
     }

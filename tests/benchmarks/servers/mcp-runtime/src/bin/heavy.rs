@@ -1,4 +1,5 @@
-//! Tools whose arguments are costly to check, and results that are costly to refuse.
+//! Tools whose arguments are costly to check, results that are costly to refuse, and a task that
+//! never ends.
 
 #[path = "../../../../../fixtures/bench/row.rs"]
 #[expect(dead_code, reason = "no tool here builds rows")]
@@ -46,6 +47,12 @@ mod heavy {
     #[mcp_tool(annotations(read_only))]
     async fn list(count: usize) -> Vec<()> {
         vec![(); count]
+    }
+
+    /// Keep a slot for tasks.
+    #[mcp_tool(annotations(read_only), task)]
+    async fn endless() {
+        std::future::pending().await
     }
 
     /// A page whose 100 items are one text.

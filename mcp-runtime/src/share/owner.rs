@@ -1,0 +1,40 @@
+//! Whose share something counts against.
+
+use serde::{Deserialize, Serialize};
+
+/// A caller and its tenant, as hashes whose key no caller knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    pub(super) tenant: u64,
+    pub(super) caller: u64,
+}
+
+impl Owner {
+    /// The one who has a server to itself, as on stdio or with a static key. It may use all of a pool.
+    pub const SOLE: Self = Self {
+        tenant: 0,
+        caller: 0,
+    };
+
+    /// `hash` is given a tenant and an id, or the tenant alone. A caller without a tenant counts as
+    /// a tenant of its own.
+    pub fn new(
+        tenant: Option<&str>,
+        id: &str,
+        hash: impl Fn((Option<&str>, Option<&str>)) -> u64,
+    ) -> Self {
+        let caller = hash((tenant, Some(id)));
+        Self {
+            tenant: tenant.map_or(caller, |_| hash((tenant, None))),
+            caller,
+        }
+    }
+
+    pub fn is_of_same_tenant(self, other: Self) -> bool {
+        self.tenant == other.tenant
+    }
+
+    pub(super) fn has_tenant(self) -> bool {
+        self.tenant != self.caller
+    }
+}
