@@ -74,6 +74,18 @@ impl Server {
         }
     }
 
+    /// The text by which `mcp-runtime package` knows this server in a binary that it cannot run.
+    /// The runtime's `server/stamp.rs` has the format.
+    fn stamp(&self) -> TokenStream {
+        // `env!` would fail outside Cargo. The `option_env!` beside the stamp has it rebuilt when
+        // one of these changes.
+        let [name, version] = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
+            .map(|variable| std::env::var(variable).unwrap_or_default());
+        let own_version = self.keys.version.value().to_token_stream();
+        let start = format!("\x01mcp-runtime/1\x01{name}\x01{version}\x01{own_version}\x01");
+        quote!(::core::concat!(#start, ::core::module_path!(), "\x01"))
+    }
+
     fn function(&self, roster: &TokenStream) -> TokenStream {
         let (runtime, private) = (runtime(Span::call_site()), private(Span::call_site()));
         let (keys, config) = (&self.keys, self.config());
@@ -93,6 +105,7 @@ impl Server {
             ::core::option_env!("CARGO_PKG_NAME").zip(::core::option_env!("CARGO_PKG_VERSION"))
         );
         let (state, skill_files) = (keys.state.value().into_iter(), &self.skill_files);
+        let stamp = self.stamp();
         let title = keys.title.value().map(|title| quote!(.title(#title)));
         let tags = keys.tags.value().filter(|tags| !tags.is_empty());
         let tags = tags.map(|tags| quote!(.tags([#(#tags),*])));
@@ -100,6 +113,7 @@ impl Server {
             /// This module's server, to configure and run.
             pub fn server() -> #runtime::Server<#config #(, #runtime::NeedsState<#state>)*> {
                 #roster
+                ::core::hint::black_box(#stamp);
                 #private::server(#name, #version, #home, #instructions, __MCP_ROSTER, #skill_files) #title #tags
             }
         }

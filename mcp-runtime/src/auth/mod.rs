@@ -11,6 +11,7 @@ mod log;
 #[cfg(feature = "oauth")]
 mod provider;
 
+mod public_endpoint;
 mod rejection;
 mod resource;
 mod scopes;
@@ -38,6 +39,7 @@ use advertised::{AdvertisedScopes, IssuerFacts};
 use header::{bearer_token, only_value};
 use key::StaticKey;
 use log::RefusalLog;
+pub(crate) use public_endpoint::{Credential, PublicEndpoint};
 pub(crate) use rejection::Rejection;
 use resource::Resource;
 use scopes::{Implications, Prefix};

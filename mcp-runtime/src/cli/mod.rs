@@ -7,6 +7,7 @@ mod files;
 mod mock;
 mod new;
 mod openapi;
+mod package;
 mod proxy;
 mod serving;
 mod target;
@@ -20,6 +21,7 @@ use crate::{
     call::settings::Exposure,
     client::{Options, Tracker},
     commands::{self, CommandError, Verdict, call, list, progress, questions},
+    server::stamp,
     wire::Method,
 };
 use target::{Reached, Stderr};
@@ -32,16 +34,18 @@ Examples:
   mcp-runtime check tools.json
   mcp-runtime guard --allow read_file --redact -- ./server
   mcp-runtime openapi github.json --include 'issues/*'
+  mcp-runtime package target/release/notes --out dist
 
 Exit codes: 0 success; 1 an error result, an error found or a breaking change;
 2 bad usage, a bad file or a server that cannot be reached.";
 
 /// The whole `main` of the `mcp-runtime` command.
 pub fn run_command() -> ExitCode {
+    std::hint::black_box(stamp::COMMAND);
     let targeted = [list::command(), call::command(), proxy::command()];
     let matches = Command::new("mcp-runtime")
         .version(env!("CARGO_PKG_VERSION"))
-        .about("List, call, check, mock and guard any MCP server, start a new one, or serve a REST API")
+        .about("List, call, check, mock and guard any MCP server, start or package your own, or serve a REST API")
         .after_help(EXAMPLES)
         .arg_required_else_help(true)
         .subcommands(targeted.map(target::with_options))
@@ -51,6 +55,7 @@ pub fn run_command() -> ExitCode {
             mock::command(),
             new::command(),
             openapi::command(),
+            package::command(),
         ])
         .get_matches();
     match matches.subcommand() {
@@ -65,6 +70,7 @@ fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
         ("mock", options) => mock::run(options),
         ("guard", options) => proxy::run(options),
         ("new", options) => new::run(options),
+        ("package", options) => package::run(options),
         ("check", options) if options.contains_id("file") => {
             check::run(options, commands::text_option(options, "file"))
         }

@@ -8,10 +8,14 @@ use serde_json::Value;
 use crate::commands::{CommandError, Verdict, print, text_option};
 
 /// Cargo would leave a folder with a real `Cargo.toml` out of this package.
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 7] = [
     ("Cargo.toml", include_str!("scaffold/Cargo.toml.in")),
     ("README.md", include_str!("scaffold/README.md.in")),
-    (".gitignore", "/target\n.env\n"),
+    (".gitignore", "/target\n/dist\n.env\n"),
+    (
+        ".github/workflows/release.yml",
+        include_str!("scaffold/release.yml.in"),
+    ),
     ("src/lib.rs", include_str!("scaffold/lib.rs.in")),
     ("src/main.rs", include_str!("scaffold/main.rs.in")),
     ("tests/server.rs", include_str!("scaffold/server.rs.in")),
@@ -29,7 +33,7 @@ pub(super) fn command() -> Command {
     let option =
         |name: &'static str, value, help| Arg::new(name).long(name).value_name(value).help(help);
     Command::new("new")
-        .about("Make a project with a paginated tool, configuration, tests and a README")
+        .about("Make a project with a paginated tool, configuration, tests, a README and a release workflow")
         .arg(
             Arg::new("name")
                 .value_name("NAME")

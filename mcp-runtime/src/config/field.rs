@@ -1,7 +1,12 @@
 //! What `#[derive(Config)]` knows about a field. It learns it all from the type's [`Setting`]
 //! implementation and nothing from its spelling, so aliases and imports work.
 
-use std::{any::Any, fmt::Display, marker::PhantomData, str::FromStr};
+use std::{
+    any::{Any, TypeId},
+    fmt::Display,
+    marker::PhantomData,
+    str::FromStr,
+};
 
 use super::{ConfigKey, Secret, parse};
 
@@ -25,6 +30,7 @@ pub trait Setting<Shape>: Sized + 'static {
 pub struct Field<T> {
     /// Whether the type holds a [`Secret`].
     pub secret: bool,
+    parsed_as: Option<TypeId>,
     pub(super) unset: Option<fn() -> T>,
     pub(super) parse: fn(&str) -> Result<T, String>,
     value: fn(&T) -> Option<&dyn Any>,
@@ -61,6 +67,7 @@ impl<T> Field<T> {
                 Fallback::Text(text) => Some(text),
                 Fallback::None | Fallback::Computed(_) => None,
             },
+            parsed_as: self.parsed_as,
         }
     }
 
@@ -91,6 +98,7 @@ pub struct Holding<Shape>(PhantomData<Shape>);
 impl<T: FromStr<Err: Display> + 'static> Setting<Parsed> for T {
     const FIELD: Field<T> = Field {
         secret: false,
+        parsed_as: Some(TypeId::of::<T>()),
         unset: None,
         parse: parse::value,
         value: |value| Some(value),
@@ -102,6 +110,7 @@ impl<T: FromStr<Err: Display> + 'static> Setting<Parsed> for T {
 impl Setting<Hidden> for Secret {
     const FIELD: Field<Self> = Field {
         secret: true,
+        parsed_as: None,
         unset: None,
         parse: |text| Ok(Self::new(text)),
         value: |secret| Some(secret),
@@ -113,6 +122,7 @@ impl Setting<Hidden> for Secret {
 impl<T: Setting<Shape>, Shape> Setting<Holding<Shape>> for Option<T> {
     const FIELD: Field<Self> = Field {
         secret: T::FIELD.secret,
+        parsed_as: T::FIELD.parsed_as,
         unset: Some(|| None),
         parse: |text| (T::FIELD.parse)(text).map(Some),
         value: |option| option.as_ref().and_then(T::FIELD.value),
@@ -128,6 +138,7 @@ impl<T: Setting<Shape>, Shape> Setting<Holding<Shape>> for Option<T> {
 impl<T: Setting<Shape>, Shape> Setting<Holding<Shape>> for Vec<T> {
     const FIELD: Field<Self> = Field {
         secret: T::FIELD.secret,
+        parsed_as: None,
         unset: None,
         parse: |text| {
             parse::items(text)?

@@ -1,5 +1,7 @@
 //! What is known about a key without reading it.
 
+use std::any::TypeId;
+
 /// One key of a [`Config`](super::Config).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConfigKey {
@@ -13,4 +15,6 @@ pub struct ConfigKey {
     pub required: bool,
     /// The default as an operator would type it. A computed default has no text.
     pub default: Option<&'static str>,
+    /// The type that its text is parsed as, without an `Option`. A list or a secret has none.
+    pub parsed_as: Option<TypeId>,
 }

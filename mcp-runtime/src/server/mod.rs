@@ -13,12 +13,13 @@ mod life_cycle;
 mod module;
 mod rmcp;
 mod serve;
+pub(crate) mod stamp;
 mod startable;
 mod state;
 mod toolsets;
 
 #[cfg(feature = "cli")]
-pub(crate) use commands::serve_command;
+pub(crate) use commands::{manifest, serve_command};
 pub(crate) use definition::ServerSpec;
 pub use definition::{Crate, Definition, Server};
 pub use handle::{ChangeError, ServerHandle};

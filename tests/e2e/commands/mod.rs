@@ -7,7 +7,9 @@ mod contract_files;
 mod extensions;
 mod fidelity;
 mod own;
+mod package;
 mod proxy;
+mod remote;
 mod targets;
 
 use std::process::Command;

@@ -98,7 +98,13 @@ fn host_config_has_the_keys_and_no_value_and_only_lowers_the_cap() {
             "claude-code",
             "mcpServers",
             "${ECHO_UPSTREAM_TOKEN:-}",
-            json!("75000"),
+            json!("48000"),
+        ),
+        (
+            "gemini",
+            "mcpServers",
+            "${ECHO_UPSTREAM_TOKEN:-}",
+            json!("38000"),
         ),
         ("Claude-Desktop", "mcpServers", "", json!("150000")),
         (

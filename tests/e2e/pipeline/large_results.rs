@@ -244,11 +244,12 @@ async fn pages_fit_a_known_host_unless_a_cap_was_set() {
         let text = client.call("document", json!({})).await;
         [size(rows.expect_success()), size(text.expect_success())]
     };
-    let fitted = first_page("claude-code", Limits::new()).await;
-    assert!(
-        fitted.iter().all(|size| (70_000..=75_000).contains(size)),
-        "{fitted:?}"
-    );
+    // A list's rows are sent twice, and Claude Code shows its model one copy.
+    let [rows, text] = first_page("claude-code", Limits::new()).await;
+    assert!((90_000..=96_000).contains(&rows), "{rows}");
+    assert!((43_000..=48_000).contains(&text), "{text}");
+    let capped = first_page("claude-code", Limits::new().bytes(48_000)).await;
+    assert!(capped.iter().all(|size| *size <= 48_000), "{capped:?}");
     for (name, limits) in [
         ("other", Limits::new()),
         ("claude-code", Limits::new().bytes(200_000)),

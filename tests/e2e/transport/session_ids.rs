@@ -160,6 +160,6 @@ async fn a_page_fits_the_host_that_the_handshake_named() {
     let large = call(1, "page", json!({ "count": 80, "bytes": 1000 }));
     let size = async |client: &Http| text(&client.message(&large).expect(200).await.json()).len();
     let fitted = size(&codex).await;
-    assert!((10_000..=30_000).contains(&fitted), "{fitted}");
+    assert!((10_000..=11_500).contains(&fitted), "{fitted}");
     assert!(size(&http.in_session().await).await > 80_000);
 }

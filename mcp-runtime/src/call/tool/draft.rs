@@ -216,6 +216,14 @@ pub(super) fn charge_if_far_over(call: &ToolCall<'_>, draft: &mut Draft) -> Opti
     Some(charged)
 }
 
+/// The charged bytes of structured content that its copy as text also holds.
+pub(super) fn repeated_bytes(call: &ToolCall<'_>, draft: &Draft) -> usize {
+    match (&draft.echo, &draft.structured) {
+        (Echo::Structured, Some(data)) if call.tool.spec().envelope.is_none() => data.len(),
+        _ => 0,
+    }
+}
+
 fn write_meta(call: &ToolCall<'_>, out: &mut Writer, meta: &Map<String, Value>) {
     let server_info = &call.shared.server_info;
     let is_modern = call.context.era() == Era::Modern;

@@ -111,7 +111,6 @@ pub(super) fn page_result(
         return Err(invalid_cursor(call, Invalid::OutOfRange));
     }
     let items = page.len() - start;
-    let cap = call.page_bytes();
     // `None` is a page over the ceiling.
     let serve = |count: usize| {
         let serve = || render(call, page, page_request, start..start + count);
@@ -120,8 +119,12 @@ pub(super) fn page_result(
             served => served.map(Some),
         }
     };
-    let fits =
-        |page: &Option<(Draft, Written)>| page.as_ref().is_some_and(|page| page.1.charged <= cap);
+    let fits = |page: &Option<(Draft, Written)>| {
+        page.as_ref().is_some_and(|(draft, written)| {
+            let repeated = draft::repeated_bytes(call, draft);
+            (call.entry.caps).fits_page(call.context.client(), written.charged, repeated)
+        })
+    };
     let mut served = items.min(page_request.limit);
     let mut best = serve(served)?;
     if !fits(&best) && served > 1 {

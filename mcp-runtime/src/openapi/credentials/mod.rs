@@ -175,6 +175,7 @@ fn keys(variables: &Variables, choices: &[(Choice<'_>, bool)]) -> Vec<(&'static 
             secret: true,
             required: false,
             default: None,
+            parsed_as: None,
         }));
         (key, set.contains(&name))
     };

@@ -1,65 +1,85 @@
 //! `host-config`: the snippet that installs a server in a host. It never holds a key's value.
 
-use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser};
+use clap::{Arg, ArgAction, ArgMatches, Command, builder::PossibleValuesParser};
 use serde_json::{Map, Value, json};
 
+use super::remote::Remote;
 use crate::{
-    catalog::caps::{Caps, HostLimit},
-    commands::{CommandError, Verdict, print, terminal, text_option},
-    config::ConfigKey,
+    catalog::caps::HostLimit,
+    commands::{CommandError, Verdict, print, terminal::remark, text_option},
+    service::Instance,
 };
 
 struct Host {
     name: &'static str,
-    /// Where the snippet goes, and what is left to do.
-    advice: &'static str,
+    /// Where the snippet goes.
+    file: &'static str,
+    format: Format,
     result_bytes: Option<usize>,
     media_bytes: Option<usize>,
-    render: fn(&Installation<'_>) -> String,
 }
 
-const HOSTS: [Host; 5] = [
+/// How a host's file is written, and how it refers to a key's value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    /// JSON, where a variable of the user's environment stands between these two texts.
+    Variables(&'static str, &'static str),
+    /// JSON that can hold only the values themselves, and no URL.
+    Blanks,
+    VsCode,
+    Codex,
+}
+
+const HOSTS: [Host; 6] = [
     Host {
         name: "claude-code",
-        advice: "Add this to .mcp.json in your project. The keys come from your environment.",
+        file: ".mcp.json in your project",
+        format: Format::Variables("${", ":-}"),
         result_bytes: Some(HostLimit::CLAUDE_CODE.bytes),
         media_bytes: None,
-        render: |entry| entry.under_mcp_servers(|key| format!("${{{}:-}}", key.name)),
     },
     Host {
         name: "claude-desktop",
-        advice: "Add this to claude_desktop_config.json, and fill in the keys. Blank means unset.",
+        file: "claude_desktop_config.json",
+        format: Format::Blanks,
         result_bytes: Some(HostLimit::CLAUDE_DESKTOP.bytes),
         // It refuses a result over 1 MB, and base64 adds a third.
         media_bytes: Some(700_000),
-        render: |entry| entry.under_mcp_servers(|_| String::new()),
     },
     Host {
         name: "cursor",
-        advice: "Add this to .cursor/mcp.json. The keys come from your environment.",
+        file: ".cursor/mcp.json",
+        format: Format::Variables("${env:", "}"),
         result_bytes: None,
         media_bytes: None,
-        render: |entry| entry.under_mcp_servers(from_environment),
     },
     Host {
         name: "vscode",
-        advice: "Add this to .vscode/mcp.json. VS Code asks for secrets, and takes other keys from your environment.",
+        file: ".vscode/mcp.json",
+        format: Format::VsCode,
         result_bytes: None,
         media_bytes: None,
-        render: |entry| entry.for_vs_code(),
     },
     Host {
         name: "codex",
-        advice: "Add this to ~/.codex/config.toml. The keys come from your environment.",
+        file: "~/.codex/config.toml",
+        format: Format::Codex,
         result_bytes: Some(HostLimit::CODEX.bytes),
         media_bytes: None,
-        render: |entry| entry.for_codex(),
+    },
+    Host {
+        name: "gemini-cli",
+        file: "~/.gemini/settings.json",
+        format: Format::Variables("${", ":-}"),
+        result_bytes: Some(HostLimit::GEMINI_CLI.bytes),
+        media_bytes: None,
     },
 ];
 
-pub(crate) fn command() -> Command {
+pub(super) fn command() -> Command {
     let names = HOSTS.iter().map(|host| match host.name {
         "vscode" => clap::builder::PossibleValue::new(host.name).alias("vs-code"),
+        "gemini-cli" => clap::builder::PossibleValue::new(host.name).alias("gemini"),
         name => name.into(),
     });
     Command::new("host-config")
@@ -71,103 +91,181 @@ pub(crate) fn command() -> Command {
                 .ignore_case(true)
                 .value_parser(PossibleValuesParser::new(names)),
         )
+        .arg(
+            Arg::new("stdio")
+                .long("stdio")
+                .action(ArgAction::SetTrue)
+                .help("Have the host start this binary, even if MCP_PUBLIC_URL is set"),
+        )
 }
 
-pub(crate) fn run(
+pub(super) fn run(
     matches: &ArgMatches,
-    server: &str,
-    keys: &[&ConfigKey],
-    caps: Caps,
+    server: &Instance,
+    remote: Option<&Remote>,
 ) -> Result<Verdict, CommandError> {
     let letters = |name: &str| name.replace('-', "").to_ascii_lowercase();
     let wanted = letters(text_option(matches, "host"));
-    let host = HOSTS.iter().find(|host| letters(host.name) == wanted);
+    let host = HOSTS
+        .iter()
+        .find(|host| letters(host.name).starts_with(&wanted));
     let host = host.ok_or("no such host")?;
-    let program = std::env::current_exe()?;
-    let limits = [
-        ("MCP_MAX_RESULT_BYTES", host.result_bytes, caps.bytes),
-        ("MCP_MAX_MEDIA_BYTES", host.media_bytes, caps.media()),
-    ];
-    let lower =
-        |(key, limit, cap): (_, Option<_>, _)| Some((key, limit.filter(|limit| *limit < cap)?));
-    let entry = Installation {
+    let mut snippet = Snippet {
+        host,
         // Hosts put this name in front of each tool's, where only these characters may stand.
-        name: server.replace(
+        name: (server.identity.name).replace(
             |sign: char| !sign.is_ascii_alphanumeric() && sign != '_',
             "-",
         ),
-        program: (program.to_str()).ok_or("this program's path is not UTF-8, which JSON needs")?,
-        keys,
-        caps: limits.into_iter().filter_map(lower).collect(),
+        prompts: Vec::new(),
     };
-    terminal::remark(host.advice);
-    print((host.render)(&entry))?;
+    let text = match remote {
+        Some(remote) => snippet.for_url(remote)?,
+        None => snippet.for_stdio(server)?,
+    };
+    print(text)?;
     Ok(Verdict::Passed)
 }
 
-fn from_environment(key: &ConfigKey) -> String {
-    format!("${{env:{}}}", key.name)
-}
-
-struct Installation<'a> {
+struct Snippet {
+    host: &'static Host,
     name: String,
-    program: &'a str,
-    keys: &'a [&'a ConfigKey],
-    /// The variables that lower a cap to what the host takes.
-    caps: Vec<(&'static str, usize)>,
+    /// The secrets that VS Code is to ask for.
+    prompts: Vec<Value>,
 }
 
-impl Installation<'_> {
-    fn launch(&self, value: impl Fn(&ConfigKey) -> String) -> Value {
-        let keys = self.keys.iter().map(|key| (key.name, value(key)));
-        let caps = self.caps.iter().map(|(key, cap)| (*key, cap.to_string()));
-        let env = keys
-            .chain(caps)
-            .map(|(key, value)| (key.into(), value.into()));
-        let env: Map<_, _> = env.collect();
-        json!({"type": "stdio", "command": self.program, "args": [], "env": env})
+impl Snippet {
+    fn for_stdio(&mut self, server: &Instance) -> Result<String, CommandError> {
+        let program = std::env::current_exe()?;
+        let program = program
+            .to_str()
+            .ok_or("this program's path is not UTF-8, which JSON needs")?;
+        let host = self.host;
+        let source = match host.format {
+            Format::Blanks => "Fill in the keys. Blank means unset.",
+            Format::VsCode => {
+                "VS Code asks for secrets, and takes other keys from your environment."
+            }
+            Format::Variables(..) | Format::Codex => "The keys come from your environment.",
+        };
+        remark(format_args!("Add this to {}. {source}", host.file));
+
+        let keys = server.shared.catalog.configuration();
+        let mut env = Map::new();
+        if host.format != Format::Codex {
+            for (key, _) in &keys {
+                env.insert(
+                    key.name.to_owned(),
+                    self.value_of(key.name, key.secret).into(),
+                );
+            }
+        }
+        let caps = server.shared.settings.caps;
+        for (key, limit, cap) in [
+            ("MCP_MAX_RESULT_BYTES", host.result_bytes, caps.bytes),
+            ("MCP_MAX_MEDIA_BYTES", host.media_bytes, caps.media()),
+        ] {
+            if let Some(limit) = limit.filter(|limit| *limit < cap) {
+                env.insert(key.to_owned(), limit.to_string().into());
+            }
+        }
+        Ok(self.render(match host.format {
+            Format::Codex => {
+                let names: Value = keys.iter().map(|(key, _)| key.name).collect();
+                json!({"command": program, "env_vars": names, "env": env})
+            }
+            _ => json!({"type": "stdio", "command": program, "args": [], "env": env}),
+        }))
     }
 
-    fn under_mcp_servers(&self, value: impl Fn(&ConfigKey) -> String) -> String {
-        format!(
-            "{:#}",
-            json!({"mcpServers": {&self.name: self.launch(value)}})
-        )
+    fn for_url(&mut self, remote: &Remote) -> Result<String, CommandError> {
+        let format = self.host.format;
+        if format == Format::Blanks {
+            remark(
+                "Add this URL in Claude's settings, as a custom connector. Claude calls it from the internet.",
+            );
+            if remote.key_header.is_some() {
+                remark(
+                    "A connector signs in by OAuth, and may have no place for this server's key.",
+                );
+            }
+            return Ok(remote.url.clone());
+        }
+        let mut entry = match format {
+            Format::Codex => json!({"url": remote.url}),
+            _ => json!({"type": "http", "url": remote.url}),
+        };
+        remark(format_args!("Add this to {}.", self.host.file));
+        if let Some(header) = &remote.key_header {
+            // Each server has a variable of its own, so that none is sent the key of another.
+            let variable = format!("{}_MCP_KEY", self.name.replace('-', "_").to_uppercase());
+            let variable = match variable.starts_with(|sign: char| sign.is_ascii_digit()) {
+                true => format!("_{variable}"),
+                false => variable,
+            };
+            if format != Format::VsCode {
+                remark(format_args!(
+                    "Set {variable} in your environment to the server's key."
+                ));
+            }
+            match format {
+                Format::Codex if header.is_bearer => {
+                    entry["bearer_token_env_var"] = variable.into()
+                }
+                Format::Codex => entry["env_http_headers"] = json!({&header.name: variable}),
+                _ => {
+                    let value = header.value(&self.value_of(&variable, true));
+                    entry["headers"] = json!({&header.name: value});
+                }
+            }
+        }
+        Ok(self.render(entry))
     }
 
-    fn for_vs_code(&self) -> String {
-        let id = |key: &ConfigKey| format!("{}-{}", self.name, key.name.to_lowercase());
-        let prompt = |key: &&ConfigKey| json!({"type": "promptString", "id": id(key), "description": key.name, "password": true});
-        let inputs: Value = self
-            .keys
-            .iter()
-            .filter(|key| key.secret)
-            .map(prompt)
-            .collect();
-        let launch = self.launch(|key| match key.secret {
-            true => format!("${{input:{}}}", id(key)),
-            false => from_environment(key),
-        });
-        format!(
-            "{:#}",
-            json!({"inputs": inputs, "servers": {&self.name: launch}})
-        )
+    /// What stands in the file for a key's value.
+    fn value_of(&mut self, key: &str, is_secret: bool) -> String {
+        match self.host.format {
+            Format::Variables(before, after) => format!("{before}{key}{after}"),
+            Format::VsCode if is_secret => {
+                let id = format!("{}-{}", self.name, key.to_lowercase());
+                let prompt =
+                    json!({"type": "promptString", "id": id, "description": key, "password": true});
+                self.prompts.push(prompt);
+                format!("${{input:{id}}}")
+            }
+            Format::VsCode => format!("${{env:{key}}}"),
+            Format::Blanks | Format::Codex => String::new(),
+        }
     }
 
-    /// A JSON string, or a list of them, is TOML as well.
-    fn for_codex(&self) -> String {
-        let names: Value = self.keys.iter().map(|key| key.name).collect();
-        let caps = self
-            .caps
-            .iter()
-            .map(|(key, cap)| format!("{key} = \"{cap}\""));
-        let caps = caps.collect::<Vec<_>>().join(", ");
-        let env = (!caps.is_empty()).then(|| format!("\nenv = {{ {caps} }}"));
-        format!(
-            "[mcp_servers.{}]\ncommand = {}\nenv_vars = {names}{}",
-            self.name,
-            Value::from(self.program),
-            env.unwrap_or_default()
-        )
+    fn render(&self, entry: Value) -> String {
+        let file = match self.host.format {
+            Format::Codex => return format!("[mcp_servers.{}]{}", self.name, toml_lines(&entry)),
+            Format::VsCode => json!({"inputs": self.prompts, "servers": {&self.name: entry}}),
+            Format::Variables(..) | Format::Blanks => json!({"mcpServers": {&self.name: entry}}),
+        };
+        format!("{file:#}")
     }
+}
+
+/// A JSON string, or a list of them, is TOML as well.
+fn toml_lines(entry: &Value) -> String {
+    let pair = |(key, value): (&String, &Value)| {
+        let is_bare = key
+            .chars()
+            .all(|sign| sign.is_ascii_alphanumeric() || "_-".contains(sign));
+        match is_bare {
+            true => format!("{key} = {value}"),
+            false => format!("{} = {value}", Value::from(key.as_str())),
+        }
+    };
+    let line = |(key, value): (&String, &Value)| match value.as_object() {
+        Some(table) if table.is_empty() => String::new(),
+        Some(table) => format!(
+            "\n{key} = {{ {} }}",
+            Vec::from_iter(table.iter().map(pair)).join(", ")
+        ),
+        None => format!("\n{}", pair((key, value))),
+    };
+    entry.as_object().into_iter().flatten().map(line).collect()
 }

@@ -2,8 +2,9 @@
 
 mod host_config;
 mod local;
-mod manifest;
+pub(crate) mod manifest;
 mod others;
+mod remote;
 
 use std::{
     env,
@@ -16,7 +17,7 @@ use std::{
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use tracing::level_filters::LevelFilter;
 
-use super::{Server, ServerSpec, Startable, build::DEGRADED, serve};
+use super::{Server, ServerSpec, Startable, build::DEGRADED, serve, stamp};
 use crate::{
     call::settings::Exposure,
     commands::{
@@ -30,6 +31,7 @@ use crate::{
     store::StoreChoice,
     transport::TransportSettings,
 };
+use remote::Remote;
 
 impl<C: Config, S> Server<C, S> {
     /// The whole `main` of a server: the runtime, logging, signals, and the subcommands `serve`
@@ -93,20 +95,8 @@ impl ServerSpec {
             }),
             Some(("call", options)) => self.call(options),
             Some(("check", options)) => self.check(options),
-            Some(("host-config", options)) => self.describe().and_then(|server| {
-                let keys = server.shared.catalog.configuration();
-                let keys: Vec<_> = keys.into_iter().map(|(key, _)| key).collect();
-                host_config::run(
-                    options,
-                    &server.identity.name,
-                    &keys,
-                    server.shared.settings.caps,
-                )
-            }),
-            Some(("manifest", options)) => {
-                let home = self.home;
-                (self.describe()).and_then(|server| manifest::run(options, &server, home))
-            }
+            Some(("host-config", options)) => self.host_config(options),
+            Some(("manifest", options)) => self.manifest(options),
             serve => {
                 let options = serve.map_or(matches, |(_, options)| options);
                 return serve::run_serve(
@@ -159,6 +149,23 @@ impl ServerSpec {
             [] => Ok(instance),
             refused => Err(refused.join("\n").into()),
         }
+    }
+
+    fn host_config(self, options: &ArgMatches) -> Result<Verdict, CommandError> {
+        let remote = match options.get_flag("stdio") {
+            true => None,
+            false => Remote::read(&self.transport, self.local_reader())?,
+        };
+        host_config::run(options, &*self.describe()?, remote.as_ref())
+    }
+
+    fn manifest(self, options: &ArgMatches) -> Result<Verdict, CommandError> {
+        if cfg!(feature = "stdio") {
+            std::hint::black_box(stamp::CAN_BE_PACKAGED);
+        }
+        let remote = Remote::read(&self.transport, self.local_reader())?;
+        let home = self.home;
+        manifest::run(options, &*self.describe()?, home, remote.as_ref())
     }
 
     fn call(mut self, options: &ArgMatches) -> Result<Verdict, CommandError> {

@@ -37,7 +37,7 @@ pub struct HttpOptions {
     pub(super) max_sessions: Option<usize>,
     pub(super) session_idle_timeout: Option<Duration>,
     pub(super) on_error: Option<ErrorCallback>,
-    pub(super) auth: AuthOptions,
+    pub(crate) auth: AuthOptions,
 }
 
 impl HttpOptions {

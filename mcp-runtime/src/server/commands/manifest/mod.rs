@@ -3,9 +3,12 @@
 mod audit;
 mod package;
 
+use std::{any::TypeId, path::PathBuf};
+
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Value, json};
 
+use super::remote::Remote;
 use crate::{
     catalog::identity::Identity,
     commands::{CommandError, Verdict, print, terminal, text_option},
@@ -17,7 +20,7 @@ use crate::{
 const SCHEMA: &str = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json";
 /// The registry keeps this key of `_meta`, and drops any other.
 const PUBLISHER_META: &str = "io.modelcontextprotocol.registry/publisher-provided";
-const PLACEHOLDER_NAMESPACE: &str = "com.example";
+pub(crate) const PLACEHOLDER_NAMESPACE: &str = "com.example";
 const MAX_NAME_BYTES: usize = 200;
 const MAX_FIELD_BYTES: usize = 255;
 const MAX_DESCRIPTION_CHARS: usize = 100;
@@ -36,7 +39,7 @@ pub(crate) fn command() -> Command {
             ),
             option(
                 "registry",
-                "The kind of package: cargo, oci, npm, pypi, nuget or mcpb",
+                "The kind of package: cargo, oci, npm, pypi, nuget or mcpb; none for a server that is only remote",
             )
             .default_value("cargo"),
             option("sha256", "The SHA-256 of an mcpb file, in hex"),
@@ -52,26 +55,22 @@ fn trimmed(half: &str) -> &str {
     half.trim_matches(|sign: char| !sign.is_ascii_alphanumeric())
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+pub(crate) fn namespace(text: &str) -> Result<String, &'static str> {
     (text.len() > 1 && trimmed(text) == text && text.chars().all(is_namespace_character))
         .then(|| text.to_owned())
         .ok_or("use two or more letters and digits, with `.` and `-` only between them")
 }
 
-pub(crate) fn run(
+pub(super) fn run(
     matches: &ArgMatches,
     server: &Instance,
     home: Option<Crate>,
+    remote: Option<&Remote>,
 ) -> Result<Verdict, CommandError> {
     let identity = &server.identity;
     let namespace = text_option(matches, "namespace");
     let own_name = own_name(&identity.name)?;
-    let name = format!("{namespace}/{own_name}");
-    if name.len() > MAX_NAME_BYTES {
-        return Err(
-            format!("the registry takes a name of at most {MAX_NAME_BYTES} characters").into(),
-        );
-    }
+    let name = full_name(namespace, &own_name)?;
     check_version(&identity.version)?;
     if namespace == PLACEHOLDER_NAMESPACE {
         terminal::remark("Before you publish this, give your own --namespace.");
@@ -82,10 +81,6 @@ pub(crate) fn run(
         version: &identity.version,
         home,
     };
-    let mut package = listing.package(matches)?;
-    let keys = server.shared.catalog.configuration();
-    package["transport"] = json!({"type": "stdio"});
-    package["environmentVariables"] = keys.iter().map(|(key, _)| variable(key)).collect();
     let instructions = identity.instructions.as_deref();
     let instructions = instructions.filter(|text| !text.trim().is_empty());
     let mut manifest = json!({
@@ -93,12 +88,52 @@ pub(crate) fn run(
         "name": name,
         "description": summary(instructions.unwrap_or(&identity.name)),
         "version": identity.version,
-        "packages": [package],
-        "_meta": {PUBLISHER_META: audit::of(server)},
     });
+    if let Some(remote) = remote.and_then(remote_entry) {
+        manifest["remotes"] = json!([remote]);
+    }
+    if !text_option(matches, "registry").eq_ignore_ascii_case("none") {
+        let mut package = listing.package(matches)?;
+        let keys = server.shared.catalog.configuration();
+        package["transport"] = json!({"type": "stdio"});
+        package["environmentVariables"] = keys.iter().map(|(key, _)| variable(key)).collect();
+        manifest["packages"] = json!([package]);
+    } else if manifest.get("remotes").is_none() {
+        return Err(
+            "with --registry none, set MCP_PUBLIC_URL to the server's public https URL".into(),
+        );
+    }
+    manifest["_meta"] = json!({PUBLISHER_META: audit::of(server)});
     decorate(&mut manifest, identity);
     print(format_args!("{manifest:#}"))?;
     Ok(Verdict::Passed)
+}
+
+pub(crate) fn full_name(namespace: &str, own_name: &str) -> Result<String, String> {
+    Some(format!("{namespace}/{own_name}"))
+        .filter(|name| name.len() <= MAX_NAME_BYTES)
+        .ok_or_else(|| format!("the registry takes a name of at most {MAX_NAME_BYTES} characters"))
+}
+
+fn remote_entry(remote: &Remote) -> Option<Value> {
+    if !remote.is_public {
+        terminal::remark(
+            "There is no `remotes` entry, because the registry takes only an https URL that is not on localhost.",
+        );
+        return None;
+    }
+    let mut entry = json!({"type": "streamable-http", "url": remote.url});
+    if let Some(header) = &remote.key_header {
+        let key = json!({"description": "The server's key.", "isRequired": true, "isSecret": true});
+        entry["headers"] = json!([{
+            "name": header.name,
+            "value": header.value("{key}"),
+            "isRequired": true,
+            "isSecret": true,
+            "variables": {"key": key},
+        }]);
+    }
+    Some(entry)
 }
 
 /// The registry takes only short `https` addresses, so any other is left out.
@@ -157,7 +192,27 @@ fn variable(key: &ConfigKey) -> Value {
     if let Some(default) = key.default {
         variable["default"] = default.into();
     }
+    if let Some(format) = key.parsed_as.and_then(format_of) {
+        variable["format"] = format.into();
+    }
     variable
+}
+
+/// `u64` and `i64` stay text, because a form that holds a number as a float would round an id.
+fn format_of(parsed_as: TypeId) -> Option<&'static str> {
+    const FORMATS: [(TypeId, &str); 9] = [
+        (TypeId::of::<PathBuf>(), "filepath"),
+        (TypeId::of::<bool>(), "boolean"),
+        (TypeId::of::<u8>(), "number"),
+        (TypeId::of::<u16>(), "number"),
+        (TypeId::of::<u32>(), "number"),
+        (TypeId::of::<usize>(), "number"),
+        (TypeId::of::<i32>(), "number"),
+        (TypeId::of::<f32>(), "number"),
+        (TypeId::of::<f64>(), "number"),
+    ];
+    let found = FORMATS.iter().find(|(known, _)| *known == parsed_as);
+    found.map(|(_, format)| *format)
 }
 
 fn summary(instructions: &str) -> String {
