@@ -225,7 +225,7 @@ mod tests {
 
     /// Answers one request with this text, and keeps the connection open.
     async fn get_answered(answer: &'static str, timeout: Duration) -> Result<u16, String> {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let listener = TcpListener::bind("localhost:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
         tokio::spawn(async move {
             let (mut stream, _) = listener.accept().await.unwrap();
@@ -239,7 +239,7 @@ mod tests {
             timeout,
             ..PublicClient::new()
         };
-        let response = get(&client, &format!("http://127.0.0.1:{port}/")).await?;
+        let response = get(&client, &format!("http://localhost:{port}/")).await?;
         Ok(response.status().as_u16())
     }
 

@@ -8,7 +8,7 @@ use crate::transport::process::Fixture;
 
 #[tokio::test]
 async fn every_request_of_every_client_gets_the_consent_page_first() {
-    let (provider, site) = deploy(|fixture| fixture).await;
+    let (provider, site) = deploy(|fixture| fixture.env("MCP_SIGN_IN_SCOPES", "calendar")).await;
     let mut browser = site.browser();
     let location = browser.consent(&site.authorization(json!({}))).await;
     let answer = browser.come_back(&provider.approve(&location), 303).await;
@@ -20,7 +20,10 @@ async fn every_request_of_every_client_gets_the_consent_page_first() {
     let second = json!({"client_id": second.await, "redirect_uri": uri, "prompt": "none"});
     let page = browser.open(&site.authorization(second), 200).await;
     let page = page.saying("Second").saying("<bdi>elsewhere.test</bdi>");
-    let page = page.saying("<code>notes:read</code>");
+    let page = page
+        .saying("<code>notes:read</code>")
+        .saying("<code>calendar</code>");
+    assert!(provider.state().visits[0]["scope"].ends_with(" calendar"));
     let declined = browser.press(&page, "deny").await;
     assert!(
         declined.starts_with(&format!("{uri}?error=access_denied&")),
@@ -404,6 +407,11 @@ async fn strangers_store_nothing_and_a_person_only_so_much() {
         }
     }))
     .await;
+    site.with(&oldest).expect(200).await;
+    // One that has ended leaves its place free.
+    let revocation = site.form("revoke", json!({"token": next["access_token"]}), json!({}));
+    revocation.expect(200).await;
+    let next = site.sign_in(&provider, json!({})).await;
     site.with(&oldest).expect(200).await;
     site.code(&provider, json!({})).await;
     site.assert_ended(&oldest).await;

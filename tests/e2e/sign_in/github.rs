@@ -16,12 +16,14 @@ use crate::transport::process::Fixture;
 #[derive(Default)]
 struct Account {
     visit: Fields,
-    /// A GitHub App's tokens expire. An OAuth app's do not.
+    /// An app's owner chooses whether its tokens expire.
     expires_in: Option<u64>,
     /// The number in the only tokens that work.
     issued: usize,
     is_revoked: bool,
     is_rate_limited: bool,
+    is_over_secondary_limit: bool,
+    codes: usize,
     addresses: Value,
     organization: Value,
     team: Value,
@@ -39,6 +41,7 @@ fn access_token(account: &mut Account, headers: &HeaderMap, form: &Fields) -> Va
             (!is_live).then_some("bad_refresh_token")
         }
         None => {
+            account.codes += 1;
             let is_proved = s256(&form["code_verifier"]) == account.visit["code_challenge"];
             (form["code"] != "good" || !is_proved).then_some("bad_verification_code")
         }
@@ -76,9 +79,14 @@ async fn answer(
         _ if account.is_rate_limited => {
             return (StatusCode::FORBIDDEN, [("x-ratelimit-remaining", "0")]).into_response();
         }
+        _ if account.is_over_secondary_limit => {
+            return forbidden("You have exceeded a secondary rate limit.");
+        }
         "/user/emails" => account.addresses.clone(),
         "/user/memberships/orgs/acme" => account.organization.clone(),
-        "/user/memberships/orgs/blocking" => return StatusCode::FORBIDDEN.into_response(),
+        "/user/memberships/orgs/blocking" => {
+            return forbidden("Resource not accessible by integration");
+        }
         "/orgs/acme/teams/ops/memberships/octocat" => account.team.clone(),
         _ => Value::Null,
     };
@@ -86,6 +94,10 @@ async fn answer(
         Value::Null => StatusCode::NOT_FOUND.into_response(),
         found => Json(found).into_response(),
     }
+}
+
+fn forbidden(message: &str) -> Response {
+    (StatusCode::FORBIDDEN, Json(json!({"message": message}))).into_response()
 }
 
 struct GitHub {
@@ -156,6 +168,9 @@ async fn an_active_member_gets_in_until_they_leave() {
     github.change(|account| account.is_rate_limited = true);
     site.refresh(&tokens, json!({})).expect(503).await;
     github.change(|account| account.is_rate_limited = false);
+    github.change(|account| account.is_over_secondary_limit = true);
+    site.refresh(&tokens, json!({})).expect(503).await;
+    github.change(|account| account.is_over_secondary_limit = false);
     github.change(|account| account.team = Value::Null);
     let tokens = site.refreshed(&tokens).await;
     assert_eq!(tokens["scope"], "notes:read");
@@ -193,4 +208,27 @@ async fn a_token_is_refreshed_only_near_its_expiry_and_a_revoked_one_ends_the_gr
         site.refresh(&tokens, json!({})).expect(400).await;
         site.assert_ended(&tokens).await;
     }
+}
+
+#[tokio::test]
+async fn made_up_codes_cannot_use_up_the_quota_that_refreshes_need() {
+    let github = GitHub::start("id:583231").await;
+    let site = &github.site;
+    github.change(|account| account.expires_in = Some(1));
+    let tokens = github.sign_in("good", 303).await;
+    let mut browser = site.browser();
+    let location = browser.consent(&site.authorization(json!({}))).await;
+    let callback = format!(
+        "GET /oauth/callback?code=bad&state={}",
+        fields(&location)["state"]
+    );
+    let callback = site
+        .http
+        .to(&callback)
+        .with("cookie", &browser.cookies.join("; "));
+    for _ in 0..200 {
+        callback.open().await.response().await;
+    }
+    github.change(|account| assert!((100..150).contains(&account.codes), "{}", account.codes));
+    site.refreshed(&tokens).await;
 }

@@ -110,8 +110,11 @@ async fn each_refresh_asks_the_provider_and_the_list_again() {
         .expect(200)
         .await;
 
+    // A refresh need not bring an ID token.
+    provider.state().gives_no_id_token = true;
     provider.change_claims(json!({"groups": null}));
     let tokens = site.refreshed(&first).await;
+    provider.state().gives_no_id_token = false;
     assert_eq!(tokens["scope"], "notes:read");
     site.with(&first)
         .call("scoped", json!({}))
@@ -154,6 +157,7 @@ async fn the_providers_refusal_signs_a_person_out_and_its_outage_does_not() {
     provider.state().gives_no_refresh_token = true;
     let tokens = site.sign_in(&provider, json!({})).await;
     site.refreshed(&tokens).await;
+    site.process.says("so it lasts one day").await;
 }
 
 #[tokio::test]
@@ -212,6 +216,12 @@ async fn entra_is_believed_about_a_role_and_not_about_an_unverified_address() {
         site.refreshed(&tokens).await["scope"],
         "notes:read notes:write"
     );
+
+    assert!(!site.process.stderr().contains("so it lasts one day"));
+    let tokens = site.sign_in(&provider, json!({})).await;
+    provider.state().gives_no_id_token = true;
+    site.refreshed(&tokens).await;
+    site.process.says("so it lasts one day").await;
 }
 
 #[tokio::test]

@@ -43,6 +43,7 @@ pub struct State {
     pub in_id_token: Value,
     pub signs_with_another_key: bool,
     pub gives_no_refresh_token: bool,
+    pub gives_no_id_token: bool,
     /// The status and the error of each answer of the token endpoint.
     pub failure: Option<(u16, &'static str)>,
     pub userinfo_is_down: bool,
@@ -175,7 +176,7 @@ impl Provider {
             "refresh_token": (!state.gives_no_refresh_token).then_some(refresh_token),
             "token_type": "Bearer",
             "expires_in": 3600,
-            "id_token": id_token,
+            "id_token": (!state.gives_no_id_token).then_some(id_token),
         }))
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::flow::*;
-use super::provider::{CLIENT_SECRET, Provider};
+use super::provider::{CLIENT_ID, CLIENT_SECRET, Provider, s256};
 use crate::transport::process::Fixture;
 use crate::transport::wire::request;
 
@@ -84,6 +84,13 @@ async fn a_grant_outlives_a_restart_and_a_new_key_and_no_token_is_stored_or_logg
         assert!(!written.contains(secret), "{secret}");
     }
     assert!(!tokens.to_string().contains("providers-"));
+    // Later releases must look for the grant under this name.
+    let realm = s256(&format!("{RESOURCE} {} {CLIENT_ID}", provider.url));
+    let id = caller["claims"]["sid"].as_str().unwrap();
+    assert!(written.contains(&format!(
+        "transport-fixture:1:sign-in:{}:grant:{id}",
+        &realm[..16]
+    )));
 
     let client_id = site.client_id.clone();
     drop(site);
@@ -160,6 +167,11 @@ async fn a_setting_that_is_missing_or_unsafe_stops_the_start() {
             "MCP_SIGN_IN_ALLOW",
             "@example.com=a:b,c:d",
             "not valid at \"c:d\"",
+        ),
+        (
+            "MCP_SIGN_IN_ALLOW",
+            "id:1=notes:read,role:admin",
+            "write role:admin=",
         ),
         ("MCP_SIGN_IN_ALLOW", "org:acme", "only GitHub knows"),
         (

@@ -37,15 +37,26 @@ impl AllowList {
                 "MCP_SIGN_IN needs MCP_SIGN_IN_ALLOW, because nobody gets in by default: {FORMS}"
             ));
         }
-        let lines = items.iter().flat_map(|item| item.lines()).map(str::trim);
-        let mut entries = Vec::new();
-        for text in lines.filter(|text| !text.is_empty()) {
+        let mut entries: Vec<Entry> = Vec::new();
+        for (line, text) in items.iter().flat_map(|item| item.lines().enumerate()) {
+            let text = text.trim();
+            if text.is_empty() {
+                continue;
+            }
             let Some(mut entry) = Entry::parse(text) else {
                 reader.problem(format!(
                     "MCP_SIGN_IN_ALLOW is not valid at {text:?}: {FORMS}"
                 ));
                 continue;
             };
+            let follows_scopes =
+                line == 0 && entries.last().is_some_and(|last| !last.scopes.is_empty());
+            if follows_scopes && !text.contains('=') && entry.who.looks_like_a_scope() {
+                reader.problem(format!(
+                    "MCP_SIGN_IN_ALLOW is not clear at {text:?}: if that is a scope, put a space before it \
+                     and no comma; if it is an entry, write {text}="
+                ));
+            }
             let holder = implications.complete(Caller::new("").with_scopes(entry.scopes));
             entry.scopes = holder.scopes().to_vec();
             entries.push(entry);
@@ -131,6 +142,14 @@ impl Who {
             "" => Self::Domain(text.to_owned()),
             _ => Self::Address(text.to_owned()),
         })
+    }
+
+    /// `org:read` and `role:admin` are usual names for scopes, and a stranger may own the organization.
+    fn looks_like_a_scope(&self) -> bool {
+        matches!(
+            self,
+            Self::Tenant(_) | Self::Group(_) | Self::Role(_) | Self::Organization(_)
+        )
     }
 
     fn includes(&self, person: &Person) -> bool {

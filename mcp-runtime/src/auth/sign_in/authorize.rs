@@ -106,33 +106,44 @@ fn consent_page(
         [] => ("Basic access", "The tools that need no further permission"),
         _ => ("", "It gets only those that your account has."),
     };
-    let fact = |label, value, items, note| Fact {
-        label,
-        value,
-        items,
-        note,
-    };
     let provider = &sign_in.provider.name;
+    let mut facts = vec![
+        fact("Application", name, &[], &source),
+        fact("Access goes to", &place, &[], uri),
+        fact("Permissions", access, &request.scopes, limit),
+    ];
+    // The provider may not ask again, once the person has agreed for another client.
+    let more_scopes = &sign_in.provider.more_scopes;
+    let at_provider = format!("At {provider}");
+    if !more_scopes.is_empty() {
+        let note = "It can use these through this server's tools.";
+        facts.push(fact(&at_provider, "", more_scopes, note));
+    }
     let buttons = [("deny", "Cancel"), (ALLOW, "Allow")];
     Page::new(
         sign_in.site.host(),
         &format!("Allow {name} to use this server?"),
     )
     .text(&format!(
-        "It will be able to act as you at {}.",
+        "It will be able to act as you at {}, with any account that you connect there.",
         sign_in.site.resource.text
     ))
-    .facts(&[
-        fact("Application", name, &[], &source),
-        fact("Access goes to", &place, &[], uri),
-        fact("Permissions", access, &request.scopes, limit),
-    ])
+    .facts(&facts)
     .warning(&format!(
         "Allow this only if you started it yourself just now{caution}"
     ))
     .form(&sign_in.site.url(Route::Authorize), sealed, &buttons)
     .small_text(&format!("Next, you will sign in with {provider}."))
     .respond(StatusCode::OK)
+}
+
+fn fact<'a>(label: &'a str, value: &'a str, items: &'a [String], note: &'a str) -> Fact<'a> {
+    Fact {
+        label,
+        value,
+        items,
+        note,
+    }
 }
 
 /// Anyone can register any site, so an error never sends the browser on by itself (RFC 9700,

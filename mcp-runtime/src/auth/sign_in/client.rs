@@ -137,3 +137,31 @@ fn readable(name: &str) -> String {
         words => words.join(" ").chars().take(MAX_NAME_CHARS).collect(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Clients keep their ids for good, so every later release must read this one.
+    #[test]
+    fn an_id_of_version_1_opens() {
+        let id = "mcp_c1.eyJjbGllbnRfbmFtZSI6IkEiLCJyZWRpcmVjdF91cmlzIjpbImh0dHBzOi8vYS50ZXN0LyJdLCJub25jZSI6Im4ifQ";
+        let client = Client::registered_as(id).unwrap();
+        assert_eq!(client.name, "A");
+        assert_eq!(client.redirect_uris, ["https://a.test/"]);
+    }
+
+    #[test]
+    fn an_id_that_was_made_by_hand_meets_the_rules_of_registration() {
+        let made = |name: &str, uri: &str| {
+            let metadata = json!({ "client_name": name, "redirect_uris": [uri] });
+            let encoded = URL_SAFE_NO_PAD.encode(metadata.to_string());
+            Client::registered_as(&format!("{ID_PREFIX}{encoded}"))
+        };
+        assert!(made("A", "javascript://a.test/").is_none());
+        assert!(made("A", "http://a.test/").is_none());
+        let client = made(&"\u{202e}a".repeat(200), "https://a.test/").unwrap();
+        assert_eq!(client.name, "a".repeat(MAX_NAME_CHARS));
+        assert!(matches!(client.source, Source::Itself));
+    }
+}

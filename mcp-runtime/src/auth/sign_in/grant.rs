@@ -19,6 +19,7 @@ pub(super) const UNCHECKED_SECONDS: u64 = DAY;
 /// Two refreshes with one token that are this close are a race, and get the same answer.
 const RACE_SECONDS: u64 = 60;
 const MAX_ACCESS_TOKENS: usize = 16;
+const MAX_SUCCESSORS: usize = 16;
 
 /// Times are in seconds since 1970.
 #[derive(Serialize, Deserialize)]
@@ -50,10 +51,12 @@ pub(super) struct Code {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Rotation {
     family: Digest,
-    current: Digest,
-    /// What `current` was issued for. It works until `current` is used, since the answer may be lost.
+    /// The successors of `previous`. The first one that is used ends the others, so a thief and the
+    /// client cannot both go on.
+    current: Vec<Digest>,
+    /// It works until a successor is used, since an answer may be lost, or a host's processes may share it.
     previous: Digest,
-    /// With the previous token this gives the current one again, which is how a race gets one answer
+    /// With the previous token this gives the last successor again, which is how a race gets one answer
     /// although no token is stored.
     salt: String,
     at: u64,
@@ -100,12 +103,12 @@ impl Grant {
 
     pub fn standing(&self, token: &Token, now: u64) -> Standing {
         let rotation = self.rotation.as_ref();
+        let is_it = |digest: &Digest| digest.is_of(&token.text);
         match rotation.filter(|rotation| rotation.family.is_of(&token.family)) {
             None => Standing::Forged,
-            Some(rotation) if rotation.current.is_of(&token.text) => Standing::Due,
-            Some(rotation) if !rotation.previous.is_of(&token.text) => Standing::Replayed,
+            Some(rotation) if rotation.current.iter().any(is_it) => Standing::Due,
+            Some(rotation) if !is_it(&rotation.previous) => Standing::Replayed,
             Some(rotation) if now <= rotation.at + RACE_SECONDS => Standing::Racing,
-            // The successor that is replaced will count as replayed, if anyone did receive it.
             Some(_) => Standing::Due,
         }
     }
@@ -113,6 +116,11 @@ impl Grant {
     /// Issues tokens for the code, or for a refresh token that is due or racing.
     pub fn issue(&mut self, spent: &Token, scopes: Vec<String>, now: u64) -> Issued {
         let is_racing = self.standing(spent, now) == Standing::Racing;
+        let earlier = self.rotation.as_ref();
+        let earlier = earlier.filter(|rotation| rotation.previous.is_of(&spent.text));
+        let mut current = earlier
+            .map(|rotation| rotation.current.clone())
+            .unwrap_or_default();
         let (family, salt, at) = match self.rotation.take() {
             Some(rotation) if is_racing => (spent.family.clone(), rotation.salt, rotation.at),
             Some(_) => (spent.family.clone(), secret::random(), now),
@@ -122,9 +130,13 @@ impl Grant {
         let refresh_token = TokenKind::Refresh.write(&spent.grant, &[&family, &successor]);
         let access = secret::derived(&salt, &["access", &spent.text, &scopes.join(" ")]);
         let access_token = TokenKind::Access.write(&spent.grant, &[&access]);
+        if !is_racing {
+            current.drain(..(current.len() + 1).saturating_sub(MAX_SUCCESSORS));
+            current.push(Digest::of(&refresh_token));
+        }
         self.rotation = Some(Rotation {
             family: Digest::of(&family),
-            current: Digest::of(&refresh_token),
+            current,
             previous: Digest::of(&spent.text),
             salt,
             at,
@@ -188,7 +200,7 @@ mod tests {
         assert_eq!(grant.expires_at(), grant.created_at + 300);
     }
 
-    /// However refreshes interleave, only the last token that was used and the last that was issued
+    /// However refreshes interleave, only the last token that was used and its successors
     /// work, a race has one answer, and the record stays small and holds no token.
     #[test]
     fn the_chain_never_forks() {
@@ -199,16 +211,20 @@ mod tests {
             let mut seen = vec![used.clone()];
             let mut now = 1000;
             let mut latest = grant.issue(&used, Vec::new(), now).refresh_token;
+            let mut successors = Vec::new();
             for _ in 0..40 {
                 now += random.choice([0, 1, 59, 61]).unwrap();
-                let successor = TokenKind::Refresh.read(&latest).unwrap();
-                seen.push(successor.clone());
+                seen.push(TokenKind::Refresh.read(&latest).unwrap());
+                successors.push(latest.clone());
                 for token in &seen {
-                    let works = token.text == used.text || token.text == latest;
+                    let works = token.text == used.text || successors.contains(&token.text);
                     assert_eq!(grant.standing(token, now) != Standing::Replayed, works);
                 }
                 if random.bool() {
-                    used = successor;
+                    used = TokenKind::Refresh
+                        .read(random.choice(&successors).unwrap())
+                        .unwrap();
+                    successors.clear();
                 }
                 let is_racing = grant.standing(&used, now) == Standing::Racing;
                 let issued = grant.issue(&used, Vec::new(), now);

@@ -20,6 +20,9 @@ use crate::store::{Unavailable, exclusively};
 /// A person's oldest sign-in gives way to one more than this, so nobody can fill the store.
 const MAX_GRANTS_OF_A_PERSON: usize = 100;
 
+const WRITE_RETRIES: u32 = 3;
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+
 /// A grant as it was read.
 pub(super) struct Record {
     id: String,
@@ -46,7 +49,8 @@ pub(super) async fn read(sign_in: &SignIn, id: &str) -> Result<Option<Record>, U
     Ok((now() < grant.expires_at()).then_some(Record { id, sealed, grant }))
 }
 
-/// Returns whether the record was still as it was read.
+/// Returns whether the record was still as it was read. It may hold the only copy of a refresh token
+/// that the provider has just rotated, so a failure is tried again.
 async fn write(
     sign_in: &SignIn,
     id: &str,
@@ -57,7 +61,22 @@ async fn write(
     let name = sign_in.name("grant", id);
     let sealed = store.seal(&name, &serde_json::to_vec(grant).map_err(|_| Unavailable)?)?;
     let lifetime = Duration::from_secs(grant.expires_at().saturating_sub(now()).max(1));
-    store.swap(&name, expected, Some((&sealed, lifetime))).await
+    let swap = || store.swap(&name, expected, Some((&sealed, lifetime)));
+    let mut outcome = swap().await;
+    for _ in 0..WRITE_RETRIES {
+        if outcome.is_ok() {
+            break;
+        }
+        tokio::time::sleep(RETRY_INTERVAL).await;
+        outcome = match swap().await {
+            // The attempt that failed may have taken effect.
+            Ok(false) => {
+                (store.read_sealed(&name).await).map(|stored| stored.as_ref() == Some(&sealed))
+            }
+            outcome => outcome,
+        };
+    }
+    outcome
 }
 
 impl Record {
@@ -97,9 +116,11 @@ pub(super) async fn create(
     let code = TokenKind::Code.write(&id, &[&secret::random()]);
     let lifetime = match sign_in.provider.can_check_again(&provider_tokens) {
         true => grant::LONGEST_SECONDS,
-        false => grant::UNCHECKED_SECONDS,
+        false => {
+            sign_in.warn_of_unchecked_grant();
+            grant::UNCHECKED_SECONDS
+        }
     };
-    make_room(sign_in, &person, &id).await?;
     let grant = Grant {
         version: grant::VERSION,
         client: request.client.clone(),
@@ -118,6 +139,7 @@ pub(super) async fn create(
         access_tokens: Vec::new(),
     };
     write(sign_in, &id, None, &grant).await?;
+    make_room(sign_in, &grant.person, &id).await?;
     let caller = &grant.person.subject;
     tracing::info!(caller, client = grant.client_name, "A person has signed in");
     Ok(code)
@@ -135,11 +157,18 @@ async fn make_room(sign_in: &SignIn, person: &Person, id: &str) -> Result<(), Un
     }
     let mut members = store.members(&set).await?;
     members.sort();
-    for oldest in members.iter().rev().skip(MAX_GRANTS_OF_A_PERSON) {
-        if let Some((_, id)) = oldest.split_once('.') {
-            remove(sign_in, id).await?;
+    let mut live = 0;
+    for member in members.iter().rev() {
+        let id = member.split_once('.').unwrap_or_default().1;
+        if let Some(record) = read(sign_in, id).await? {
+            live += 1;
+            if live <= MAX_GRANTS_OF_A_PERSON {
+                continue;
+            }
+            let why = "it was the oldest of too many";
+            record.end(sign_in, why).await?;
         }
-        store.leave(&set, oldest).await;
+        store.leave(&set, member).await;
     }
     Ok(())
 }
@@ -190,7 +219,11 @@ async fn rotate(
             let grant = &mut record.grant;
             let checked = (sign_in.provider).check_again(&grant.person, &mut grant.provider_tokens);
             match checked.await {
-                Ok(person) => grant.person = person,
+                Ok(Some(person)) => grant.person = person,
+                Ok(None) => {
+                    sign_in.warn_of_unchecked_grant();
+                    grant.ends_at = grant.ends_at.min(arrived + grant::UNCHECKED_SECONDS);
+                }
                 Err(error) => return Err(after_failure(sign_in, &record, &error).await?),
             }
         }

@@ -5,7 +5,6 @@
 
 use axum::http::HeaderMap;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
 
 use super::browser::{self, Cookies};
 use super::identity::{Login, Person, ProviderError, ProviderTokens};
@@ -19,9 +18,6 @@ const LOGIN: &str = "login";
 const MAX_COOKIE_BYTES: usize = 4000;
 /// Proxies refuse a header of over 8 KiB, so the oldest sign-ins that were left unfinished give way.
 const MAX_BYTES_OF_COOKIES: usize = 6000;
-
-/// A stranger can bring any code, and each costs a request to the provider.
-static REDEMPTIONS: Semaphore = Semaphore::const_new(64);
 
 /// What the person is signing in for.
 #[derive(Serialize, Deserialize)]
@@ -102,10 +98,11 @@ async fn identify(
     }
     let code = parameters.required("code")?;
     let issuer = parameters.optional("iss")?;
-    let busy = |_| OAuthError::unavailable("The server is busy. Try again shortly.");
-    let _permit = REDEMPTIONS.try_acquire().map_err(busy)?;
+    let busy = || OAuthError::unavailable("The server is busy. Try again shortly.");
+    let _permit = sign_in.redemptions.begin().ok_or_else(busy)?;
     let redeemed = provider.redeem(login, code, issuer).await;
     let (person, tokens) = redeemed.map_err(|error| {
+        sign_in.redemptions.count_failure();
         let told = sign_in.provider_failed(&error);
         match error {
             ProviderError::Refused(_) => OAuthError::access_denied(told.description),

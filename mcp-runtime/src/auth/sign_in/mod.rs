@@ -20,6 +20,7 @@ mod identity;
 mod login;
 mod page;
 mod protocol;
+mod redemptions;
 mod redirect;
 mod request;
 mod routes;

@@ -1,11 +1,12 @@
 //! The authorization server's settings and state.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use super::allow::AllowList;
 use super::clients::Clients;
 use super::identity::{IdentityProvider, Person, ProviderError};
 use super::protocol::OAuthError;
+use super::redemptions::Redemptions;
 use super::secret::Digest;
 use super::site::{Route, Site};
 use crate::auth::advertised::IssuerFacts;
@@ -28,6 +29,7 @@ pub(crate) struct SignIn {
     pub(super) site: Site,
     pub(super) provider: IdentityProvider,
     pub(super) clients: Clients,
+    pub(super) redemptions: Redemptions,
     pub(super) required_scopes: Vec<String>,
     /// Every scope that somebody may have.
     pub(super) scopes: Vec<String>,
@@ -39,6 +41,7 @@ pub(crate) struct SignIn {
     store: OnceLock<Arc<ServerStore>>,
     masker: Masker,
     log: RefusalLog,
+    unchecked_warning: Once,
 }
 
 impl SignIn {
@@ -80,6 +83,7 @@ impl SignIn {
         let realm = Digest::of(&format!("{origin}{path} {}", provider.id));
         Some(Self {
             site,
+            redemptions: Redemptions::new(provider.wrong_code_interval()),
             provider,
             clients,
             required_scopes: context.required_scopes.to_vec(),
@@ -89,6 +93,7 @@ impl SignIn {
             store: OnceLock::new(),
             masker: reader.masker().clone(),
             log: RefusalLog::default(),
+            unchecked_warning: Once::new(),
         })
     }
 
@@ -134,6 +139,16 @@ impl SignIn {
         required
             .all(|scope| scopes.contains(scope))
             .then_some(scopes)
+    }
+
+    pub(super) fn warn_of_unchecked_grant(&self) {
+        self.unchecked_warning.call_once(|| {
+            tracing::warn!(
+                "{} gave no refresh token, or said nothing of the person at a refresh. Such a sign-in \
+                 cannot be checked again, so it lasts one day. Allow refresh tokens for this server there",
+                self.provider.name
+            );
+        });
     }
 
     pub(super) fn log_refusal(&self, why: &str) {

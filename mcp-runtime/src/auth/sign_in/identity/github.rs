@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::person::{Needs, Person};
 use super::tokens::ProviderError;
-use crate::auth::provider::client::{IssuerClient, document};
+use crate::auth::provider::client::{IssuerClient, document, json};
 use crate::auth::web_url::WebUrl;
 use crate::percent;
 
@@ -123,6 +123,12 @@ async fn get(http: &IssuerClient, url: String, token: &str) -> Result<Value, Pro
         StatusCode::UNAUTHORIZED => Err(ProviderError::Refused(format!("{url} answered 401"))),
         StatusCode::NOT_FOUND => Ok(Value::Null),
         StatusCode::FORBIDDEN if !is_limited => {
+            // A secondary rate limit may show in nothing but these words.
+            let body: Value = json(response).await?;
+            let message = body["message"].as_str().unwrap_or_default();
+            if message.to_ascii_lowercase().contains("rate limit") {
+                return Err(ProviderError::Failed(format!("{url} is over a rate limit")));
+            }
             tracing::warn!(
                 "{url} answered 403: check the app's permissions, and that the organization has approved it"
             );

@@ -96,6 +96,12 @@ impl Metadata {
         }
     }
 
+    /// Google and Entra ID say everything in the ID token. Others may say it only here.
+    pub fn userinfo(&self) -> Option<&str> {
+        let url = self.userinfo_endpoint.as_deref();
+        url.filter(|_| self.vendor() == Vendor::Other)
+    }
+
     pub fn takes_secret_in_form(&self) -> bool {
         let methods = self.token_endpoint_auth_methods_supported.as_deref();
         let lacks_basic =
@@ -161,23 +167,18 @@ impl Oidc {
         expected: Expected<'_>,
     ) -> Result<Person, ProviderError> {
         let metadata = self.metadata().await?;
-        let vendor = metadata.vendor();
-        // Google and Entra ID say everything in the ID token. Others may say it only here.
-        let userinfo = metadata.userinfo_endpoint.as_ref();
-        let userinfo = userinfo.filter(|_| vendor == Vendor::Other);
         let mut claims = match (&tokens.id_token, expected) {
             (Some(token), _) => self.claims_of(token, expected).await?,
             (None, Expected::Nonce(_)) => return Err(invalid("is missing")),
-            (None, Expected::Person(known)) if userinfo.is_none() => return Ok(known.clone()),
             // A group that the person has left must not stay among the claims.
             (None, Expected::Person(known)) => {
                 Claims::from_iter([("sub".to_owned(), known.subject.as_str().into())])
             }
         };
-        if let Some(url) = userinfo {
+        if let Some(url) = metadata.userinfo() {
             add_userinfo(&mut claims, http, url, &tokens.access_token).await?;
         }
-        Ok(describe(vendor, claims))
+        Ok(describe(metadata.vendor(), claims))
     }
 
     /// OpenID Connect Core, sections 3.1.3.7 and 12.2.
@@ -250,11 +251,11 @@ async fn add_userinfo(
 fn describe(vendor: Vendor, mut claims: Claims) -> Person {
     claims.retain(|name, _| !TOKEN_CLAIMS.contains(&name.as_str()));
     let text = |name: &str| claims.get(name)?.as_str().filter(|text| !text.is_empty());
-    // Cognito writes the word.
+    // Cognito writes the word, and Entra ID at times the digit.
     let is_true = |name: &str| {
         claims
             .get(name)
-            .is_some_and(|flag| flag == true || flag == "true")
+            .is_some_and(|flag| flag == true || flag == "true" || flag == "1")
     };
     let is_verified = |address: &String| match vendor {
         // Anyone can keep a Google account under an address that they once had. Only Gmail and a
@@ -335,6 +336,8 @@ mod tests {
             ),
             (Other, json!({"email_verified": "false"}), false, None),
             (Other, json!({"xms_edov": true}), false, None),
+            (Entra, json!({"xms_edov": "1"}), true, None),
+            (Entra, json!({"xms_edov": "0"}), false, None),
         ] {
             let mut all = claims.as_object().unwrap().clone();
             all.entry("email").or_insert(json!("Ada@a.test"));

@@ -1,5 +1,7 @@
 //! What sign-in asks of any provider.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::github::GitHub;
@@ -48,7 +50,8 @@ pub(in crate::auth::sign_in) struct IdentityProvider {
     pub id: String,
     protocol: Protocol,
     registration: Registration,
-    more_scopes: Vec<String>,
+    /// `MCP_SIGN_IN_SCOPES`.
+    pub more_scopes: Vec<String>,
     tenant_claim: Option<String>,
     callback_url: String,
     http: IssuerClient,
@@ -153,31 +156,46 @@ impl IdentityProvider {
         Ok((person, tokens))
     }
 
+    /// The pace at which it is asked about codes that turn out wrong. GitHub allows an app 2,000 requests
+    /// for tokens in an hour, which replicas share.
+    pub fn wrong_code_interval(&self) -> Duration {
+        match self.protocol {
+            Protocol::GitHub(_) => Duration::from_secs(20),
+            Protocol::Oidc(_) => Duration::from_millis(100),
+        }
+    }
+
     /// Whether the provider can be asked about the person for as long as a grant lasts.
     pub fn can_check_again(&self, tokens: &ProviderTokens) -> bool {
         tokens.refresh_token.is_some()
             || matches!(self.protocol, Protocol::GitHub(_)) && tokens.expires_at.is_none()
     }
 
-    /// What the provider says of the person now. The tokens may have changed even if this fails.
+    /// What the provider says of the person now, if anything. The tokens may have changed even if this fails.
     pub async fn check_again(
         &self,
         known: &Person,
         tokens: &mut ProviderTokens,
-    ) -> Result<Person, ProviderError> {
+    ) -> Result<Option<Person>, ProviderError> {
         if !self.can_check_again(tokens) {
-            return Ok(known.clone());
+            return Ok(None);
         }
         // Refreshing at GitHub ends the access token, which a call may be using.
         if matches!(self.protocol, Protocol::Oidc(_)) || !tokens.is_fresh() {
             self.refresh(tokens).await?;
+        }
+        if let Protocol::Oidc(oidc) = &self.protocol
+            && tokens.id_token.is_none()
+            && oidc.metadata().await?.userinfo().is_none()
+        {
+            return Ok(None);
         }
         let person = self.person(tokens, Expected::Person(known)).await?;
         if person.subject != known.subject {
             let cause = "the provider now names someone else";
             return Err(ProviderError::Refused(cause.to_owned()));
         }
-        Ok(person)
+        Ok(Some(person))
     }
 
     pub async fn refresh(&self, tokens: &mut ProviderTokens) -> Result<(), ProviderError> {

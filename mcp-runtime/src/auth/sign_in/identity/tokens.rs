@@ -19,9 +19,10 @@ const TIMEOUT: Duration = Duration::from_secs(8);
 const MARGIN_SECONDS: u64 = 60;
 /// The errors that are about the person's grant. Any other is about this server or the provider, and
 /// must sign nobody out.
-const REFUSALS: [&str; 8] = [
+const REFUSALS: [&str; 9] = [
     "invalid_grant",
     "access_denied",
+    "admin_policy_enforced",
     "consent_required",
     "interaction_required",
     "login_required",
