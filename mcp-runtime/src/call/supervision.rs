@@ -20,7 +20,7 @@ use super::{
 use crate::{
     handler::{
         blocking,
-        context::{CallContext, Interruption, current},
+        context::{CallContext, Interruption, Outbox, current},
         first_poll,
         result::{Form, Output, ToolError, ToolErrorKind, ToolResult, ceiling},
         tool::HandlerFuture,
@@ -62,7 +62,14 @@ pub(super) async fn run(
     let mut cut_short = CutShortOnDrop(Some(&call.context));
     let started = Instant::now();
     let (sender, mut receiver) = oneshot::channel();
-    first_poll::start(supervised(call, handler, sender)).await;
+    let handler = supervised(call, handler, sender);
+    let outbox = call.context.request().outbox.as_deref();
+    if outbox.is_some_and(Outbox::wants_log) {
+        // Log messages are not throttled, so they must be sent while the handler is still running.
+        tokio::spawn(handler);
+    } else {
+        first_poll::start(handler).await;
+    }
     let ended = match receiver.try_recv() {
         Ok(ended) => ended,
         Err(oneshot::error::TryRecvError::Closed) => return Err(Refusal::cancelled().into()),

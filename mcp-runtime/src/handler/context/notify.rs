@@ -101,6 +101,10 @@ impl Outbox {
         }
     }
 
+    pub fn wants_log(&self) -> bool {
+        self.log_level.is_some()
+    }
+
     pub fn log(&self, level: LogLevel, message: impl FnOnce() -> String) {
         if self.log_level.is_some_and(|lowest| level >= lowest)
             && let Ok(slot) = self.queue.try_reserve()
