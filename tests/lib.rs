@@ -32,6 +32,7 @@ mod manual {
         toolsets: "../docs/toolsets.md",
         tools: "../docs/tools.md",
         upstream: "../docs/upstream.md",
+        user_accounts: "../docs/user-accounts.md",
         views: "../docs/views.md",
     }
 

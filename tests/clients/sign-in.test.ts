@@ -1,61 +1,26 @@
 // The built-in authorization server in front of oidc-provider, with the official clients and headless Chromium.
-// With SCREENSHOTS set to a folder, the pages are pictured there: light and dark, wide and narrow.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { createHash } from "node:crypto";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { type TestContext, after, test } from "node:test";
+import { type TestContext, test } from "node:test";
 
 import { StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { UnauthorizedError as OldUnauthorized } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as OldHttp } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { type Page, chromium } from "playwright-core";
+import type { Page } from "playwright-core";
 
 import { inApis } from "./support/apis.ts";
+import { newPage, picture } from "./support/browser.ts";
 import { VERSIONS, type Version, newClient } from "./support/clients.ts";
 import { type Env, freePort, run, temporaryFolder } from "./support/processes.ts";
-import { type Deployment, allow, deploy, listen } from "./support/sign-in.ts";
+import { type Deployment, VERIFIER, allow, authorization, callbackUrl, deploy, listen, register, tokens } from "./support/sign-in.ts";
 
-const browser = await chromium.launch({
-  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-  args: ["--no-proxy-server", "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-});
-after(() => browser.close());
-
-const VERIFIER = "a-verifier-that-has-the-forty-three-characters";
 const DOCUMENT = "https://app.test/client.json";
-
-async function newPage(t: TestContext): Promise<Page> {
-  const context = await browser.newContext();
-  t.after(() => context.close());
-  return context.newPage();
-}
-
-async function callbackUrl(t: TestContext): Promise<string> {
-  return `${await listen(t, (_request, response) => response.end("Done."))}/callback`;
-}
-
-async function register(origin: string, name: string, redirectUri: string): Promise<string> {
-  const body = JSON.stringify({ client_name: name, redirect_uris: [redirectUri] });
-  const registered = await fetch(`${origin}/oauth/register`, { method: "POST", body });
-  return ((await registered.json()) as Env).client_id;
-}
-
-function authorization(origin: string, client_id: string, redirect_uri: string, more: Env = {}): string {
-  const code_challenge = createHash("sha256").update(VERIFIER).digest("base64url");
-  const query = { response_type: "code", client_id, redirect_uri, code_challenge, code_challenge_method: "S256", ...more };
-  return `${origin}/oauth/authorize?${new URLSearchParams(query)}`;
-}
-
-async function tokens(origin: string, form: Env): Promise<Env> {
-  const answer = await fetch(`${origin}/oauth/token`, { method: "POST", body: new URLSearchParams(form) });
-  return (await answer.json()) as Env;
-}
 
 /** A host's memory, and the person who is sent to the browser. */
 function host(page: Page, redirectUrl: string, clientMetadataUrl?: string) {
@@ -199,17 +164,6 @@ test("refreshes that race at two replicas all succeed, spend the provider's toke
     assert.ok(!written.includes(secret), secret);
   }
 });
-
-async function picture(page: Page, name: string): Promise<void> {
-  for (const width of [1100, 340]) {
-    await page.setViewportSize({ width, height: 760 });
-    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, `${name} scrolls sideways`);
-    for (const colorScheme of process.env.SCREENSHOTS ? (["light", "dark"] as const) : []) {
-      await page.emulateMedia({ colorScheme });
-      await page.screenshot({ path: join(process.env.SCREENSHOTS ?? "", `${name}-${width}-${colorScheme}.png`), fullPage: true });
-    }
-  }
-}
 
 test("in a browser two tabs work, a name stays text, and the page cannot be framed or forged", async (t) => {
   const { origin } = await deploy(t);

@@ -67,7 +67,7 @@ test("oidc-provider takes an assertion that is signed with the client's key, in 
     [stranger, "pkcs8", /replace API_CLIENT_KEY/],
   ] as const) {
     const key = pair.privateKey.export({ format: "pem", type }).toString();
-    const env = { FIXTURE_SETUP: "wrapping", API_ORIGIN: provider.issuer, API_CLIENT_KEY: key };
+    const env = { FIXTURE_SETUP: "wrapping", API_ISSUER: provider.issuer, API_CLIENT_KEY: key };
     const client = await connect(t, "2.6 modern", await place(t, "stdio", "transport-fixture", env));
     assert.match(JSON.stringify(await client.call("ask_api", {})), said);
   }

@@ -66,6 +66,8 @@ impl ServerSpec {
             credentials: self.credentials,
             has_remote_callers: reader.flag("MCP_REMOTE_CALLERS").unwrap_or(false)
                 || exposure == Exposure::Network,
+            #[cfg(feature = "sign-in")]
+            user_tokens: std::sync::OnceLock::new(),
         };
         let has_handle =
             has_start_hooks || handles.iter().any(|(handle, ..)| handle.is_handed_out());

@@ -10,6 +10,8 @@ use super::{ServerStore, Unavailable};
 const LEASE: Duration = Duration::from_secs(40);
 const LONGEST_WAIT: Duration = Duration::from_secs(9);
 const RETRY_INTERVAL: Duration = Duration::from_millis(50);
+const SWAP_RETRIES: u32 = 3;
+const SWAP_RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Runs `work` while holding the lock of this name.
 ///
@@ -37,4 +39,30 @@ pub(crate) async fn exclusively<T: Send + 'static>(
         Ok(output)
     });
     task.await.unwrap_or(Err(Unavailable))
+}
+
+/// [`ServerStore::swap`], for a value that may hold the only copy of a refresh token which its
+/// provider has just rotated. A failure is tried again.
+pub(crate) async fn swap_with_retries(
+    store: &ServerStore,
+    name: &str,
+    expected: Option<&[u8]>,
+    new: Option<(&[u8], Duration)>,
+) -> Result<bool, Unavailable> {
+    let mut outcome = store.swap(name, expected, new).await;
+    for _ in 0..SWAP_RETRIES {
+        if outcome.is_ok() {
+            break;
+        }
+        tokio::time::sleep(SWAP_RETRY_INTERVAL).await;
+        outcome = match store.swap(name, expected, new).await {
+            // The attempt that failed may have taken effect.
+            Ok(false) => {
+                let stored = store.read_sealed(name).await;
+                stored.map(|stored| stored.as_deref() == new.map(|(value, _)| value))
+            }
+            outcome => outcome,
+        };
+    }
+    outcome
 }

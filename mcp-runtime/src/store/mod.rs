@@ -31,7 +31,7 @@ pub(crate) use cipher::Cipher;
 pub(crate) use file::FileStore;
 pub(crate) use ledger::{Ledger, Pace};
 #[cfg(feature = "sign-in")]
-pub(crate) use lock::exclusively;
+pub(crate) use lock::{exclusively, swap_with_retries};
 pub use memory::MemoryStore;
 pub(crate) use quota::{Charge, ENTRY_BYTES, NoRoom, Quota};
 pub(crate) use rate_limiter::RateLimiter;

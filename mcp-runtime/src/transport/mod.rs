@@ -37,6 +37,11 @@ pub(crate) async fn serve(
         obeys_signals,
         store,
     } = settings;
+    // A task that is taken over at start-up may need its user's token before the port is open.
+    #[cfg(feature = "sign-in")]
+    if let (Binding::Http(settings), Some(instance)) = (&binding, service.instance()) {
+        settings.use_instance(instance);
+    }
     if let Some(store) = &store {
         Arc::clone(store).start().await.map_err(StartError::new)?;
         #[cfg(feature = "sign-in")]

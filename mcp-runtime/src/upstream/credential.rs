@@ -196,7 +196,7 @@ impl Credential {
     }
 
     /// What to do about a 401.
-    pub(super) fn remedy(&self) -> String {
+    pub(super) fn remedy(&self, call: Option<&CallContext>) -> String {
         match &self.supply {
             Supply::Fixed { key, secret, .. } => match secret {
                 Some(_) => {
@@ -209,7 +209,7 @@ impl Credential {
                 }
                 None => format!("It needs a credential: set {key}."),
             },
-            Supply::Fetched(source) => source.remedy(),
+            Supply::Fetched(source) => source.remedy(call),
         }
     }
 }

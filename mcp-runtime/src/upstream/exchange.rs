@@ -216,7 +216,7 @@ impl Exchange<'_> {
 
     fn remedy(&self, status: StatusCode) -> Option<String> {
         let credential = self.service.credential.as_ref()?;
-        (status == StatusCode::UNAUTHORIZED).then(|| credential.remedy())
+        (status == StatusCode::UNAUTHORIZED).then(|| credential.remedy(self.call))
     }
 
     fn not_sent(&self, why: &str) -> UpstreamError {

@@ -16,9 +16,14 @@
 //! }
 //! ```
 
+#[cfg(feature = "sign-in")]
+mod account;
+#[cfg(feature = "sign-in")]
+mod as_user;
 mod assertion;
 mod body;
 mod client;
+mod client_login;
 mod credential;
 mod exchange;
 mod hidden_url;
@@ -36,6 +41,8 @@ mod target;
 mod template;
 mod token_cache;
 mod token_source;
+#[cfg(feature = "sign-in")]
+mod user_tokens;
 pub(crate) mod walk;
 
 pub use client::Upstream;
@@ -45,3 +52,9 @@ pub use pages::{Collected, Pages};
 pub use request::Request;
 pub use response::{Response, UpstreamError};
 pub use walk::Position;
+#[cfg(feature = "sign-in")]
+pub(crate) use {
+    account::Account,
+    client_login::Proof,
+    user_tokens::{Lookup, UserTokens},
+};

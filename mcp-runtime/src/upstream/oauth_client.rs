@@ -1,26 +1,24 @@
 //! Asks an authorization server's token endpoint for a token (RFC 6749, RFC 8693 and Entra ID's
 //! on-behalf-of grant).
 
-use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{
     Placement, Request, Response, Upstream, UpstreamError,
-    assertion::Signer,
+    client_login::{ClientLogin, LoginMethod},
     service::is_loopback,
     target::Target,
     token_cache::{NoToken, NoTokenCause, TokenSlot},
     token_source::{SIGN_IN_AGAIN, TokenClient, TokenSource},
 };
-use crate::{config::Secret, mask::Masker, percent, token_table::TokenTable};
+use crate::{config::Secret, mask::Masker, token_table::TokenTable};
 
 const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 const JWT_GRANT: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
-const JWT_LOGIN: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_WAIT: Duration = Duration::from_secs(1);
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
@@ -39,24 +37,11 @@ const SETUP_ERRORS: [&str; 5] = [
 /// [`Upstream::token_exchange`] and [`Upstream::on_behalf_of`].
 #[derive(Clone)]
 pub struct OAuthClient {
-    endpoint: Upstream,
-    id: String,
-    key: String,
-    secret: Option<Secret>,
-    login: Login,
-    key_id: Option<String>,
-    assertion_audience: Option<String>,
+    pub(super) endpoint: Upstream,
+    pub(super) login: ClientLogin,
     /// Whether a caller's token is traded by Entra ID's grant, in place of RFC 8693's.
     is_on_behalf_of: bool,
-    parameters: Vec<(String, String)>,
-}
-
-/// How the client proves who it is.
-#[derive(Clone)]
-enum Login {
-    Basic,
-    Form,
-    Assertion(Arc<Signer>),
+    pub(super) parameters: Vec<(String, String)>,
 }
 
 impl OAuthClient {
@@ -83,12 +68,14 @@ impl OAuthClient {
         let endpoint = endpoint.hide_base_url().timeout(TIMEOUT).retries(1);
         Ok(Self {
             endpoint: endpoint.max_body_bytes(MAX_ANSWER_BYTES),
-            id: client_id.trim().to_owned(),
-            key: key.to_owned(),
-            secret: secret.into().cloned(),
-            login: Login::Basic,
-            key_id: None,
-            assertion_audience: None,
+            login: ClientLogin {
+                id: client_id.trim().to_owned(),
+                key: key.to_owned(),
+                secret: secret.into().cloned(),
+                method: LoginMethod::Basic,
+                assertion_key_id: None,
+                assertion_audience: None,
+            },
             is_on_behalf_of: false,
             parameters: Vec::new(),
         })
@@ -107,7 +94,7 @@ impl OAuthClient {
     /// `client_secret_post`.
     #[must_use]
     pub fn secret_in_form(mut self) -> Self {
-        self.login = Login::Form;
+        self.login.method = LoginMethod::Form;
         self
     }
 
@@ -120,20 +107,19 @@ impl OAuthClient {
     ///
     /// If the secret is set, and holds no such key.
     pub fn signed_assertion(mut self) -> Result<Self, UpstreamError> {
-        if let Some(secret) = &self.secret {
-            let signer = Signer::new(secret.expose())
-                .map_err(|why| UpstreamError::new(format!("{} {why}", self.key)))?;
-            self.login = Login::Assertion(Arc::new(signer));
-            // An assertion is good for one request, so a second attempt needs a new one.
-            self.endpoint = self.endpoint.retries(0);
+        if self.login.secret.is_some() {
+            self.login.signer().map_err(UpstreamError::new)?;
         }
+        self.login.method = LoginMethod::Assertion;
+        // An assertion is good for one request, so a second attempt needs a new one.
+        self.endpoint = self.endpoint.retries(0);
         Ok(self)
     }
 
     /// Names the key of a [signed assertion](Self::signed_assertion), as its `kid`.
     #[must_use]
     pub fn assertion_key_id(mut self, key_id: &str) -> Self {
-        self.key_id = Some(key_id.trim().to_owned());
+        self.login.assertion_key_id = Some(key_id.trim().to_owned());
         self
     }
 
@@ -141,7 +127,7 @@ impl OAuthClient {
     /// issuer there. The default is the token endpoint's URL.
     #[must_use]
     pub fn assertion_audience(mut self, audience: &str) -> Self {
-        self.assertion_audience = Some(audience.trim().to_owned());
+        self.login.assertion_audience = Some(audience.trim().to_owned());
         self
     }
 
@@ -162,44 +148,24 @@ impl OAuthClient {
     }
 
     fn request(&self, grant: &[(&str, &str)], masker: &Masker) -> Result<Request, NoToken> {
-        let Some(secret) = self.secret.as_ref().map(|secret| secret.expose().trim()) else {
-            let message = format!("it needs a credential: set {}.", self.key);
-            return Err(NoTokenCause::Other.saying(message));
-        };
-        // The endpoint's errors may quote it.
-        masker.register_own(&self.key, secret);
-        let assertion;
+        let lacking = |why| NoTokenCause::Other.saying(why);
+        let proof = self.login.proof(self.endpoint.service.base.as_str());
+        let proof = proof.map_err(lacking)?;
         let mut usual: BTreeMap<_, _> = grant.iter().copied().collect();
+        usual.extend(proof.fields.iter().map(|(name, value)| (*name, &**value)));
+        // The endpoint's errors may quote either.
+        masker.register_own(self.key(), self.login.secret().map_err(lacking)?);
+        if let Some(assertion) = usual.get("client_assertion") {
+            masker.register_own(self.key(), assertion);
+        }
         let mut request = self.endpoint.post("").header("accept", "application/json");
-        match &self.login {
-            Login::Basic => {
-                // RFC 6749, 2.3.1: both are form-encoded before they are joined.
-                let login = [&*self.id, secret].map(percent::encode).join(":");
-                let login = BASE64_STANDARD.encode(login);
-                request = request.header("authorization", format!("Basic {login}"));
-            }
-            Login::Form => usual.extend([("client_id", &*self.id), ("client_secret", secret)]),
-            Login::Assertion(signer) => {
-                assertion = self.assertion(signer)?;
-                masker.register_own(&self.key, &assertion);
-                usual.extend([
-                    ("client_id", &*self.id),
-                    ("client_assertion_type", JWT_LOGIN),
-                    ("client_assertion", &assertion),
-                ]);
-            }
+        if let Some(authorization) = &proof.authorization {
+            request = request.header("authorization", authorization);
         }
         let own = (self.parameters.iter()).map(|(name, value)| (&**name, &**value));
         usual.retain(|name, _| own.clone().all(|(given, _)| given != *name));
         let form: Vec<_> = usual.into_iter().chain(own).collect();
         Ok(request.form(&form).idempotent(true))
-    }
-
-    fn assertion(&self, signer: &Signer) -> Result<String, NoToken> {
-        let audience = self.assertion_audience.as_deref();
-        let audience = audience.unwrap_or(self.endpoint.service.base.as_str());
-        let assertion = signer.assertion(&self.id, audience, self.key_id.as_deref());
-        assertion.ok_or_else(|| NoTokenCause::Other.saying(format!("{} could not sign.", self.key)))
     }
 
     async fn ask(
@@ -232,7 +198,7 @@ impl OAuthClient {
         let blames_login = !is_exchange || code == "unauthorized_client";
         let status = response.status();
         if code == "invalid_client" || (status == 401 && blames_login) {
-            let advice = format!("The credential was rejected: replace {}.", self.key);
+            let advice = format!("The credential was rejected: replace {}.", self.key());
             return NoTokenCause::ClientRejected.saying(format!("{said}\n{advice}"));
         }
         let (cause, advice) = match status {
@@ -251,7 +217,7 @@ impl OAuthClient {
 
 impl TokenClient for OAuthClient {
     fn key(&self) -> &str {
-        &self.key
+        &self.login.key
     }
 
     fn fetch<'a>(
@@ -266,7 +232,8 @@ impl TokenClient for OAuthClient {
             }
             let outcome = self.ask(subject, target).await;
             let is_outage = |failure: &NoToken| failure.cause == NoTokenCause::Outage;
-            if matches!(self.login, Login::Assertion(_)) && outcome.as_ref().is_err_and(is_outage) {
+            if self.login.method == LoginMethod::Assertion && outcome.as_ref().is_err_and(is_outage)
+            {
                 tokio::time::sleep(RETRY_WAIT).await;
                 return self.ask(subject, target).await;
             }
@@ -360,7 +327,7 @@ fn issued(response: &Response) -> Result<(Secret, Duration), NoToken> {
 impl fmt::Debug for OAuthClient {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("OAuthClient")
-            .field("id", &self.id)
+            .field("id", &self.login.id)
             .finish_non_exhaustive()
     }
 }

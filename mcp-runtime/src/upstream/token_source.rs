@@ -7,6 +7,8 @@ use std::{
 
 use futures_util::future::BoxFuture;
 
+#[cfg(feature = "sign-in")]
+use super::user_tokens::{UserCredential, signed_in};
 use super::{
     target::Target,
     token_cache::{LONGEST_LIFETIME, NoToken, NoTokenCause, Token, TokenSlot},
@@ -52,6 +54,9 @@ pub(super) enum TokenSource {
     Function(Give, u64),
     ClientCredentials(Box<dyn TokenClient>, TokenSlot),
     Exchange(Box<dyn TokenClient>, TokenTable<TokenSlot>),
+    /// Its token is read from the store for each request.
+    #[cfg(feature = "sign-in")]
+    User(UserCredential),
 }
 
 impl TokenSource {
@@ -75,6 +80,10 @@ impl TokenSource {
             call.touch_credential(client.key());
         }
         let incoming = call.and_then(CallContext::caller).and_then(Caller::token);
+        #[cfg(feature = "sign-in")]
+        let at_provider = self.subject_at_provider(call).await?;
+        #[cfg(feature = "sign-in")]
+        let incoming = at_provider.as_ref().or(incoming);
         let token = match (self, call, incoming) {
             (Self::ClientCredentials(client, slot), ..) => {
                 let fetch = fetch(&**client, None, call, target);
@@ -88,6 +97,12 @@ impl TokenSource {
             (Self::Function(give, id), Some(call), _) => {
                 let slot = call.kept::<TokenSlot>(*id);
                 slot.token(rejected, given(give, call)).await
+            }
+            #[cfg(feature = "sign-in")]
+            (Self::User(credential), Some(call), _) => {
+                let token = credential.token(call, rejected.map(Token::as_ref));
+                let token = Box::pin(token).await.map(Token::new);
+                token.map_err(|why| NoTokenCause::Other.saying(why))
             }
             (Self::Exchange(client, cache), _, Some(incoming)) => {
                 let slot = cache.slot_for(incoming.expose());
@@ -109,17 +124,37 @@ impl TokenSource {
         Ok(token)
     }
 
+    /// What an exchange trades when people sign in, since only this server knows the caller's token.
+    #[cfg(feature = "sign-in")]
+    async fn subject_at_provider(
+        &self,
+        call: Option<&CallContext>,
+    ) -> Result<Option<Secret>, NoToken> {
+        let (Self::Exchange(..), Some((tokens, caller))) = (self, call.and_then(signed_in)) else {
+            return Ok(None);
+        };
+        let subject = tokens.at_provider(caller, None).await;
+        Ok(Some(
+            subject.map_err(|why| NoTokenCause::Other.saying(why))?,
+        ))
+    }
+
     /// The key whose health follows the API's verdicts. What it makes of one caller is no news
     /// about the server.
     pub(super) fn judged_key(&self) -> Option<&str> {
         match self {
             Self::ClientCredentials(client, _) => Some(client.key()),
-            Self::Function(..) | Self::Exchange(..) => None,
+            _ => None,
         }
     }
 
     /// What to do about a 401 that a new token did not mend.
-    pub(super) fn remedy(&self) -> String {
+    #[cfg_attr(not(feature = "sign-in"), expect(unused_variables))]
+    pub(super) fn remedy(&self, call: Option<&CallContext>) -> String {
+        #[cfg(feature = "sign-in")]
+        if let Self::User(credential) = self {
+            return credential.remedy(call);
+        }
         match self.judged_key() {
             Some(key) => format!(
                 "A new token was rejected too: check the scopes and audience of the client of {key}."
@@ -131,7 +166,7 @@ impl TokenSource {
     fn client(&self) -> Option<&dyn TokenClient> {
         match self {
             Self::ClientCredentials(client, _) | Self::Exchange(client, _) => Some(&**client),
-            Self::Function(..) => None,
+            _ => None,
         }
     }
 

@@ -1,5 +1,6 @@
 // Two replicas that sign people in at oidc-provider, and a person at a browser.
 
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { type RequestListener, createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -11,6 +12,7 @@ import type { Page } from "playwright-core";
 import { type Env, type Listening, freePort, serveHttp } from "./processes.ts";
 import { type Redis, startRedis } from "./redis.ts";
 
+export const VERIFIER = "a-verifier-that-has-the-forty-three-characters";
 const SECRET = "a client secret: 100% + more";
 
 export interface Deployment {
@@ -58,7 +60,8 @@ async function startProvider(t: TestContext, callback: string): Promise<Provider
   return provider;
 }
 
-export async function deploy(t: TestContext, env: Env = {}): Promise<Deployment> {
+/** `env` may be made from the provider's issuer. */
+export async function deploy(t: TestContext, env: Env | ((issuer: string) => Env) = {}): Promise<Deployment> {
   let turn = 0;
   const origin = await listen(t, (incoming, outgoing) => {
     const { method, url: path, headers } = incoming;
@@ -82,7 +85,7 @@ export async function deploy(t: TestContext, env: Env = {}): Promise<Deployment>
     MCP_SIGN_IN_CLIENT_ID: "notes",
     MCP_SIGN_IN_CLIENT_SECRET: SECRET,
     MCP_SIGN_IN_ALLOW: "@example.com=notes:read, ada@example.com=notes:write",
-    ...env,
+    ...(typeof env === "function" ? env(provider.issuer) : env),
   };
   const start = async () => [await serveHttp(t, "transport-fixture", settings), await serveHttp(t, "transport-fixture", settings)];
   const deployment: Deployment = {
@@ -102,15 +105,39 @@ export async function deploy(t: TestContext, env: Env = {}): Promise<Deployment>
   return deployment;
 }
 
+export async function callbackUrl(t: TestContext): Promise<string> {
+  return `${await listen(t, (_request, response) => response.end("Done."))}/callback`;
+}
+
+export async function register(origin: string, name: string, redirectUri: string): Promise<string> {
+  const body = JSON.stringify({ client_name: name, redirect_uris: [redirectUri] });
+  const registered = await fetch(`${origin}/oauth/register`, { method: "POST", body });
+  return ((await registered.json()) as Env).client_id;
+}
+
+export function authorization(origin: string, client_id: string, redirect_uri: string, more: Env = {}): string {
+  const code_challenge = createHash("sha256").update(VERIFIER).digest("base64url");
+  const query = { response_type: "code", client_id, redirect_uri, code_challenge, code_challenge_method: "S256", ...more };
+  return `${origin}/oauth/authorize?${new URLSearchParams(query)}`;
+}
+
+export async function tokens(origin: string, form: Env): Promise<Env> {
+  const answer = await fetch(`${origin}/oauth/token`, { method: "POST", body: new URLSearchParams(form) });
+  return (await answer.json()) as Env;
+}
+
+/** Fills in oidc-provider's login page. */
+export async function logIn(page: Page, login: string): Promise<void> {
+  await page.fill("[name=login]", login);
+  await page.fill("[name=password]", "any");
+  await page.getByRole("button", { name: "Sign-in" }).click();
+}
+
 /** From our consent page through the provider's two, until the browser has left the provider. */
 export async function allow(page: Page, login = "ada@example.com"): Promise<URL> {
   await page.getByRole("button", { name: "Allow" }).click();
   await page.waitForURL(/localhost.*interaction/);
-  if (await page.locator("[name=login]").count()) {
-    await page.fill("[name=login]", login);
-    await page.fill("[name=password]", "any");
-    await page.getByRole("button", { name: "Sign-in" }).click();
-  }
+  if (await page.locator("[name=login]").count()) await logIn(page, login);
   await page.getByRole("button", { name: "Continue" }).click();
   await page.waitForURL((url) => url.hostname !== "localhost");
   return new URL(page.url());

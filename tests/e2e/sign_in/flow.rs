@@ -194,7 +194,8 @@ impl Browser {
     pub fn form_of(&self, page: &Response, decision: &str) -> Http {
         let request = attribute(page, "name=\"request\" value=\"");
         let form = encoded(&json!({"request": request, "decision": decision}));
-        let post = self.http.to("POST /oauth/authorize");
+        let path = attribute(page, &format!("action=\"{ORIGIN}"));
+        let post = self.http.to(&format!("POST {path}"));
         post.with("origin", ORIGIN).body(form)
     }
 

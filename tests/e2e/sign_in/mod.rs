@@ -2,6 +2,7 @@
 //! `tests/clients/sign-in.test.ts` has a real provider, real clients and a real browser.
 #![cfg(unix)]
 
+mod accounts;
 mod faults;
 mod flow;
 mod github;

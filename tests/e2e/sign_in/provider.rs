@@ -44,6 +44,8 @@ pub struct State {
     pub signs_with_another_key: bool,
     pub gives_no_refresh_token: bool,
     pub gives_no_id_token: bool,
+    /// The seconds that an access token lasts, in place of an hour.
+    pub lifetime: Option<u64>,
     /// The status and the error of each answer of the token endpoint.
     pub failure: Option<(u16, &'static str)>,
     pub userinfo_is_down: bool,
@@ -159,7 +161,7 @@ impl Provider {
             if !is_proved || form["redirect_uri"] != visit["redirect_uri"] {
                 return Err(refused);
             }
-            nonce = Some(visit["nonce"].clone());
+            nonce = visit.get("nonce").cloned();
         }
         state.issued += 1;
         let refresh_token = format!("providers-refresh-token-{}", state.issued);
@@ -175,7 +177,7 @@ impl Provider {
             "access_token": format!("providers-access-token-{}", state.issued),
             "refresh_token": (!state.gives_no_refresh_token).then_some(refresh_token),
             "token_type": "Bearer",
-            "expires_in": 3600,
+            "expires_in": state.lifetime.unwrap_or(3600),
             "id_token": (!state.gives_no_id_token).then_some(id_token),
         }))
     }

@@ -15,13 +15,10 @@ use super::server::SignIn;
 use crate::auth::{AuthError, VerifiedToken};
 use crate::config::Secret;
 use crate::handler::context::Caller;
-use crate::store::{Unavailable, exclusively};
+use crate::store::{Unavailable, exclusively, swap_with_retries};
 
 /// A person's oldest sign-in gives way to one more than this, so nobody can fill the store.
 const MAX_GRANTS_OF_A_PERSON: usize = 100;
-
-const WRITE_RETRIES: u32 = 3;
-const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A grant as it was read.
 pub(super) struct Record {
@@ -49,8 +46,7 @@ pub(super) async fn read(sign_in: &SignIn, id: &str) -> Result<Option<Record>, U
     Ok((now() < grant.expires_at()).then_some(Record { id, sealed, grant }))
 }
 
-/// Returns whether the record was still as it was read. It may hold the only copy of a refresh token
-/// that the provider has just rotated, so a failure is tried again.
+/// Returns whether the record was still as it was read.
 async fn write(
     sign_in: &SignIn,
     id: &str,
@@ -61,22 +57,7 @@ async fn write(
     let name = sign_in.name("grant", id);
     let sealed = store.seal(&name, &serde_json::to_vec(grant).map_err(|_| Unavailable)?)?;
     let lifetime = Duration::from_secs(grant.expires_at().saturating_sub(now()).max(1));
-    let swap = || store.swap(&name, expected, Some((&sealed, lifetime)));
-    let mut outcome = swap().await;
-    for _ in 0..WRITE_RETRIES {
-        if outcome.is_ok() {
-            break;
-        }
-        tokio::time::sleep(RETRY_INTERVAL).await;
-        outcome = match swap().await {
-            // The attempt that failed may have taken effect.
-            Ok(false) => {
-                (store.read_sealed(&name).await).map(|stored| stored.as_ref() == Some(&sealed))
-            }
-            outcome => outcome,
-        };
-    }
-    outcome
+    swap_with_retries(store, &name, expected, Some((&sealed, lifetime))).await
 }
 
 impl Record {
@@ -262,8 +243,8 @@ async fn after_failure(
 }
 
 /// The person's access token at the provider. It is refreshed if it is about to expire, or is the
-/// one that an API has `rejected`.
-#[expect(dead_code, reason = "no credential of an `Upstream` uses it yet")]
+/// one that an API has `rejected`. One that cannot be refreshed is given again, because an API's 401
+/// is no verdict of the provider, and must not end the grant.
 pub(super) async fn provider_token(
     sign_in: &Arc<SignIn>,
     id: &str,
@@ -272,7 +253,8 @@ pub(super) async fn provider_token(
     let usable = move |tokens: &ProviderTokens| {
         let token = tokens.access_token.as_str();
         let is_rejected = rejected.as_ref().map(Secret::expose) == Some(token);
-        (tokens.is_fresh() && !is_rejected).then(|| Secret::new(token))
+        let is_replaced = is_rejected && tokens.refresh_token.is_some();
+        (tokens.is_fresh() && !is_replaced).then(|| Secret::new(token))
     };
     let record = read(sign_in, id).await?.ok_or_else(ended)?;
     if let Some(token) = usable(&record.grant.provider_tokens) {

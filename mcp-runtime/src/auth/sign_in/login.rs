@@ -23,6 +23,10 @@ const MAX_BYTES_OF_COOKIES: usize = 6000;
 #[derive(Serialize, Deserialize)]
 pub(super) enum Purpose {
     Authorize(AuthorizationRequest),
+    /// To connect an account, by the invitation with this id.
+    Connect(String),
+    /// To see their connected accounts.
+    Accounts,
 }
 
 /// A browser that has come back.
@@ -42,7 +46,8 @@ pub(super) async fn start(
         let why = "The request is too long. Send a shorter state, or fewer scopes.";
         return Err(OAuthError::invalid_request(why));
     }
-    let url = sign_in.provider.login_url(&login).await;
+    let is_for_grant = matches!(purpose, Purpose::Authorize(_));
+    let url = sign_in.provider.login_url(&login, is_for_grant).await;
     let mut response = see_other(&url.map_err(|error| sign_in.provider_failed(&error))?);
     let cookies = Cookies::of_kind(sign_in, LOGIN);
     let mut bytes = sealed.len();

@@ -9,6 +9,7 @@
 //! way is sealed into a form and then a cookie. The first record is the grant, which is written
 //! once the provider has named a person who is on the operator's list.
 
+mod accounts;
 mod allow;
 mod authorize;
 mod browser;
@@ -29,6 +30,7 @@ mod server;
 mod site;
 mod token;
 
+pub(crate) use accounts::lend_tokens;
 pub(super) use grants::verify;
 pub(crate) use routes::{MAX_BODY_BYTES, respond};
 pub(super) use server::Context;

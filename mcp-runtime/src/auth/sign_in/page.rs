@@ -33,6 +33,13 @@ pub(super) struct Fact<'a> {
     pub note: &'a str,
 }
 
+/// One entry of a list, whose button posts `value`.
+pub(super) struct Row {
+    pub title: String,
+    pub note: String,
+    pub value: String,
+}
+
 pub(super) struct Page {
     site: String,
     title: String,
@@ -76,11 +83,7 @@ impl Page {
     /// Posts `request`, and as `decision` the value of the button that was pressed. Each button is
     /// a value and a label, and the last one stands out.
     pub fn form(mut self, action: &str, request: &str, buttons: &[(&str, &str)]) -> Self {
-        let [action, request] = [action, request].map(escape);
-        self = self.with(format_args!(
-            "<form method=\"post\" action=\"{action}\">\
-             <input type=\"hidden\" name=\"request\" value=\"{request}\">"
-        ));
+        self = self.open_form(action, request);
         for (value, label) in buttons {
             let [value, label] = [*value, *label].map(escape);
             self = self.with(format_args!(
@@ -88,6 +91,19 @@ impl Page {
             ));
         }
         self.with(format_args!("</form>"))
+    }
+
+    /// A form like [`form`](Self::form), with a button that says `verb` beside each row.
+    pub fn rows(mut self, action: &str, request: &str, rows: &[Row], verb: &str) -> Self {
+        self = self.open_form(action, request).with(format_args!("<ul>"));
+        for row in rows {
+            let [title, note, value, verb] = [&row.title, &row.note, &row.value, verb].map(escape);
+            self = self.with(format_args!(
+                "<li><div><bdi>{title}</bdi><small>{note}</small></div>\
+                 <button name=\"decision\" value=\"{value}\" aria-label=\"{verb} {title}\">{verb}</button></li>"
+            ));
+        }
+        self.with(format_args!("</ul></form>"))
     }
 
     /// The URL must have been checked, since escaping does not make a scheme safe.
@@ -113,6 +129,14 @@ impl Page {
         // With `no-referrer`, a browser would hide the form's `Origin` from us too.
         headers.insert(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
         response
+    }
+
+    fn open_form(self, action: &str, request: &str) -> Self {
+        let [action, request] = [action, request].map(escape);
+        self.with(format_args!(
+            "<form method=\"post\" action=\"{action}\">\
+             <input type=\"hidden\" name=\"request\" value=\"{request}\">"
+        ))
     }
 
     fn with(mut self, html: std::fmt::Arguments<'_>) -> Self {

@@ -6,6 +6,7 @@ use axum::http::header::ALLOW;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 
+use super::accounts::{connect, manage};
 use super::client::Client;
 use super::login::{self, Arrival, Purpose};
 use super::protocol::{self, OAuthError, Parameters, Response};
@@ -41,8 +42,13 @@ pub(crate) async fn respond(
         }
         (Route::Token, &Method::POST) => json(StatusCode::OK, token::issue(sign_in, &form).await),
         (Route::Revoke, &Method::POST) => json(StatusCode::OK, token::revoke(sign_in, &form).await),
-        (Route::Metadata | Route::Callback, _) => wrong_method("GET"),
-        (Route::Authorize, _) => wrong_method("GET, POST"),
+        (Route::Connect, &Method::GET) => connect::ask(sign_in, headers, &query).await,
+        (Route::Connect, &Method::POST) => connect::decide(sign_in, headers, &form).await,
+        (Route::Connected, &Method::GET) => connect::finish(sign_in, request, &query).await,
+        (Route::Accounts, &Method::GET) => manage::show(sign_in, headers).await,
+        (Route::Accounts, &Method::POST) => manage::disconnect(sign_in, headers, &form).await,
+        (Route::Metadata | Route::Callback | Route::Connected, _) => wrong_method("GET"),
+        (Route::Authorize | Route::Connect | Route::Accounts, _) => wrong_method("GET, POST"),
         (Route::Register | Route::Token | Route::Revoke, _) => wrong_method("POST"),
     }
 }
@@ -50,6 +56,8 @@ pub(crate) async fn respond(
 async fn finish(sign_in: &SignIn, arrival: Arrival) -> Response {
     match arrival.purpose {
         Purpose::Authorize(request) => authorize::finish(sign_in, request, arrival.outcome).await,
+        Purpose::Connect(id) => connect::identified(sign_in, &id, arrival.outcome).await,
+        Purpose::Accounts => manage::identified(sign_in, arrival.outcome),
     }
 }
 

@@ -120,8 +120,7 @@ impl SignIn {
     }
 
     pub(crate) fn route(&self, path: &str) -> Option<Route> {
-        let found = self.site.routes.iter().find(|(known, _)| known == path);
-        found.map(|(_, route)| *route)
+        self.site.route(path)
     }
 
     pub(super) fn store(&self) -> Result<&Arc<ServerStore>, Unavailable> {

@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::protocol::{OAuthError, Parameters};
+use super::protocol::{OAuthError, Parameters, with_query};
 use crate::auth::web_url::WebUrl;
 
 const WELL_KNOWN: &str = "/.well-known/oauth-authorization-server";
+/// Stands for the rest of a path, as it does in an axum route.
+const ANY_PROVIDER: &str = "{*provider}";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Route {
@@ -15,21 +17,31 @@ pub(crate) enum Route {
     Callback,
     Token,
     Revoke,
+    Connect,
+    /// Where the provider of a connected account sends the browser back. Each has a path of its own.
+    Connected,
+    Accounts,
 }
 
 impl Route {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 9] = [
         Self::Metadata,
         Self::Register,
         Self::Authorize,
         Self::Callback,
         Self::Token,
         Self::Revoke,
+        Self::Connect,
+        Self::Connected,
+        Self::Accounts,
     ];
 
     /// Whether a browser is sent here. A page is shared with no other origin.
     pub(crate) fn is_page(self) -> bool {
-        matches!(self, Self::Authorize | Self::Callback)
+        matches!(
+            self,
+            Self::Authorize | Self::Callback | Self::Connect | Self::Connected | Self::Accounts
+        )
     }
 
     fn path(self, base: &str) -> String {
@@ -40,6 +52,9 @@ impl Route {
             Self::Callback => "callback",
             Self::Token => "token",
             Self::Revoke => "revoke",
+            Self::Connect => "connect",
+            Self::Connected => &format!("connected/{ANY_PROVIDER}"),
+            Self::Accounts => "accounts",
         };
         format!("{base}/oauth/{name}")
     }
@@ -69,6 +84,28 @@ impl Site {
     pub fn url(&self, route: Route) -> String {
         let path = route.path(base(&self.resource.path));
         format!("{}{path}", self.resource.origin)
+    }
+
+    pub fn route(&self, path: &str) -> Option<Route> {
+        let found = self.routes.iter().find(|(known, _)| known == path);
+        let connected = || self.provider_at(path).map(|_| Route::Connected);
+        found.map(|(_, route)| *route).or_else(connected)
+    }
+
+    /// The provider of a connected account whose redirect URI has this path.
+    pub fn provider_at<'a>(&self, path: &'a str) -> Option<&'a str> {
+        let mut known = self.routes.iter();
+        known.find_map(|(known, _)| path.strip_prefix(known.strip_suffix(ANY_PROVIDER)?))
+    }
+
+    /// The link to the connect page of an invitation.
+    pub fn connect_url(&self, invitation: &str) -> String {
+        with_query(&self.url(Route::Connect), &[("id", invitation)])
+    }
+
+    /// The redirect URI for the provider of a connected account.
+    pub fn connected_url(&self, provider: &str) -> String {
+        self.url(Route::Connected).replace(ANY_PROVIDER, provider)
     }
 
     pub fn host(&self) -> &str {

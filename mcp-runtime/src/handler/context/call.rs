@@ -23,6 +23,9 @@ pub(crate) struct Services {
     pub credentials: Credentials,
     /// Callers come over the network, so they are not the operator, and see no error's causes.
     pub has_remote_callers: bool,
+    /// Set when people sign in. Its type is `upstream`'s, which lies above this layer.
+    #[cfg(feature = "sign-in")]
+    pub user_tokens: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 /// The call in progress: who made it, whether they still want it, and a way to talk to them.
@@ -275,6 +278,11 @@ impl CallContext {
     /// This call, for [`as_part_of`](super::current::as_part_of).
     pub(crate) fn running(&self) -> Arc<dyn RunningCall> {
         self.0.clone()
+    }
+
+    #[cfg(feature = "sign-in")]
+    pub(crate) fn services(&self) -> &Services {
+        &self.0.services
     }
 
     pub(crate) fn request(&self) -> &Request {

@@ -41,10 +41,6 @@ impl Gate {
         stopping: CancellationToken,
         late: Late,
     ) -> Self {
-        #[cfg(feature = "sign-in")]
-        if let Some(instance) = service.instance() {
-            settings.use_store(&instance.shared.store);
-        }
         let endpoint = Endpoint::new(service, settings.sessions, capacity, stopping, late);
         let path = &settings.path;
         Self {

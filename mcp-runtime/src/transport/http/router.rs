@@ -42,6 +42,10 @@ impl Mount {
             capacity,
             shutdown,
         } = self;
+        #[cfg(feature = "sign-in")]
+        if let Some(instance) = service.instance() {
+            settings.use_instance(instance);
+        }
         let stopping = shutdown
             .as_ref()
             .map(Shutdown::stopping)

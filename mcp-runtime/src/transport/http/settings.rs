@@ -136,6 +136,15 @@ impl HttpSettings {
         }
     }
 
+    /// Gives sign-in the server's store, and the server's calls their users' tokens.
+    #[cfg(feature = "sign-in")]
+    pub(in crate::transport) fn use_instance(&self, instance: &crate::service::Instance) {
+        self.use_store(&instance.shared.store);
+        if let Some(sign_in) = self.auth.sign_in() {
+            crate::auth::sign_in::lend_tokens(sign_in, &instance.shared.services);
+        }
+    }
+
     /// The program's choice, or else `default` if no other route has that path.
     pub(super) fn ready_path(&self, default: Option<String>) -> Option<String> {
         let is_free = |path: &String| self.paths().all(|it| it.trim_end_matches('/') != path);

@@ -8,4 +8,4 @@ mod tokens;
 
 pub(super) use person::{Needs, Person};
 pub(super) use provider::{IdentityProvider, Login};
-pub(super) use tokens::{ProviderError, ProviderTokens};
+pub(super) use tokens::{ProviderError, ProviderTokens, TokenEndpoint};

@@ -102,6 +102,14 @@ impl Metadata {
         url.filter(|_| self.vendor() == Vendor::Other)
     }
 
+    /// What lets a person with several accounts choose one. Other providers may refuse it.
+    pub fn choice_parameters(&self) -> &'static [(&'static str, &'static str)] {
+        match self.vendor() {
+            Vendor::Google | Vendor::Entra => &[("prompt", "select_account")],
+            Vendor::Other => &[],
+        }
+    }
+
     pub fn takes_secret_in_form(&self) -> bool {
         let methods = self.token_endpoint_auth_methods_supported.as_deref();
         let lacks_basic =

@@ -15,6 +15,7 @@ use crate::auth::web_url::WebUrl;
 use crate::auth::{claim, scopes};
 use crate::config::Reader;
 use crate::handler::context::Caller;
+use crate::upstream::Proof;
 
 const GITHUB: &str = "https://github.com";
 /// In Entra ID's URLs, these stand for every tenant.
@@ -104,8 +105,12 @@ impl IdentityProvider {
         })
     }
 
-    /// Where to send the browser.
-    pub async fn login_url(&self, login: &Login) -> Result<String, ProviderError> {
+    /// Where to send the browser. A visit that is not for a grant asks only who the person is.
+    pub async fn login_url(
+        &self,
+        login: &Login,
+        is_for_grant: bool,
+    ) -> Result<String, ProviderError> {
         let challenge = Digest::of(&login.verifier).0;
         let mut parameters = vec![
             ("response_type", "code"),
@@ -123,12 +128,17 @@ impl IdentityProvider {
             Protocol::Oidc(oidc) => {
                 let metadata = oidc.metadata().await?;
                 parameters.push(("nonce", &login.nonce));
-                parameters.extend(metadata.offline_parameters());
-                let scopes = metadata.scopes(oidc.needs_groups);
+                parameters.extend(match is_for_grant {
+                    true => metadata.offline_parameters(),
+                    false => metadata.choice_parameters(),
+                });
+                let mut scopes = metadata.scopes(oidc.needs_groups);
+                scopes.retain(|scope| is_for_grant || *scope != scopes::OFFLINE_ACCESS);
                 (metadata.authorization_endpoint.clone(), scopes)
             }
         };
         let more_scopes = self.more_scopes.iter().map(String::as_str);
+        let more_scopes = more_scopes.filter(|_| is_for_grant);
         let scope = scopes::joined(scopes.iter().copied().chain(more_scopes));
         if !scope.is_empty() {
             parameters.push(("scope", &scope));
@@ -232,11 +242,11 @@ impl IdentityProvider {
                 (url, metadata.takes_secret_in_form())
             }
         };
+        let Registration { id, secret } = &self.registration;
         Ok(TokenEndpoint {
             http: &self.http,
             url,
-            registration: &self.registration,
-            takes_secret_in_form,
+            proof: Proof::of_secret(id, secret.expose().trim(), takes_secret_in_form),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::auth::AuthError;
 use crate::auth::provider::client::{IssuerClient, json};
 use crate::auth::sign_in::{protocol, secret};
 use crate::config::Secret;
-use crate::percent;
+use crate::upstream::Proof;
 use crate::wire::excerpt;
 
 /// Longer than for other requests, because an answer that is not heard loses a refresh token.
@@ -72,8 +72,7 @@ pub(in crate::auth::sign_in) struct Registration {
 pub(in crate::auth::sign_in) struct TokenEndpoint<'a> {
     pub http: &'a IssuerClient,
     pub url: String,
-    pub registration: &'a Registration,
-    pub takes_secret_in_form: bool,
+    pub proof: Proof,
 }
 
 impl TokenEndpoint<'_> {
@@ -105,16 +104,12 @@ impl TokenEndpoint<'_> {
     }
 
     async fn ask(&self, form: Vec<(&str, &str)>) -> Result<ProviderTokens, ProviderError> {
-        let id = self.registration.id.as_str();
-        let secret = self.registration.secret.expose().trim();
         let sent = self.http.send(|client| {
             let mut form = form.clone();
+            form.extend((self.proof.fields.iter()).map(|(name, value)| (*name, value.as_str())));
             let mut request = client.post(&self.url).timeout(TIMEOUT);
-            if self.takes_secret_in_form {
-                form.extend([("client_id", id), ("client_secret", secret)]);
-            } else {
-                // RFC 6749, 2.3.1: both are form-encoded before they are joined.
-                request = request.basic_auth(percent::encode(id), Some(percent::encode(secret)));
+            if let Some(authorization) = &self.proof.authorization {
+                request = request.header(AUTHORIZATION, authorization);
             }
             let request = request.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
             request.body(protocol::form(&form))
