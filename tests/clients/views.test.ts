@@ -143,7 +143,11 @@ test("the rows are found among other fields, and no field is lost", async (t) =>
     [{ names: ["a", "b"], count: 2 }, "names", ["a", "b"], ["count", "2"]],
     [{ warnings: ["w", "x", "y"], notes }, "notes", ["1", "2"], ["warnings", '["w", "x", "y"]']],
     [{ notes: [], warnings: ["late"] }, "warnings", ["late"], ["notes", "[]"]],
-    [{ result: { notes } }, "", ["1", "2"], []],
+    [{ result: { notes } }, "notes", ["1", "2"], []],
+    [{ items: notes }, "", ["1", "2"], []],
+    [{ europe: { paris: { id: 1 } } }, "europe.paris", ["1"], []],
+    [{ columns: notes, indexes: [] }, "columns", ["1", "2"], ["indexes", "[]"]],
+    [{ columns: notes, rows: [[3, 4]] }, "rows", ["3", "4"], []],
     [{ notes, warnings: [] }, "notes", ["1", "2"], ["warnings", "[]"]],
   ];
   for (const [data, ...expected] of cases) {
@@ -193,6 +197,9 @@ test("numbers sort by value, times by instant, and other text in plain order", a
     clock: ["09:59:59", "10:00:00", "10:00:00.125", "10:00:00.25", "10:00:00.5", "10:00:01"],
     uuid: ["0a000000", "10000000", "1e500000", "9f000000", "aa000000", "b0000000"].map((start) => `${start}-0000-4000-8000-000000000000`),
     hash: ["0fa1b2c", "1000000", "12e4567", "9abcdef", "9b1c2d3", "a000000"],
+    grouped: ["-$1,000", "$45", "$300", "$1,200.50", "$12,000", "$1,000,000"],
+    endless: ["-inf", -3, 0, 1, "1e400", "Infinity"],
+    offsets: [" 10:00:00+05", "T11:00+05:30", "T08:00Z", " 08:30:00 UTC", " 07:00:00 -0200", " 06:00:00.5-03"].map((end) => `2026-01-01${end}`),
     mixed: [2, 10, "a1", "A2", "b", true],
   };
   const names = Object.keys(ascending);
@@ -206,6 +213,47 @@ test("numbers sort by value, times by instant, and other text in plain order", a
     assert.deepEqual(await column(view, index + 1), [...expected, empty]);
     await click(view, name);
     assert.deepEqual(await column(view, index + 1), [...expected.toReversed(), empty]);
+  }
+});
+
+test("an order that a reader might take for another is named", async (t) => {
+  const rows = [{ size: "2 GB", level: "10", mass: "1e3 kg" }, { size: "900 MB", level: "<0.5", mass: "-2.5 kg" }];
+  const { view } = await showJson(t, { rows });
+  for (const [name, count] of [["size", "2 rows, sorted without regard to units"], ["level", "2 rows, sorted as text"], ["mass", "2 rows"]]) {
+    await click(view, name);
+    await says(view, count);
+  }
+});
+
+test("a field that differs between pages is kept for each", async (t) => {
+  const shown = await show(t, "notes", { count: 2, limit: 1 });
+  const pages = [{ warnings: ["Shard 3 is down"], nextCursor: "a" }, { warnings: [], nextCursor: "b" }, { warnings: [] }];
+  shown.answer = () => ({ content: [], structuredContent: { items: [{ id: 2 }], ...pages.shift() } });
+  await click(shown.view, "Load all");
+  await says(shown.view, "4 rows");
+  assert.deepEqual(await facts(shown.view), ["warnings (page 2)", '["Shard 3 is down"]', "warnings (pages 3–4)", "[]"]);
+});
+
+test("a note after a tool's own text is shown, and its cursor is not", async (t) => {
+  const shown = await show(t, "notes", { count: 2, limit: 1 });
+  const content = ["One note", "A secret was masked.", 'There is more: call again with cursor "abc".'].map((text) => ({ type: "text", text }));
+  shown.answer = () => ({ content, structuredContent: { items: [{ id: 2 }], nextCursor: "abc" } });
+  await click(shown.view, "Load more");
+  await says(shown.view, "2 rows so far");
+  assert.equal(await shown.view.locator("#notice-texts").textContent(), "A secret was masked.");
+});
+
+test("a truncated list that is not paged is not called whole", async (t) => {
+  const { view } = await showJson(t, { rows: [{ id: 1 }], truncated: true });
+  await says(view, "1 row of an incomplete list");
+});
+
+test("the filter ignores the letter case of any language", async (t) => {
+  const words = [["ΟΔΟΣ", "Οδοστρωμα"], ["STRASSE", "Straße"], ["istanbul", "İstanbul"]];
+  const { view } = await showJson(t, { rows: words.map(([, word]) => word) });
+  for (const [typed, word] of words) {
+    await view.getByRole("searchbox").fill(typed);
+    assert.deepEqual(await cells(view), [word]);
   }
 });
 
@@ -315,13 +363,21 @@ test("a copy has the same rows and columns, and no formula", async (t) => {
     ["007", "'007"],
     ["9007199254740993", "'9007199254740993"],
     ['say "hi"\nthen go', '"say ""hi""\nthen go"'],
+    ["'t Hooft", "''t Hooft"],
+    ["12E3", "'12E3"],
+    ["3/4", "'3/4"],
+    [" 00.5", "' 00.5"],
+    ["1234567890123456.78", "'1234567890123456.78"],
+    ["19.900000000000000000", "19.900000000000000000"],
+    [0.1 + 0.2, "0.30000000000000004"],
+    ["2026-01-02", "2026-01-02"],
     [null, ""],
     [long, long],
   ];
   const { page, view } = await showJson(t, { rows: fields.map(([value], id) => ({ id, "=value": value })) });
   const lines = ["id\t'=value", ...fields.map(([, copied], id) => `${id}\t${copied}`)];
   await click(view, "Copy");
-  await says(view, "Copied 12 rows");
+  await says(view, "Copied 20 rows");
   assert.equal(await paste(), lines.join("\n"));
 
   const selections: [text: string, copied: string][] = [["=1+1", "'=1+1"], ["007", "007"]];
@@ -338,6 +394,14 @@ test("a copy has the same rows and columns, and no formula", async (t) => {
   await view.getByRole("searchbox").fill("sum");
   await click(view, "Copy");
   assert.equal(await paste(), [lines[0], lines[4]].join("\n"));
+});
+
+test("a later line of one copied cell is no formula", async (t) => {
+  const { page, view } = await showJson(t, { rows: ["Sum\n=1+1"] });
+  await view.locator("td").click();
+  await view.locator("td .text").selectText();
+  await page.keyboard.press("Control+C");
+  assert.equal(await paste(), '"Sum\n=1+1"');
 });
 
 test("a copy that the browser refuses is not called done", async (t) => {

@@ -22,10 +22,10 @@ function copySelection(event) {
   const selection = getSelection();
   if (!selection || selection.isCollapsed || !event.clipboardData) return;
   const rows = selectedRows(selection.getRangeAt(0));
-  // Words from one cell are copied as they are, unless they would be a formula.
+  // Words from one cell are copied as they are, unless a line or a tab in them would start a formula.
   const isOneCell = rows.length === 1 && rows[0].length === 1;
   const words = selection.toString().trim();
-  if (rows.length === 0 || (isOneCell && !isFormula(words))) return;
+  if (rows.length === 0 || (isOneCell && !words.split(/[\t\n\r]/).some(isFormula))) return;
 
   const copied = isOneCell ? [[{ value: words, text: words }]] : rows;
   event.clipboardData.setData("text/plain", copied.map((row) => row.map(asField).join("\t")).join("\n"));
@@ -59,7 +59,7 @@ function selectedRows(range) {
 function asField({ value, text }) {
   if (value === null) return "";
   // An apostrophe makes a spreadsheet keep what follows as text.
-  const safe = isFormula(text) || wouldLoseDigits(text) ? `'${text}` : text;
+  const safe = isFormula(text) || wouldLoseDigits(value, text) || wouldBeMisread(text) ? `'${text}` : text;
   return /["\t\n\r]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
@@ -69,10 +69,22 @@ function isFormula(text) {
 }
 
 /**
- * Whether it is an id that is too long for a spreadsheet's numbers, or that starts with a zero.
+ * Whether it is an id or an amount that is too long for a spreadsheet's numbers, or that starts with a zero.
+ * @param {unknown} value
  * @param {string} text
  */
-function wouldLoseDigits(text) {
-  const digits = /^-?(\d+)$/.exec(text)?.[1] ?? "";
-  return digits.length > SPREADSHEET_DIGITS || /^0./.test(digits);
+function wouldLoseDigits(value, text) {
+  const [, whole = "", fraction = ""] = /^-?(\d+)(?:\.(\d+))?$/.exec(text.trim()) ?? [];
+  // The last digits of a float are noise, and it must stay a number.
+  const decimals = typeof value === "number" ? "" : fraction.slice(0, fraction.search(/[1-9]0*$/) + 1);
+  return (whole + decimals).replace(/^0+/, "").length > SPREADSHEET_DIGITS || /^0./.test(whole);
+}
+
+/**
+ * A spreadsheet drops a first apostrophe, and takes `12E3` for 12000, and `3/4` or `1-2` for a date.
+ * @param {string} text
+ */
+function wouldBeMisread(text) {
+  const isIsoDate = /^\d{4}-\d\d-\d\d$/.test(text);
+  return text.startsWith("'") || (/^\d+(e\d+|([-/]\d+){1,2})$/i.test(text.trim()) && !isIsoDate);
 }

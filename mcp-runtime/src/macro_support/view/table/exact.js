@@ -9,7 +9,7 @@
  * @typedef {object} Reading
  * @property {unknown} data
  * @property {boolean} hasRounded
- * @property {string[]} notes What the runtime says beside the copy, such as that it masked a secret.
+ * @property {string[]} notes What is said after the first text, such as that a secret was masked or a limit lowered.
  */
 
 /** A JavaScript number holds any decimal of this many digits. */
@@ -39,11 +39,13 @@ function parseOrNothing(text, reviver) {
  */
 function readExactly(result) {
   const rounded = result.structuredContent ?? {};
-  const [first = "", ...notes] = textsOf(result);
+  const [first = "", ...later] = textsOf(result);
+  // A page with its own text repeats its cursor for the model.
+  const notes = later.filter((text) => typeof rounded.nextCursor !== "string" || !text.includes(`"${rounded.nextCursor}"`));
   const copy = shapesOf(parseOrNothing(first, keepDigits), rounded).find((shape) => roundsTo(shape, rounded));
   // An older browser gives a reviver no source, and so does this second route.
   const data = copy ?? JSON.parse(JSON.stringify(rounded), (key, value) => keepDigits(key, value));
-  return { data, hasRounded: holdsRounded(data), notes: copy ? notes : [] };
+  return { data, hasRounded: holdsRounded(data), notes };
 }
 
 /**

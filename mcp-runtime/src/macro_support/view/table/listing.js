@@ -1,17 +1,20 @@
 // Finds the rows in a result's data, and their columns. Whatever is no row is kept as a fact.
-/* exported listingOf, tabulate */
+/* exported listingOf, mergeFacts, tabulate */
 
 /**
  * @typedef {object} Listing
  * @property {unknown[]} rows
  * @property {[string, unknown][]} facts The other fields.
- * @property {string} [name] The field that has the rows, if it was one of several.
+ * @property {string} [name] The path of the field that has the rows, unless that says nothing.
  * @property {string[]} [columnNames] For rows that are lists.
  *
  * @typedef {{ value: unknown, text: string }} Cell
  * @typedef {{ label: string, isNumeric: boolean }} Column
  * @typedef {{ columns: Column[], rows: Cell[][] }} Table
  */
+
+/** The runtime puts a value under one of these names. Any other name may be data, such as the key of a map. */
+const WRAPPERS = ["result", "items", "data"];
 
 /**
  * @param {unknown} data
@@ -20,9 +23,13 @@
  */
 function listingOf(data, pagedField) {
   if (!isRecord(data)) return { rows: Array.isArray(data) ? data : [data], facts: [] };
-  const values = Object.values(data);
-  if (values.length === 0) return { rows: [], facts: [] };
-  if (values.length === 1 && isRecord(values[0])) return listingOf(values[0]);
+  const names = Object.keys(data);
+  if (names.length === 0) return { rows: [], facts: [] };
+  if (names.length === 1 && isRecord(data[names[0]])) {
+    const inner = listingOf(data[names[0]]);
+    const path = [WRAPPERS.includes(names[0]) ? undefined : names[0], inner.name];
+    return { ...inner, name: path.filter(Boolean).join(".") };
+  }
 
   const isPage = pagedField !== undefined && Array.isArray(data[pagedField]);
   const field = isPage ? pagedField : guessField(data);
@@ -31,7 +38,31 @@ function listingOf(data, pagedField) {
   const rows = /** @type {unknown[]} */ (data[field]);
   const columnNames = field === "columns" ? undefined : namesOfPositions(data, rows);
   const facts = Object.entries(data).filter(([name]) => name !== field && !(columnNames && name === "columns"));
-  return { rows, facts, columnNames, name: isPage || facts.length === 0 ? undefined : field };
+  const isWrapper = facts.length === 0 && WRAPPERS.includes(field);
+  return { rows, facts, columnNames, name: isPage || isWrapper ? undefined : field };
+}
+
+/**
+ * A fact that is not the same on all pages, such as a warning or a subtotal, names the pages that gave it.
+ * @param {Listing["facts"][]} factsOfPages
+ * @returns {Listing["facts"]}
+ */
+function mergeFacts(factsOfPages) {
+  /** @type {{ name: string, text: string, first: number, last: number }[]} */
+  const runs = [];
+  for (const [index, facts] of factsOfPages.entries()) {
+    const page = index + 1;
+    for (const [name, value] of facts) {
+      const text = asText(value);
+      const run = runs.findLast((earlier) => earlier.name === name);
+      if (run?.text === text && run.last === page - 1) run.last = page;
+      else runs.push({ name, text, first: page, last: page });
+    }
+  }
+  return runs.map(({ name, text, first, last }) => {
+    if (first === 1 && last === factsOfPages.length) return [name, text];
+    return [first === last ? `${name} (page ${first})` : `${name} (pages ${first}–${last})`, text];
+  });
 }
 
 /**
@@ -41,7 +72,10 @@ function listingOf(data, pagedField) {
 function guessField(data) {
   const lists = Object.entries(data).flatMap(([name, items]) => (Array.isArray(items) ? [{ name, items }] : []));
   const otherFields = Object.keys(data).length - lists.length;
-  const candidates = lists.length > 1 ? lists.filter(({ name }) => name !== "columns") : lists;
+  // In the description of a database's table, `columns` names no positions, and is itself the rows.
+  const hasPositions = lists.some(({ items }) => items.some(Array.isArray));
+  const isHeadings = (/** @type {(typeof lists)[0]} */ { name, items }) => name === "columns" && (hasPositions || !items.some(isRecord));
+  const candidates = lists.length > 1 ? lists.filter((list) => !isHeadings(list)) : lists;
   const hasColumns = (/** @type {unknown} */ item) => isRecord(item) || Array.isArray(item);
 
   const table =

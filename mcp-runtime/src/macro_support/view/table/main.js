@@ -15,6 +15,8 @@ let walk = new Walk(paging, {});
 let table = tabulate(walk.listing);
 /** @type {Order | undefined} */
 let order;
+/** @type {Sorted} */
+let sorted = { rows: [] };
 /** @type {string | undefined} */
 let locale;
 /** @type {(() => void) | undefined} Set while pages load. */
@@ -25,10 +27,10 @@ function shownRows() {
 }
 
 function draw() {
-  const sorted = order ? sortRows(table.rows, order, locale) : table.rows;
-  drawFacts(walk.listing.facts);
+  sorted = order ? sortRows(table.rows, order, locale) : { rows: table.rows };
+  drawFacts(mergeFacts(walk.factsOfPages));
   drawHeadings(table.columns, order, sortBy);
-  drawRows(table.columns, filterRows(sorted, filter.value));
+  drawRows(table.columns, filterRows(sorted.rows, filter.value));
   setText("name", walk.listing.name ?? "");
   setText("placeholder", placeholderOf(walk, shownRows()));
 
@@ -65,8 +67,8 @@ function drawProgress() {
 
 function drawCount() {
   const matches = filter.value.trim() === "" ? undefined : shownRows();
-  const isSorted = order !== undefined;
-  setText("count", stopLoading ? `Loading… ${countOf(walk, { locale })}` : countOf(walk, { matches, isSorted, locale }));
+  const shown = { matches, isSorted: order !== undefined, caveat: sorted.caveat, locale };
+  setText("count", stopLoading ? `Loading… ${countOf(walk, { locale })}` : countOf(walk, shown));
 }
 
 /** The control that had the focus is gone, so the nearest one that is left takes it. */

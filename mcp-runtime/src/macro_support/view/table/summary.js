@@ -11,9 +11,9 @@ function counted(count, locale, one = "row", many = "rows") {
 
 /**
  * @param {Walk} walk
- * @param {{ matches?: number, isSorted?: boolean, locale?: string }} shown `matches` is set while there is a filter.
+ * @param {{ matches?: number, isSorted?: boolean, caveat?: string, locale?: string }} shown `matches` is set while there is a filter.
  */
-function countOf(walk, { matches, isSorted, locale }) {
+function countOf(walk, { matches, isSorted, caveat, locale }) {
   const loaded = walk.listing.rows.length;
   const total = walk.total ?? 0;
   let text = counted(loaded, locale);
@@ -23,8 +23,8 @@ function countOf(walk, { matches, isSorted, locale }) {
 
   if (walk.startsAtCursor) text += walk.surelyStartsLater ? ", after earlier ones" : ", from a cursor";
   if (matches !== undefined) text = `${counted(matches, locale, "match", "matches")} in ${text}`;
-  if (isSorted && !isWhole(walk)) text += ", sorted among themselves";
-  return text;
+  const manner = [isSorted && !isWhole(walk) && "among themselves", caveat].filter(Boolean).join(" and ");
+  return manner ? `${text}, sorted ${manner}` : text;
 }
 
 /** @param {Walk} walk */
@@ -43,7 +43,7 @@ function noticesOf(walk, locale) {
     notices.push(walk.surelyStartsLater ? "Earlier rows are not shown." : "There may be earlier rows, which are not shown.");
   }
   if (walk.skipped > 0) notices.push(`Skipped ${counted(walk.skipped, locale)} that the server could not send.`);
-  if (walk.truncation !== undefined) notices.push(`The list is incomplete. ${walk.truncation}`);
+  if (walk.truncation !== undefined) notices.push(`The list is incomplete. ${walk.truncation}`.trim());
   if (walk.hasRounded) notices.push("A number with ≈ may have been rounded on its way here.");
   return [...notices, ...walk.notes];
 }

@@ -16,6 +16,8 @@
 class Walk {
   /** @type {Listing} */
   listing = { rows: [], facts: [] };
+  /** @type {Listing["facts"][]} */
+  factsOfPages = [];
   pages = 0;
   hasMore = false;
   /** @type {number | undefined} The rows on all pages, if the tool tells. */
@@ -78,7 +80,11 @@ class Walk {
     const { data, hasRounded, notes } = readExactly(result);
     const page = listingOf(this.#paging && isRecord(data) ? this.#takePageFields(data) : data, this.#paging?.items);
     this.listing = { ...page, rows: this.listing.rows.concat(page.rows) };
+    this.factsOfPages.push(page.facts);
     this.pages += 1;
+    // A list that is not paged can be cut short too.
+    const facts = new Map(page.facts);
+    if (facts.get("truncated") === true) this.truncation = asText(facts.get("truncatedBecause"));
     this.hasRounded ||= hasRounded;
     for (const note of notes) this.notes.add(note);
   }
