@@ -49,6 +49,11 @@ impl StdioClient {
         }
     }
 
+    /// The next reply to a request that was sent with `notify`.
+    pub fn next_reply(&mut self) -> Result<&[u8]> {
+        self.replies.next()
+    }
+
     /// Sends `count` calls without waiting, and returns the time from the start to each reply.
     /// It sleeps for `pause` before each read.
     pub fn burst(
