@@ -68,6 +68,7 @@ impl ServerSpec {
                 || exposure == Exposure::Network,
             #[cfg(feature = "sign-in")]
             user_tokens: std::sync::OnceLock::new(),
+            reply_budget: Default::default(),
         };
         let has_handle =
             has_start_hooks || handles.iter().any(|(handle, ..)| handle.is_handed_out());

@@ -8,7 +8,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::settings::Capacity;
-use crate::handler::context::{Permit, Stops};
+use crate::handler::context::{Permit, ReplyBudget, Stops};
+use crate::service::Service;
 use crate::share::{Hold, Owner, Pool, Shortage};
 use crate::wire::Class;
 
@@ -44,7 +45,13 @@ pub(super) struct Admission {
 }
 
 impl Admission {
-    pub(super) fn new(capacity: Capacity) -> Self {
+    /// What the service's calls read from APIs counts against the same budget as their requests.
+    pub(super) fn new(capacity: Capacity, service: &dyn Service) -> Self {
+        let budget = Pool::new(capacity.buffered_bytes);
+        if let Some(instance) = service.instance() {
+            let for_replies = &instance.shared.services.reply_budget;
+            for_replies.get_or_init(|| ReplyBudget::new(Arc::clone(&budget)));
+        }
         let others = capacity.calls.max(FEWEST_OTHER_PLACES) as usize;
         let running = TaskTracker::new();
         running.close();
@@ -52,7 +59,7 @@ impl Admission {
             calls: Pool::new(capacity.calls as usize),
             subscriptions: Pool::new(others),
             queries: Pool::new(others),
-            budget: Pool::new(capacity.buffered_bytes),
+            budget,
             running,
             stops: Arc::default(),
             grace: capacity.grace,

@@ -15,6 +15,7 @@ use super::http::HttpSettings;
 use crate::{
     call::settings::Exposure,
     config::{DefaultEnvFile, Reader, Source},
+    handler::context::DEFAULT_BUFFERED_BYTES,
     mask::Masker,
     store::ServerStore,
 };
@@ -169,7 +170,7 @@ impl Default for Capacity {
     fn default() -> Self {
         Self {
             message_bytes: 4 << 20,
-            buffered_bytes: 256 << 20,
+            buffered_bytes: DEFAULT_BUFFERED_BYTES,
             calls: 1024,
             calls_per_caller: None,
             grace: Duration::from_secs(10),

@@ -2,6 +2,7 @@
 
 use std::{
     fmt::Write,
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -9,10 +10,12 @@ use reqwest::{
     StatusCode,
     header::{ACCEPT_ENCODING, HeaderValue, RANGE},
 };
+use tokio::time::Instant;
 
 use super::{
     body::Body,
     credential::header_name,
+    download::{Download, Unread},
     redirect::Redirect,
     response::{Response, UpstreamError},
     retry::{self, Waits},
@@ -21,7 +24,10 @@ use super::{
     template::Pair,
     token_cache::Token,
 };
-use crate::handler::context::{CallContext, current};
+use crate::handler::context::{
+    CallContext,
+    current::{self, RunningCall},
+};
 
 /// A longer error page is dropped whole, because cutting it could leave half of a secret.
 const MAX_ERROR_BODY_BYTES: usize = 1024 * 1024;
@@ -63,6 +69,7 @@ impl Exchange<'_> {
         let mut renewals = 0..1;
         self.renew_secret().await?;
         loop {
+            let started = Instant::now();
             let reply = self.reply().await?;
             // A request that got a 401 was not carried out, so even a write may be sent again.
             let may_renew = reply.status() == StatusCode::UNAUTHORIZED && renewals.next().is_some();
@@ -72,7 +79,7 @@ impl Exchange<'_> {
             if let Some((credential, call)) = self.service.credential.as_ref().zip(self.call) {
                 credential.learn(reply.status(), call);
             }
-            let response = self.read(reply).await?;
+            let response = self.read(reply, started).await?;
             if response.status.is_success() {
                 return Ok(response);
             }
@@ -140,9 +147,7 @@ impl Exchange<'_> {
         client: &reqwest::Client,
         request: reqwest::Request,
     ) -> reqwest::Result<reqwest::Response> {
-        // A handler runs again also after a request that it sent with `send_outside_call`.
-        let call = self.call.map(CallContext::running).or_else(current::call);
-        let Some(call) = call.filter(|_| self.is_write) else {
+        let Some(call) = self.sender().filter(|_| self.is_write) else {
             return client.execute(request).await;
         };
         call.writes().add();
@@ -155,6 +160,11 @@ impl Exchange<'_> {
             call.writes().take_back();
         }
         outcome
+    }
+
+    /// The call whose handler has sent this, if only with `send_outside_call`.
+    fn sender(&self) -> Option<Arc<dyn RunningCall>> {
+        self.call.map(CallContext::running).or_else(current::call)
     }
 
     fn request(&self, client: &reqwest::Client) -> Result<reqwest::Request, String> {
@@ -192,26 +202,51 @@ impl Exchange<'_> {
         self.body.put_on(request, client)
     }
 
-    async fn read(&self, mut reply: reqwest::Response) -> Result<Response, UpstreamError> {
-        let (status, limit) = (reply.status(), self.service.max_body_bytes);
+    async fn read(
+        &self,
+        mut reply: reqwest::Response,
+        started: Instant,
+    ) -> Result<Response, UpstreamError> {
+        let status = reply.status();
+        let limit = self.service.max_body_bytes;
+        let download = Download {
+            call: self.sender(),
+            started,
+            timeout: self.service.timeout,
+        };
         let body = if status.is_success() {
-            let body = body_within(&mut reply, limit).await;
-            body.map_err(|error| self.broken(&error, Effect::Done))?
-                .ok_or_else(|| {
-                    let what = format!("answered with more than {limit} bytes; ask for less");
-                    self.target.error(what, Effect::Done)
-                })?
+            let body = download.body(&mut reply, limit).await;
+            body.map_err(|unread| self.unread(unread))?
         } else {
             // The status is the news; its explanation is optional.
-            let body = body_within(&mut reply, limit.min(MAX_ERROR_BODY_BYTES)).await;
-            body.ok().flatten().unwrap_or_default()
+            let body = download.body(&mut reply, limit.min(MAX_ERROR_BODY_BYTES));
+            body.await.unwrap_or_default()
         };
         Ok(Response {
             target: self.target.clone(),
             status,
             headers: std::mem::take(reply.headers_mut()),
-            body: body.into(),
+            body,
         })
+    }
+
+    fn unread(&self, unread: Unread) -> UpstreamError {
+        let what = match unread {
+            Unread::Broken(error) => return self.broken(&error, Effect::Done),
+            Unread::TooLong => {
+                let limit = self.service.max_body_bytes;
+                format!("answered with more than {limit} bytes; ask for less")
+            }
+            Unread::NoRoom(shortage) => {
+                let why = shortage.explain("replies");
+                let advice = match self.target.idempotent {
+                    true => " Ask for less, or try again when other calls have ended.",
+                    false => "",
+                };
+                format!("answered, but that was not read, because {why}.{advice}")
+            }
+        };
+        self.target.error(what, Effect::Done)
     }
 
     fn remedy(&self, status: StatusCode) -> Option<String> {
@@ -264,25 +299,4 @@ fn refused(
         let _ = write!(what, "\nTry again in {} s.", wait.as_secs_f64().ceil());
     }
     target.error(what, effect).with_response(response)
-}
-
-/// The body, or `None` as soon as it is known to be longer than `limit`.
-async fn body_within(
-    reply: &mut reqwest::Response,
-    limit: usize,
-) -> reqwest::Result<Option<Vec<u8>>> {
-    if reply
-        .content_length()
-        .is_some_and(|length| length > limit as u64)
-    {
-        return Ok(None);
-    }
-    let mut body = Vec::new();
-    while let Some(chunk) = reply.chunk().await? {
-        if chunk.len() > limit - body.len() {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Some(body))
 }

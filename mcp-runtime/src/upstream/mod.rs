@@ -25,6 +25,7 @@ mod body;
 mod client;
 mod client_login;
 mod credential;
+mod download;
 mod exchange;
 mod hidden_url;
 mod link;

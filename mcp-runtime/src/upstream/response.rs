@@ -18,6 +18,9 @@ use super::{
 use crate::handler::result::Carried;
 
 /// A reply, read to its end.
+///
+/// One over 16 KiB counts against the server's budget of memory until it is dropped, and other calls
+/// may be waiting for that room. So decode it and drop it, and keep only what was decoded.
 pub struct Response {
     pub(super) target: Target,
     pub(super) status: StatusCode,

@@ -17,6 +17,11 @@ use super::{
 use crate::mask::Masker;
 
 const USER_AGENT: &str = concat!("mcp-runtime/", env!("CARGO_PKG_VERSION"));
+/// How much of one HTTP/2 reply may arrive before it is read.
+const STREAM_WINDOW_BYTES: u32 = 512 * 1024;
+/// The largest that the protocol allows. Replies that wait for room would fill a smaller window,
+/// and stop all the others on their connection.
+const CONNECTION_WINDOW_BYTES: u32 = (1 << 31) - 1;
 
 #[derive(Clone)]
 pub(super) struct Service {
@@ -57,6 +62,8 @@ impl Service {
         // reqwest's policy is not told the method, and so cannot keep a write from becoming a read.
         let mut builder = Client::builder()
             .redirect(redirect::Policy::none())
+            .http2_initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .http2_initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .user_agent(USER_AGENT);
         if self.base.scheme() == "http" {
             builder = builder.tls_certs_only([]);

@@ -111,6 +111,31 @@ async fn a_reply_that_is_no_page_costs_less_than_three_times_its_size() {
     }
 }
 
+#[tokio::test]
+async fn many_calls_at_once_take_no_more_than_the_budget_and_one_reply() {
+    const BUDGET_BYTES: usize = 10_000_000;
+    let item = format!(r#""{}""#, "x".repeat(1_000));
+    let body = format!("[{}]", parts(REPLY_BYTES, |_| item.clone()));
+    let api = Api::answering(200, "application/json", body).await;
+    let list =
+        json!({"operationId": "list", "responses": {"200": json_of(json!({"type": "array"}))}});
+    let server = serve(&api, &description(json!({"/all": {"get": list}})));
+    let server = server.env("MCP_MAX_BUFFERED_BYTES", BUDGET_BYTES.to_string());
+    let client = server.connect().await;
+    let call = || client.call("list", json!({"limit": 1}));
+    call().await.expect_success();
+    let before = peak_bytes(&client);
+    for result in futures_util::future::join_all((0..12).map(|_| call())).await {
+        result.expect_success();
+    }
+    // Each connection has buffers of its own.
+    let added = peak_bytes(&client) - before;
+    assert!(
+        added < BUDGET_BYTES + 3 * REPLY_BYTES + 12 * 1_000_000,
+        "{added} bytes"
+    );
+}
+
 /// Definitions that all reach each other, and operations that each start at another of them.
 fn tangle(tools: usize) -> Value {
     let to = |index: usize| json!({"$ref": format!("#/components/schemas/T{}", index % 100)});

@@ -6,6 +6,7 @@ mod leaks;
 mod telemetry;
 mod tenants;
 mod upstream;
+mod upstream_budget;
 mod upstream_questions;
 mod upstream_tokens;
 mod upstream_wire;

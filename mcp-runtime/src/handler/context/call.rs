@@ -12,7 +12,10 @@ use tokio::sync::SetOnce;
 
 use super::{
     Answers, Caller, ClientInfo, CredentialStatus, Credentials, Era, LogLevel, Request,
-    ask::Dialogue, current::RunningCall, writes::Writes,
+    ask::Dialogue,
+    current::RunningCall,
+    replies::{CallOverdraft, Replies, ReplyBudget},
+    writes::Writes,
 };
 use crate::{handler::tool::ModuleData, mask::Masker};
 
@@ -26,6 +29,8 @@ pub(crate) struct Services {
     /// Set when people sign in. Its type is `upstream`'s, which lies above this layer.
     #[cfg(feature = "sign-in")]
     pub user_tokens: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// The transport sets this, so that replies and requests count against the same bytes.
+    pub reply_budget: OnceLock<ReplyBudget>,
 }
 
 /// The call in progress: who made it, whether they still want it, and a way to talk to them.
@@ -63,6 +68,7 @@ pub(super) struct Inner {
     pub may_become_task: OnceLock<()>,
     /// Those of this run, since its last checkpoint.
     pub writes: Writes,
+    overdraft: CallOverdraft,
 }
 
 /// Made when a call gets its first secret.
@@ -94,6 +100,15 @@ impl RunningCall for Inner {
     fn writes(&self) -> &Writes {
         &self.writes
     }
+
+    fn replies(&self) -> Replies<'_> {
+        let budget = self.services.reply_budget.get();
+        Replies {
+            budget: budget.unwrap_or_else(|| ReplyBudget::of_process()),
+            owner: Caller::owner(self.request.caller()),
+            overdraft: &self.overdraft,
+        }
+    }
 }
 
 impl CallContext {
@@ -118,6 +133,7 @@ impl CallContext {
             saved: Mutex::default(),
             may_become_task: OnceLock::new(),
             writes: Writes::default(),
+            overdraft: CallOverdraft::default(),
         }))
     }
 

@@ -4,7 +4,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::writes::Writes;
+use super::{replies::Replies, writes::Writes};
 use crate::mask::Masker;
 
 /// What code that has no context may know of a call.
@@ -16,6 +16,8 @@ pub(crate) trait RunningCall: Send + Sync {
     /// Whether callers come over the network.
     fn is_remote(&self) -> bool;
     fn writes(&self) -> &Writes;
+    #[cfg_attr(not(feature = "upstream"), allow(dead_code))]
+    fn replies(&self) -> Replies<'_>;
 }
 
 tokio::task_local! {

@@ -10,6 +10,8 @@ mod meta;
 mod module;
 mod notify;
 mod provided;
+#[cfg_attr(not(feature = "upstream"), allow(dead_code))]
+mod replies;
 mod request;
 mod secrets;
 mod task;
@@ -29,5 +31,8 @@ pub use credentials::{CredentialStatus, Credentials};
 pub(crate) use meta::RequestMeta;
 pub use notify::LogLevel;
 pub(crate) use notify::{Notification, Outbox};
+#[cfg(feature = "upstream")]
+pub(crate) use replies::Charge;
+pub(crate) use replies::{DEFAULT_BUFFERED_BYTES, ReplyBudget};
 pub(crate) use request::{Origin, Permit, Place, Request, Resume, Stops};
 pub(crate) use task_run::{Saving, TaskRun};

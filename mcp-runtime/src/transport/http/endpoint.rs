@@ -68,9 +68,9 @@ impl Endpoint {
         late: Late,
     ) -> Self {
         Self {
+            admission: Admission::new(capacity, &*service),
             dispatcher: Arc::new(Dispatcher::new(service, stopping.clone())),
             sessions: sessions.map(|limits| Sessions::new(limits, capacity.buffered_bytes)),
-            admission: Admission::new(capacity),
             unsent_replies: UnsentReplies::new(capacity),
             stopping,
             late,

@@ -80,8 +80,8 @@ async fn converse(
     // Subscriptions and open questions end when the client leaves, as they do when the server stops.
     let ending = stopping.child_token();
     let _ends_with_this_future = ending.drop_guard_ref();
+    let admission = Arc::new(Admission::new(capacity, &*service));
     let exchange = Exchange::new(Dispatcher::new(service, ending.clone()), output);
-    let admission = Arc::new(Admission::new(capacity));
     let intake = Intake::new(
         Arc::clone(&exchange),
         Arc::clone(&admission),
