@@ -215,6 +215,7 @@ test("a person can cancel, and one who is not listed is told so and led back", a
   await page.goto(start);
   await picture(page, "consent");
   await page.getByRole("button", { name: "Cancel" }).click();
+  await page.getByRole("link", { name: "Return to Notes for Desktop" }).click();
   await assertDenied();
 
   await page.goto(start);

@@ -24,7 +24,7 @@ async fn every_request_of_every_client_gets_the_consent_page_first() {
         .saying("<code>notes:read</code>")
         .saying("<code>calendar</code>");
     assert!(provider.state().visits[0]["scope"].ends_with(" calendar"));
-    let declined = browser.press(&page, "deny").await;
+    let declined = browser.cancel(&page).await;
     assert!(
         declined.starts_with(&format!("{uri}?error=access_denied&")),
         "{declined}"
@@ -86,7 +86,7 @@ async fn a_redirect_uri_matches_exactly_but_for_a_loopback_port() {
         let location = async {
             let mut browser = site.browser();
             let page = browser.open(&request(json!(uri)), 200).await;
-            browser.press(&page, "deny").await
+            browser.cancel(&page).await
         };
         assert!(location.await.starts_with(&format!("{uri}?")));
     }
@@ -343,6 +343,18 @@ async fn refreshes_that_race_all_succeed_and_an_old_token_ends_the_grant() {
         .saying("invalid_grant");
     site.assert_ended(&last).await;
     site.process.says("may have been stolen").await;
+}
+
+#[tokio::test]
+async fn a_refresh_needs_no_client_id_and_a_replay_without_one_is_still_noticed() {
+    let (provider, site) = deploy(|fixture| fixture).await;
+    let refresh = |tokens: &Value| site.refresh(tokens, json!({"client_id": null}));
+    let first = site.sign_in(&provider, json!({})).await;
+    let second = refresh(&first).expect(200).await.json();
+    let third = refresh(&second).expect(200).await.json();
+    site.with(&third).expect(200).await;
+    refresh(&first).expect(400).await.saying("invalid_grant");
+    site.assert_ended(&third).await;
 }
 
 #[tokio::test]

@@ -205,6 +205,13 @@ impl Browser {
         answer.header("location").to_owned()
     }
 
+    /// Where the link leads on the page that follows "Cancel".
+    pub async fn cancel(&mut self, page: &Response) -> String {
+        let answer = self.send(self.form_of(page, "deny"), 403).await;
+        assert!(answer.header("location").is_empty());
+        attribute(&answer, "href=\"")
+    }
+
     pub async fn consent(&mut self, authorization: &str) -> String {
         let page = self.open(authorization, 200).await;
         self.press(&page, "allow").await

@@ -225,6 +225,23 @@ async fn entra_is_believed_about_a_role_and_not_about_an_unverified_address() {
 }
 
 #[tokio::test]
+async fn only_entra_is_told_the_scopes_again_at_a_refresh() {
+    let entra = json!({"cloud_instance_name": "microsoftonline.com"});
+    let scope = "openid email profile offline_access api://notes/use";
+    for (metadata, expected) in [(entra, Some(scope)), (Value::Null, None)] {
+        let provider = Provider::start(metadata).await;
+        provider.change_claims(json!({"xms_edov": true}));
+        let fixture = signing_in(Fixture::stdio(), &provider.url);
+        let site = Site::start(fixture.env("MCP_SIGN_IN_SCOPES", "api://notes/use")).await;
+        let tokens = site.sign_in(&provider, json!({})).await;
+        site.refreshed(&tokens).await;
+        let state = provider.state();
+        assert_eq!(state.visits[0]["scope"], scope);
+        assert_eq!(state.refreshed_scope.as_deref(), expected);
+    }
+}
+
+#[tokio::test]
 async fn the_tenant_comes_from_the_named_claim() {
     let (provider, mut site) = deploy(|fixture| {
         let fixture = fixture.env("MCP_OAUTH_TENANT_CLAIM", "org");

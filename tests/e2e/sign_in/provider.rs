@@ -50,6 +50,8 @@ pub struct State {
     pub failure: Option<(u16, &'static str)>,
     pub userinfo_is_down: bool,
     pub refreshes: usize,
+    /// The `scope` of the latest refresh.
+    pub refreshed_scope: Option<String>,
     /// The query of each visit. Its index is its code.
     pub visits: Vec<Fields>,
     refresh_tokens: Vec<String>,
@@ -155,6 +157,7 @@ impl Provider {
             let index = state.refresh_tokens.iter().position(|live| live == token);
             state.refresh_tokens.remove(index.ok_or(refused)?);
             state.refreshes += 1;
+            state.refreshed_scope = form.get("scope").cloned();
         } else {
             let visit = &state.visits[form["code"].parse::<usize>().map_err(|_| refused)?];
             let is_proved = s256(&form["code_verifier"]) == visit["code_challenge"];

@@ -40,8 +40,9 @@ pub(super) async fn decide(sign_in: &SignIn, headers: &HeaderMap, form: &Paramet
     };
     let back = request.back.clone();
     if !matches!(form.required("decision"), Ok(ALLOW)) {
-        let declined = OAuthError::access_denied("The person declined.");
-        return see_other(&back.with_error(sign_in, &declined));
+        let declined =
+            OAuthError::access_denied("You cancelled, so the application has no access.");
+        return error_page(sign_in, &declined, Some(&back));
     }
     let started = login::start(sign_in, headers, &Purpose::Authorize(request)).await;
     started.unwrap_or_else(|error| error_page(sign_in, &error, Some(&back)))

@@ -67,7 +67,8 @@ async fn redeem(sign_in: &SignIn, form: &Parameters) -> Result<Issued, OAuthErro
 }
 
 async fn refresh(sign_in: &Arc<SignIn>, form: &Parameters) -> Result<Issued, OAuthError> {
-    let client_id = form.required("client_id")?;
+    // OAuth 2.1, 4.3.1, lets a client leave it out.
+    let client_id = form.optional("client_id")?;
     let token = TokenKind::Refresh.read(form.required("refresh_token")?);
     let token = token.ok_or_else(ended)?;
     let asked = form.optional("scope")?.unwrap_or_default().split(' ');
@@ -76,7 +77,10 @@ async fn refresh(sign_in: &Arc<SignIn>, form: &Parameters) -> Result<Issued, OAu
     // This comes before the lock, which a stranger must not be able to take.
     let record = grants::read(sign_in, &token.grant).await?;
     let record = record.filter(|record| record.grant.standing(&token, now()) != Standing::Forged);
-    check_client(&record.ok_or_else(ended)?.grant, client_id)?;
+    let record = record.ok_or_else(ended)?;
+    if let Some(client_id) = client_id {
+        check_client(&record.grant, client_id)?;
+    }
     grants::refresh(sign_in, token, narrowed).await
 }
 

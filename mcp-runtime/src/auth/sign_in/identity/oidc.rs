@@ -82,6 +82,12 @@ impl Metadata {
         scopes
     }
 
+    /// Entra ID promises an ID token only for `openid`, and refuses a refresh for the application's
+    /// own API unless the request names it (AADSTS90009).
+    pub fn needs_scope_at_refresh(&self) -> bool {
+        self.vendor() == Vendor::Entra
+    }
+
     /// What it takes to get a refresh token, without which nobody can be checked again.
     pub fn offline_parameters(&self) -> &'static [(&'static str, &'static str)] {
         match self.vendor() {

@@ -211,8 +211,27 @@ impl IdentityProvider {
     pub async fn refresh(&self, tokens: &mut ProviderTokens) -> Result<(), ProviderError> {
         let lacking = || ProviderError::Refused("the provider gave no refresh token".to_owned());
         let refresh_token = tokens.refresh_token.as_ref().ok_or_else(lacking)?;
-        *tokens = self.token_endpoint().await?.refresh(refresh_token).await?;
+        let endpoint = self.token_endpoint().await?;
+        *tokens = match self.scope_at_refresh().await? {
+            Some(scope) => {
+                let parameters = [("scope", scope.as_str())];
+                endpoint.refresh_with(refresh_token, &parameters).await?
+            }
+            None => endpoint.refresh(refresh_token).await?,
+        };
         Ok(())
+    }
+
+    /// Most providers get none, since they refuse a scope that the person withheld.
+    async fn scope_at_refresh(&self) -> Result<Option<String>, ProviderError> {
+        let Protocol::Oidc(oidc) = &self.protocol else {
+            return Ok(None);
+        };
+        let metadata = oidc.metadata().await?;
+        let usual = metadata.scopes(oidc.needs_groups);
+        let more_scopes = self.more_scopes.iter().map(String::as_str);
+        let scope = scopes::joined(usual.iter().copied().chain(more_scopes));
+        Ok(metadata.needs_scope_at_refresh().then_some(scope))
     }
 
     async fn person(

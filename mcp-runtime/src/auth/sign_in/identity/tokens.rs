@@ -92,10 +92,19 @@ impl TokenEndpoint<'_> {
     }
 
     pub async fn refresh(&self, refresh_token: &str) -> Result<ProviderTokens, ProviderError> {
-        let form = vec![
+        self.refresh_with(refresh_token, &[]).await
+    }
+
+    pub async fn refresh_with(
+        &self,
+        refresh_token: &str,
+        parameters: &[(&str, &str)],
+    ) -> Result<ProviderTokens, ProviderError> {
+        let mut form = vec![
             ("grant_type", "refresh_token"),
             ("refresh_token", refresh_token),
         ];
+        form.extend_from_slice(parameters);
         let mut tokens = self.ask(form).await?;
         // A provider that does not rotate them sends none.
         let kept = || refresh_token.to_owned();
