@@ -7,11 +7,11 @@ import { type Reply, post, until } from "./support/modern.ts";
 import { type Env, serveHttp } from "./support/processes.ts";
 import { startRedis } from "./support/redis.ts";
 
-const CALLS = 32;
-const RUNNING_TASKS = 16;
-const STORE_BYTES = 4 << 20;
-const KEPT_BYTES = 2 << 20;
-const SESSIONS = 32;
+const CALLS = 16;
+const RUNNING_TASKS = 8;
+const STORE_BYTES = 1 << 20;
+const KEPT_BYTES = 512 << 10;
+const SESSIONS = 16;
 const SUBSCRIPTIONS = 1024;
 /** These only make the pools small. Nothing is set for any one caller. */
 const SETTINGS = {
@@ -23,7 +23,7 @@ const SETTINGS = {
   MCP_MAX_RUNNING_TASKS: `${RUNNING_TASKS}`,
   MCP_MAX_STORE_BYTES: `${STORE_BYTES}`,
   MCP_MAX_KEPT_BYTES: `${KEPT_BYTES}`,
-  MCP_MAX_BUFFERED_BYTES: `${1 << 20}`,
+  MCP_MAX_BUFFERED_BYTES: `${512 << 10}`,
   MCP_HTTP_MAX_SESSIONS: `${SESSIONS}`,
 };
 const OVER_SHARE = /(you are over your|your organization is over its) share/;
@@ -85,7 +85,7 @@ class Caller {
 
 async function useEveryPool(quiet: Caller): Promise<void> {
   await quiet.send("tools/list", {});
-  const large = "x".repeat(50_000);
+  const large = "x".repeat(20_000);
   assert.equal(textOf(await quiet.call("echo", { text: large })), large);
   assert.equal(await quiet.runTask(2000), "x".repeat(2000));
 
@@ -111,7 +111,7 @@ async function fill(callers: Caller[], take: (caller: Caller) => Promise<string 
     let refusal;
     while ((refusal = await take(caller)) === undefined) taken += 1;
     assert.match(refusal, OVER_SHARE);
-    assert.match(refusal, /within \d+ s|in a second/);
+    assert.match(refusal, /in \d+ s|in a second/);
   };
   await Promise.all(callers.map(takeAll));
   return taken;
@@ -119,8 +119,12 @@ async function fill(callers: Caller[], take: (caller: Caller) => Promise<string 
 
 async function refusalIn(response: Response): Promise<string | undefined> {
   if (response.status === 200) return undefined;
-  assert.deepEqual([response.status, response.headers.get("retry-after")], [429, "1"]);
-  return response.text();
+  assert.equal(response.status, 429);
+  const refusal = await response.text();
+  // A session lasts half an hour unused, and any other place may be free at once.
+  const wait = Number(response.headers.get("retry-after"));
+  assert.ok(refusal.includes("MCP_HTTP_MAX_SESSIONS") ? wait > 1500 && wait <= 1800 : wait === 1, `${wait}: ${refusal}`);
+  return refusal;
 }
 
 function assertMostOf(capacity: number, taken: number): void {
@@ -149,7 +153,7 @@ async function fillEachPool(t: TestContext, replicas: number, env: Env): Promise
 
   let keptBytes = 0;
   await t.test("kept results", async () => {
-    const bytes = 50_000;
+    const bytes = 25_000;
     const keep = async (caller: Caller): Promise<string | undefined> => {
       const text = textOf(await caller.call("large_write", { bytes }));
       return text.includes("handle: ") ? undefined : text;
@@ -160,7 +164,7 @@ async function fillEachPool(t: TestContext, replicas: number, env: Env): Promise
   });
 
   await t.test("finished tasks", async () => {
-    const bytes = 50_000;
+    const bytes = 25_000;
     const finish = async (caller: Caller): Promise<string | undefined> => {
       const text = await caller.runTask(bytes);
       return text.length === bytes ? undefined : text;
@@ -195,14 +199,16 @@ async function fillEachPool(t: TestContext, replicas: number, env: Env): Promise
       streams.push(stream);
       return refusalIn(stream);
     };
-    assertMostOf(SUBSCRIPTIONS, await fill(greedy, subscribe));
+    // No setting makes this pool smaller, so each caller opens many at once.
+    const manyAtOnce = greedy.flatMap((caller) => Array<Caller>(16).fill(caller));
+    assertMostOf(SUBSCRIPTIONS, await fill(manyAtOnce, subscribe));
     await quietIsServed();
     listening.abort();
     await Promise.allSettled(streams.map((stream) => stream.body?.cancel()));
   });
 
   for (const [pool, bytes, variable] of [
-    ["large requests", 100_000, /MCP_MAX_BUFFERED_BYTES/],
+    ["large requests", 50_000, /MCP_MAX_BUFFERED_BYTES/],
     ["calls", 0, /MCP_MAX_CONCURRENT_CALLS/],
   ] as const) {
     await t.test(pool, async () => {
@@ -230,3 +236,22 @@ async function fillEachPool(t: TestContext, replicas: number, env: Env): Promise
 test("on the memory store", (t) => fillEachPool(t, 1, {}));
 
 test("on two replicas and Redis", async (t) => fillEachPool(t, 2, (await startRedis(t)).env));
+
+test("after a restart, cancelling the tasks that filled a share frees it", async (t) => {
+  const env = { ...SETTINGS, ...(await startRedis(t)).env, MCP_MAX_STORE_BYTES: `${128 << 10}`, MCP_TASK_LEASE_MS: "2000" };
+  const first = await serveHttp(t, "transport-fixture", env);
+  const startAll = async (caller: Caller): Promise<string[]> => {
+    const taskIds: string[] = [];
+    let taskId;
+    while ((taskId = (await caller.call("endless_task")).taskId)) taskIds.push(taskId);
+    return taskIds;
+  };
+  const taskIds = await startAll(new Caller(first.url, "acme", "ada"));
+  assert.ok(taskIds.length > 5, `${taskIds.length}`);
+  await first.stop("SIGTERM");
+
+  const ada = new Caller((await serveHttp(t, "transport-fixture", env)).url, "acme", "ada");
+  for (const taskId of taskIds) await ada.send("tasks/cancel", { taskId });
+  let started = 0;
+  await until(async () => (started += (await startAll(ada)).length) > taskIds.length / 2);
+});

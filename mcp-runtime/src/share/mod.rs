@@ -12,4 +12,4 @@ mod usage;
 
 pub(crate) use owner::Owner;
 pub(crate) use pool::{Hold, Pool, Turn};
-pub(crate) use usage::{Shortage, Usage};
+pub(crate) use usage::{Held, Shortage, Usage};

@@ -34,6 +34,17 @@ impl Owner {
         self.tenant == other.tenant
     }
 
+    /// Stands for those callers of this tenant who are not counted one by one.
+    pub fn rest_of_tenant(self) -> Self {
+        match self.has_tenant() {
+            true => Self {
+                caller: !self.tenant,
+                ..self
+            },
+            false => self,
+        }
+    }
+
     pub(super) fn has_tenant(self) -> bool {
         self.tenant != self.caller
     }

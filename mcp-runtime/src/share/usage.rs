@@ -23,12 +23,57 @@ pub(crate) struct Usage {
     held: HashMap<u64, usize, BuildHasherDefault<AlreadyHashed>>,
 }
 
+/// How much of a pool is held, as one owner sees it. Each amount includes the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Held {
+    by_all: usize,
+    by_tenant: usize,
+    pub by_caller: usize,
+}
+
+impl Held {
+    /// What `owner` sees of an amount that `holder` has.
+    pub fn of(holder: Owner, amount: usize, owner: Owner) -> Self {
+        let amount_if = |is_own: bool| amount * usize::from(is_own || owner == Owner::SOLE);
+        Self {
+            by_all: amount,
+            by_tenant: amount_if(holder.is_of_same_tenant(owner)),
+            by_caller: amount_if(holder == owner),
+        }
+    }
+
+    /// Adds what the same owner has of the same pool under another name.
+    pub fn with_alias(self, alias: Self) -> Self {
+        Self {
+            by_all: self.by_all,
+            by_tenant: self.by_tenant + alias.by_tenant,
+            by_caller: self.by_caller + alias.by_caller,
+        }
+    }
+
+    pub fn without(self, part: Self) -> Self {
+        Self {
+            by_all: self.by_all.saturating_sub(part.by_all),
+            by_tenant: self.by_tenant.saturating_sub(part.by_tenant),
+            by_caller: self.by_caller.saturating_sub(part.by_caller),
+        }
+    }
+
+    fn by_colleagues(self) -> usize {
+        self.by_tenant.saturating_sub(self.by_caller)
+    }
+
+    fn by_other_tenants(self) -> usize {
+        self.by_all.saturating_sub(self.by_tenant)
+    }
+}
+
 /// Why an owner may not take more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shortage {
     CallersShare,
     TenantsShare,
-    /// The pool is too full or too small, whoever asks.
+    /// The pool is too full or too small, even if the owner's tenant held nothing.
     Full,
 }
 
@@ -61,44 +106,53 @@ impl Usage {
     }
 
     pub fn held_by(&self, owner: Owner) -> usize {
-        match owner {
+        self.held(owner).by_caller
+    }
+
+    pub fn held(&self, owner: Owner) -> Held {
+        let under = |key| match owner {
             Owner::SOLE => self.used,
-            _ => self.held_under(owner.caller),
+            _ => self.held_under(key),
+        };
+        Held {
+            by_all: self.used,
+            by_tenant: under(owner.tenant),
+            by_caller: under(owner.caller),
         }
     }
 
     /// Whether the owner would be within its share with `amount` more.
     pub fn check(&self, owner: Owner, amount: usize) -> Result<(), Shortage> {
-        if owner == Owner::SOLE {
-            let fits = self.used.saturating_add(amount) <= self.capacity;
-            return fits.then_some(()).ok_or(Shortage::Full);
+        let held = self.held(owner);
+        match self.fits(owner, held, amount) {
+            true => Ok(()),
+            false => Err(self.shortage(owner, held, amount)),
         }
-        let of_caller = self.held_under(owner.caller);
-        let of_tenant = self.held_under(owner.tenant);
-        let of_colleagues = of_tenant.saturating_sub(of_caller);
-        let tenant_limit = share_of(self.capacity.saturating_sub(self.used - of_tenant));
-        let caller_limit = match owner.has_tenant() {
-            true => share_of(tenant_limit.saturating_sub(of_colleagues)),
-            false => tenant_limit,
-        };
-        if of_caller.saturating_add(amount) <= caller_limit {
-            Ok(())
-        } else if of_tenant == 0 || self.used >= self.capacity {
-            Err(Shortage::Full)
-        } else if of_caller >= of_colleagues {
-            Err(Shortage::CallersShare)
+    }
+
+    /// The same, if this much were held.
+    pub fn fits(&self, owner: Owner, held: Held, amount: usize) -> bool {
+        let limit = self.limit(owner, held.by_other_tenants(), held.by_colleagues());
+        held.by_caller.saturating_add(amount) <= limit
+    }
+
+    /// Who is in the way of an amount that does not fit.
+    pub fn shortage(&self, owner: Owner, held: Held, amount: usize) -> Shortage {
+        let is_full = owner == Owner::SOLE
+            || held.by_all >= self.capacity
+            || amount > self.limit(owner, held.by_other_tenants(), 0);
+        if is_full {
+            Shortage::Full
+        } else if held.by_caller >= held.by_colleagues() {
+            Shortage::CallersShare
         } else {
-            Err(Shortage::TenantsShare)
+            Shortage::TenantsShare
         }
     }
 
     /// What the owner may hold of a pool that nobody else uses.
     pub fn largest_share(&self, owner: Owner) -> usize {
-        match owner {
-            Owner::SOLE => self.capacity,
-            _ if owner.has_tenant() => share_of(share_of(self.capacity)),
-            _ => share_of(self.capacity),
-        }
+        self.limit(owner, 0, 0)
     }
 
     pub fn add(&mut self, owner: Owner, amount: usize) {
@@ -118,6 +172,15 @@ impl Usage {
                     held.remove();
                 }
             }
+        }
+    }
+
+    fn limit(&self, owner: Owner, of_other_tenants: usize, of_colleagues: usize) -> usize {
+        let room = self.capacity.saturating_sub(of_other_tenants);
+        match owner {
+            Owner::SOLE => room,
+            _ if owner.has_tenant() => share_of(share_of(room).saturating_sub(of_colleagues)),
+            _ => share_of(room),
         }
     }
 

@@ -132,6 +132,12 @@ impl ServerStore {
         self.cipher.number_for(secret)
     }
 
+    /// The number that `MCP_STATE_KEY_PREVIOUS` gives, or the same again without one.
+    pub(super) fn previous_number_for(&self, secret: &impl serde::Serialize) -> u64 {
+        let cipher = self.previous_cipher.as_ref().unwrap_or(&self.cipher);
+        cipher.number_for(secret)
+    }
+
     /// What this process keeps about one part of the store, which the first to ask makes.
     pub(super) fn part<T: Any + Send + Sync>(
         &self,

@@ -218,7 +218,7 @@ async fn past_the_total_the_refusal_is_the_usual_one_and_says_when_there_is_room
     report(10_000).await.expect_error("handle: ");
     let refusal = report(10_000).await;
     refusal.expect_error("over the 2000 byte limit");
-    refusal.expect_error("(MCP_MAX_KEPT_BYTES). Some of that is free again within 9");
+    refusal.expect_error("(MCP_MAX_KEPT_BYTES). Enough of that is free again within 9");
     report(1000).await.expect_error("handle: ");
 }
 
@@ -344,21 +344,23 @@ async fn a_walk_reads_the_store_in_step_with_the_size_of_the_result() {
 #[tokio::test]
 async fn a_short_page_of_a_list_reads_only_the_chunks_that_it_is_in() {
     let store = Metered::new();
-    let server = returning(json!(Vec::from_iter(0..100_000)).to_string());
+    // Items of 100 bytes make five chunks, and pages of 10 kB.
+    let item = |index: usize| format!("{index:097}");
+    let server = returning(json!(Vec::from_iter((0..3000).map(item))).to_string());
     let server = server.limits(Limits::new().bytes(256 << 10));
     let client = store.under(server).connect().await;
     let outline = client.call("value", json!({})).await;
     let mut arguments = json!({"handle": handle_of(first_text(&outline)), "pointer": "/items"});
-    for number in 0..200 {
+    for number in 0..10 {
         store.read_bytes.store(0, Relaxed);
         let page = client.call("read_result", arguments.clone()).await;
-        let items = Vec::from_iter(number * 100..(number + 1) * 100);
+        let items = Vec::from_iter((number * 100..(number + 1) * 100).map(item));
         assert_eq!(page.structured()["items"], json!(items));
         arguments["cursor"] = page.structured()["nextCursor"].clone();
-        // The first follows the pointer, and one in 130 lies across two chunks.
+        // The first follows the pointer, and the seventh lies across two chunks.
         let chunks = store.read_bytes.load(Relaxed) >> 16;
         assert!(
-            number == 0 || chunks == 1 || (chunks == 2 && number > 100),
+            number == 0 || chunks == 1 || (chunks == 2 && number == 6),
             "{number}: {chunks}"
         );
     }

@@ -338,7 +338,8 @@ async fn answers_need_room_and_a_store_full_of_tasks_still_takes_a_confirmed_wri
             break text.to_owned();
         }
     };
-    assert!(refusal.ends_with(" s. Retry after that."), "{refusal}");
+    let advice = " s. Retry after that. There may be room sooner, if a task of yours ends";
+    assert!(refusal.contains(advice), "{refusal}");
 
     let content = json!({"age": 7, "padding": "a".repeat(30_000)});
     asking["inputResponses"] = json!({"age": {"action": "accept", "content": content}});

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Redirect;
 use axum::routing::{get, post};
@@ -19,6 +20,15 @@ const SECRET: &str = "MCP_OAUTH_INTROSPECTION_SECRET";
 const URL: &str = "MCP_OAUTH_INTROSPECTION_URL";
 /// `notes:a%2Bsecret%3A1`, which is the login after RFC 6749's form-encoding.
 const LOGIN: &str = "Basic bm90ZXM6YSUyQnNlY3JldCUzQTE=";
+
+/// A 400 whose body breaks off after its head has been sent.
+async fn cut_short() -> (StatusCode, Body) {
+    let broken = futures_util::stream::once(async {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        Err::<String, _>(std::io::Error::other("it broke off"))
+    });
+    (StatusCode::BAD_REQUEST, Body::from_stream(broken))
+}
 
 struct Issuer {
     url: String,
@@ -76,6 +86,7 @@ impl Issuer {
                     get(async move || metadata),
                 )
                 .route("/moved", post(async || Redirect::temporary("/introspect")))
+                .route("/cut-short", post(cut_short))
                 .route("/introspect", post(introspect))
         });
         Self {
@@ -169,6 +180,10 @@ async fn an_answer_that_is_no_verdict_does_not_send_the_caller_to_sign_in() {
     }
     server.says("400 Bad Request: invalid_client").await;
     server.says("502 Bad Gateway").await;
+
+    let cut_short = format!("{}/cut-short", issuer.url);
+    let (_server, http) = issuer.fixture().env(URL, &cut_short).listening().await;
+    http.bearer("any").expect(503).await;
 }
 
 #[tokio::test]

@@ -63,7 +63,9 @@ async fn sessions_are_bounded_in_number() {
         .expect(503)
         .await
         .saying("MCP_HTTP_MAX_SESSIONS");
-    assert_eq!(refusal.header("retry-after"), "1");
+    // That is when the first would expire, after half an hour unused.
+    let wait: u64 = refusal.header("retry-after").parse().unwrap();
+    assert!((1500..=1800).contains(&wait), "{wait}");
     first.to("DELETE /mcp").expect(202).await;
     http.in_session().await;
     second.expect(200).await;

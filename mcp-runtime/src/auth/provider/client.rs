@@ -85,19 +85,22 @@ pub(in crate::auth) async fn document<T: DeserializeOwned>(
     }
 }
 
-/// The body, whatever the status. A page that is no JSON is what a provider shows during maintenance.
-pub(in crate::auth) async fn json<T: DeserializeOwned>(
-    mut response: Response,
-) -> Result<T, AuthError> {
+/// A page that is no JSON is what a provider shows during maintenance.
+pub(in crate::auth) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, AuthError> {
     let url = response.url().clone();
-    let unusable = |what: String| AuthError::unavailable(format!("{url} {what}"));
+    serde_json::from_slice(&body(response).await?)
+        .map_err(|error| AuthError::unavailable(format!("{url} is not the expected JSON: {error}")))
+}
+
+/// The body, whatever the status.
+pub(super) async fn body(mut response: Response) -> Result<Vec<u8>, AuthError> {
     let mut document = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(AuthError::unavailable)? {
         document.extend_from_slice(&chunk);
         if document.len() > MAX_DOCUMENT_BYTES {
-            return Err(unusable(format!("is over {MAX_DOCUMENT_BYTES} bytes")));
+            let cause = format!("{} is over {MAX_DOCUMENT_BYTES} bytes", response.url());
+            return Err(AuthError::unavailable(cause));
         }
     }
-    serde_json::from_slice(&document)
-        .map_err(|error| unusable(format!("is not the expected JSON: {error}")))
+    Ok(document)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::claims::{Claims, check_issuer, invalid};
-use super::client::{IssuerClient, document, json};
+use super::client::{IssuerClient, body, document};
 use super::discovery::Discovery;
 use super::refreshed::Refreshed;
 use super::verdicts::Verdicts;
@@ -128,7 +128,9 @@ impl Introspector {
         let response = self.client.send(request).await?;
         let status = response.status();
         let answer: Claims = match status {
-            StatusCode::BAD_REQUEST => json(response).await.unwrap_or_default(),
+            StatusCode::BAD_REQUEST => {
+                serde_json::from_slice(&body(response).await?).unwrap_or_default()
+            }
             _ => document(response).await?,
         };
         let error = answer.get("error").and_then(Value::as_str);

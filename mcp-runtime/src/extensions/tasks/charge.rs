@@ -1,12 +1,16 @@
 //! What a task costs its owner of the store's room.
 //!
 //! The replica that accepts a task pays for it as it then is. Each holder pays for what it adds, and
-//! gives back what it has paid and the task no longer needs.
+//! gives back what it has paid and the task no longer needs. A replica that stops gives back all
+//! that it has paid for the tasks that it hands over, and the next holder pays for them anew, since
+//! only the replica that has paid can give back.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::Serialize;
 
 use super::{
-    record::Record,
+    record::{Record, Status},
     store::{Task, to_json},
 };
 use crate::{
@@ -17,7 +21,8 @@ use crate::{
 /// What a refusal calls the quota.
 pub(super) const STORED: &str = "tasks and results (MCP_MAX_STORE_BYTES)";
 /// This much of an outcome is paid for at the start, so a short result or an error always fits.
-const PREPAID_BYTES: usize = 1024;
+/// The record has a reply's JSON as a string, which can double its length.
+const PREPAID_BYTES: usize = 4096;
 /// The record and its countdown.
 const ENTRIES_WHEN_FINAL: usize = 2;
 /// Also the call, the lease, the progress, and the members of the queue and of the owner's set.
@@ -30,6 +35,10 @@ pub(super) struct TaskCharge {
     first_bytes: usize,
     /// The part of that which earlier holders have paid.
     paid_earlier: usize,
+    /// Whether the sweep found the task, as it may on several replicas at once.
+    is_for_orphan: bool,
+    /// Whether the task was last seen to need no holder, so that nobody else will pay for it.
+    is_at_rest: AtomicBool,
 }
 
 impl TaskCharge {
@@ -47,6 +56,16 @@ impl TaskCharge {
         Ok(new)
     }
 
+    /// Without room for that, the task goes on as one that is paid for, which it is if its replica
+    /// was killed.
+    pub async fn for_orphan(quota: &Quota, caller: Option<&Caller>, task: &Task) -> Self {
+        let paid = Self::for_new(quota, caller, task).await;
+        Self {
+            is_for_orphan: true,
+            ..paid.unwrap_or_else(|_| Self::for_stored(quota, caller, task))
+        }
+    }
+
     pub fn for_stored(quota: &Quota, caller: Option<&Caller>, task: &Task) -> Self {
         let call_bytes = to_json(&task.call).len();
         let first_bytes = size(&task.record, call_bytes);
@@ -55,6 +74,8 @@ impl TaskCharge {
             call_bytes,
             first_bytes,
             paid_earlier: first_bytes,
+            is_for_orphan: false,
+            is_at_rest: AtomicBool::new(false),
         }
     }
 
@@ -66,7 +87,7 @@ impl TaskCharge {
 
     /// Pays for a result, questions or answers.
     pub async fn cover(&self, addition: &impl Serialize) -> Result<(), NoRoom> {
-        let more = to_json(addition).len().saturating_sub(PREPAID_BYTES);
+        let more = beyond_prepaid(addition);
         self.charge.grow_to(self.charge.bytes() + more).await
     }
 
@@ -75,7 +96,20 @@ impl TaskCharge {
         let bytes = record.map_or(0, |record| size(record, self.call_bytes));
         self.charge
             .shrink_to(bytes.saturating_sub(self.paid_earlier));
+        let is_at_rest = record.is_none_or(|record| record.status != Status::Working);
+        self.is_at_rest.store(is_at_rest, Relaxed);
     }
+
+    /// The holder leaves. If the task goes on, its next holder pays for it.
+    pub fn leave(&self, is_stopping: bool) {
+        if (is_stopping || self.is_for_orphan) && !self.is_at_rest.load(Relaxed) {
+            self.charge.shrink_to(0);
+        }
+    }
+}
+
+fn beyond_prepaid(addition: &impl Serialize) -> usize {
+    to_json(addition).len().saturating_sub(PREPAID_BYTES)
 }
 
 fn size(record: &Record, call_bytes: usize) -> usize {
@@ -84,4 +118,17 @@ fn size(record: &Record, call_bytes: usize) -> usize {
         false => ENTRIES_UNTIL_THEN * ENTRY_BYTES + call_bytes + PREPAID_BYTES,
     };
     to_json(record).len() + besides_record
+}
+
+#[cfg(test)]
+mod tests {
+    use super::beyond_prepaid;
+
+    #[test]
+    fn a_reply_of_2000_bytes_is_prepaid_however_much_of_it_must_be_escaped() {
+        let reply = serde_json::json!("\"".repeat(999)).to_string();
+        assert_eq!(reply.len(), 2000);
+        assert_eq!(beyond_prepaid(&reply), 0);
+        assert!(beyond_prepaid(&reply.repeat(2)) > 0);
+    }
 }

@@ -64,6 +64,7 @@ impl Holder {
         tasks.holders.spawn(async move {
             let expiry = holder.task().lifetime.ends;
             let _ = timeout_at(expiry, Box::pin(holder.hold(turn))).await;
+            holder.charge.leave(holder.tasks.stopping.is_cancelled());
             holder.lease.release().await;
             let id = &holder.candidate.task.id;
             holder.tasks.local.remove(id, &holder.changed);
@@ -94,9 +95,9 @@ impl Holder {
         };
         let store = &self.tasks.store;
         let tidied = store.tidy(&self.task().id, record.as_ref(), Queue::Current);
-        tidied.await.ok()?;
+        let tidied = tidied.await;
         self.charge.settle(record.as_ref());
-        Some(())
+        tidied.ok()
     }
 
     /// `None` if the task changed meanwhile. The sweep then finds it again, if it still needs a run.

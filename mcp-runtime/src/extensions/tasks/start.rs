@@ -70,7 +70,14 @@ pub(super) async fn start(tasks: &Arc<Tasks>, call: &TaskCall<'_>) -> Result<Fin
     let lease = Lease::new(&tasks.store.inner, &task.id, tasks.settings.lease);
     let lease = lease.map_err(store_is_down)?;
     let charged = TaskCharge::for_new(&tasks.quota, request.caller(), &task).await;
-    let charge = charged.map_err(|no_room| Failure::no_room(name, &no_room, STORED))?;
+    let charge = charged.map_err(|no_room| {
+        let mut failure = Failure::no_room(name, &no_room, STORED);
+        if no_room.retry_after.is_some() {
+            failure.message +=
+                " There may be room sooner, if a task of yours ends or is cancelled.";
+        }
+        failure
+    })?;
     let admitted = admit(tasks, &task, &lease).await;
     if !matches!(admitted, Ok(true)) {
         withdraw(tasks, task, lease).await;

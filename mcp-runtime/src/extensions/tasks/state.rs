@@ -19,7 +19,8 @@ use crate::{
     store::{Quota, ServerStore},
 };
 
-/// How long a stopping server waits for the tasks that it has cut off to store their error.
+/// How long a stopping server waits for the tasks that it has cut off to store their error, and
+/// then for the store to learn what room it has given back.
 const FINAL_WRITE_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_LEASE: Duration = Duration::from_secs(86_400);
 
@@ -94,6 +95,7 @@ impl Tasks {
             self.stops.all.cancel();
             let _ = tokio::time::timeout(FINAL_WRITE_WAIT, self.holders.wait()).await;
         }
+        let _ = tokio::time::timeout(FINAL_WRITE_WAIT, self.quota.flush()).await;
     }
 }
 

@@ -101,8 +101,8 @@ impl Sweeper {
         orphans.sort_by_key(|orphan| tasks.rank(&orphan.task.lifetime));
         for orphan in orphans {
             let lease = Lease::new(&tasks.store.inner, &orphan.task.id, self.term)?;
-            let charge =
-                TaskCharge::for_stored(&tasks.quota, orphan.request.caller(), &orphan.task);
+            let caller = orphan.request.caller();
+            let charge = TaskCharge::for_orphan(&tasks.quota, caller, &orphan.task).await;
             Holder::spawn(tasks, shared, orphan, lease, charge);
         }
         Ok(listed.len())

@@ -10,8 +10,11 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::statement::{Statement, VERSION};
-use crate::share::{Owner, Shortage, Usage};
+use super::{
+    period::Period,
+    statement::{Statement, VERSION},
+};
+use crate::share::{Held, Owner, Shortage, Usage};
 
 /// A charge outlasts its lifetime by at most one part in this many.
 const PERIODS_PER_LIFETIME: u64 = 16;
@@ -20,7 +23,7 @@ const UNSEEN_PARTS: usize = 256;
 /// A refusal may rest on a reading of the others' accounts that is this old.
 const READING_LIFETIME: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) struct AccountKey {
     /// When the account expires, in milliseconds after the replica's start.
     period: u64,
@@ -30,15 +33,26 @@ pub(super) struct AccountKey {
 #[derive(Clone, Copy)]
 pub(super) struct Demand {
     pub account: AccountKey,
+    /// The account's owner as `MCP_STATE_KEY_PREVIOUS` names it, if that differs.
+    pub alias: Option<Owner>,
     pub bytes: usize,
     pub leaves_margin: bool,
+}
+
+impl Demand {
+    /// `view` gives what one name of the owner sees.
+    fn held(self, view: impl Fn(Owner) -> Held) -> Held {
+        let held = view(self.account.owner);
+        self.alias
+            .map_or(held, |alias| held.with_alias(view(alias)))
+    }
 }
 
 /// A charge was refused.
 #[derive(Debug)]
 pub(crate) struct NoRoom {
     pub shortage: Shortage,
-    /// When the first of what is in the way expires. `None` if the charge would never fit.
+    /// When enough has expired for the charge to fit. `None` if the charge would never fit.
     pub retry_after: Option<Duration>,
 }
 
@@ -47,7 +61,7 @@ impl NoRoom {
     pub fn explain(&self, what: &str) -> String {
         match self.retry_after {
             Some(wait) => format!(
-                "{}. Some of that is free again within {} s.",
+                "{}. Enough of that is free again within {} s.",
                 self.shortage.explain(what),
                 wait.as_millis().div_ceil(1000).max(1)
             ),
@@ -58,9 +72,8 @@ impl NoRoom {
     }
 }
 
-/// A statement to write, and the one that it replaces.
+/// A statement to write, unless it has no bytes, and the one that it replaces.
 pub(super) struct Update {
-    pub account: AccountKey,
     pub statement: Statement,
     pub lifetime: Duration,
     pub replaces: Option<Statement>,
@@ -71,20 +84,12 @@ pub(super) struct Accounts {
     usage: Usage,
     replica: u64,
     start: Instant,
-    own: BTreeMap<AccountKey, Account>,
-    /// Those of `own` whose statement in the store is out of date.
-    changed: BTreeSet<AccountKey>,
+    own: BTreeMap<u64, Period>,
     revision: u64,
     others: Vec<Statement>,
     last_reading: Option<Instant>,
     /// How much `own` has grown since then.
     growth: usize,
-}
-
-#[derive(Default)]
-struct Account {
-    bytes: usize,
-    stated: Option<Statement>,
 }
 
 impl Accounts {
@@ -94,7 +99,6 @@ impl Accounts {
             replica: getrandom::u64().unwrap_or_default(),
             start: Instant::now(),
             own: BTreeMap::new(),
-            changed: BTreeSet::new(),
             revision: 0,
             others: Vec::new(),
             last_reading: None,
@@ -114,13 +118,10 @@ impl Accounts {
 
     pub fn forget_expired(&mut self) {
         let now = self.now();
-        while let Some(first) = self.own.first_entry()
-            && first.key().period <= now
+        while let Some((&first, _)) = self.own.first_key_value()
+            && first <= now
         {
-            let (key, account) = first.remove_entry();
-            self.changed.remove(&key);
-            self.usage.remove(key.owner, account.bytes);
-            self.growth = self.growth.saturating_sub(account.bytes);
+            self.forget(first);
         }
     }
 
@@ -129,18 +130,21 @@ impl Accounts {
         let Some(last_reading) = self.last_reading else {
             return true;
         };
-        match self.usage.check(demand.account.owner, self.needed(demand)) {
-            Ok(()) => self.growth + demand.bytes > self.usage.capacity() / UNSEEN_PARTS,
-            Err(_) => last_reading.elapsed() >= READING_LIFETIME,
+        match self.fits(demand, self.held(demand)) {
+            true => self.growth + demand.bytes > self.usage.capacity() / UNSEEN_PARTS,
+            false => last_reading.elapsed() >= READING_LIFETIME,
         }
     }
 
     pub fn take(&mut self, demand: Demand) -> Result<(), NoRoom> {
+        if !self.fits(demand, self.held(demand)) {
+            return Err(self.no_room(demand));
+        }
         let key = demand.account;
-        let checked = self.usage.check(key.owner, self.needed(demand));
-        checked.map_err(|shortage| self.no_room(demand, shortage))?;
-        self.own.entry(key).or_default().bytes += demand.bytes;
-        self.changed.insert(key);
+        let capacity = self.usage.capacity();
+        let period = self.own.entry(key.period);
+        let period = period.or_insert_with(|| Period::new(capacity));
+        period.add(key.owner, demand.bytes);
         self.usage.add(key.owner, demand.bytes);
         self.growth += demand.bytes;
         Ok(())
@@ -149,8 +153,7 @@ impl Accounts {
     /// Judges a demand that was taken again, and gives it back if it no longer fits.
     pub fn uphold(&mut self, demand: Demand) -> Result<(), NoRoom> {
         let nothing_more = Demand { bytes: 0, ..demand };
-        let owner = demand.account.owner;
-        if self.usage.check(owner, self.needed(nothing_more)).is_ok() {
+        if self.fits(nothing_more, self.held(demand)) {
             return Ok(());
         }
         self.give_back(demand.account, demand.bytes);
@@ -159,50 +162,57 @@ impl Accounts {
 
     pub fn give_back(&mut self, key: AccountKey, bytes: usize) {
         // The account may have expired since the charge was made.
-        if let Some(account) = self.own.get_mut(&key) {
-            let bytes = bytes.min(account.bytes);
-            account.bytes -= bytes;
-            self.changed.insert(key);
+        if let Some(period) = self.own.get_mut(&key.period) {
+            let bytes = period.remove(key.owner, bytes);
             self.usage.remove(key.owner, bytes);
             self.growth = self.growth.saturating_sub(bytes);
         }
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.changed.is_empty()
+        self.own.values().any(|period| period.has_changed)
     }
 
+    /// What grows comes first, so that bytes which move to another statement are always counted.
     pub fn updates(&mut self) -> Vec<Update> {
         self.revision += 1;
-        let update = |key: &AccountKey| {
-            let account = self.own.get(key)?;
-            let lifetime = self.time_left(key);
-            let statement = Statement {
-                version: VERSION,
-                replica: self.replica,
-                owner: key.owner,
-                period: key.period,
-                revision: self.revision,
-                bytes: account.bytes,
-                expires: since_1970().saturating_add(lifetime).as_secs() + 1,
-            };
-            Some(Update {
-                account: *key,
-                statement,
-                lifetime,
-                replaces: account.stated,
-            })
-        };
-        self.changed.iter().filter_map(update).collect()
+        let now = self.now();
+        let mut updates = Vec::new();
+        for (&end, period) in self.own.iter_mut().filter(|(_, period)| period.has_changed) {
+            let differences = period.differences();
+            period.has_changed = !differences.is_empty();
+            let lifetime = Duration::from_millis(end.saturating_sub(now));
+            for (owner, bytes) in differences {
+                let statement = Statement {
+                    version: VERSION,
+                    replica: self.replica,
+                    owner,
+                    period: end,
+                    revision: self.revision,
+                    bytes,
+                    expires: since_1970().saturating_add(lifetime).as_secs() + 1,
+                };
+                updates.push(Update {
+                    statement,
+                    lifetime,
+                    replaces: period.stated.get(&owner).copied(),
+                });
+            }
+        }
+        updates.sort_by_key(|update| {
+            let replaced = update.replaces;
+            replaced.is_some_and(|old| old.bytes > update.statement.bytes)
+        });
+        updates
     }
 
-    /// Notes that the store has the statement.
-    pub fn record_update(&mut self, update: &Update) {
-        if let Some(account) = self.own.get_mut(&update.account) {
-            account.stated = Some(update.statement);
-            if account.bytes == update.statement.bytes {
-                self.changed.remove(&update.account);
-            }
+    /// Notes that the store has taken the update.
+    pub fn record_update(&mut self, statement: Statement) {
+        if let Some(period) = self.own.get_mut(&statement.period) {
+            match statement.bytes {
+                0 => period.stated.remove(&statement.owner),
+                _ => period.stated.insert(statement.owner, statement),
+            };
         }
     }
 
@@ -210,43 +220,73 @@ impl Accounts {
         for old in self.others.drain(..) {
             self.usage.remove(old.owner, old.bytes);
         }
-        for mut statement in statements.filter(|statement| statement.replica != self.replica) {
+        let stated = (self.own.iter()).filter(|(_, period)| !period.stated.is_empty());
+        let mut missing: BTreeSet<u64> = stated.map(|(end, _)| *end).collect();
+        for mut statement in statements {
+            if statement.replica == self.replica {
+                missing.remove(&statement.period);
+                if let Some(period) = self.own.get_mut(&statement.period) {
+                    period.record_found(statement);
+                }
+                continue;
+            }
             statement.bytes = statement.bytes.min(self.usage.capacity());
             self.usage.add(statement.owner, statement.bytes);
             self.others.push(statement);
         }
+        // A store that has lost the statements has lost the records that they were for.
+        missing.into_iter().for_each(|period| self.forget(period));
         self.last_reading = Some(Instant::now());
         self.growth = 0;
     }
 
-    fn needed(&self, demand: Demand) -> usize {
-        with_margin(demand, self.usage.held_by(demand.account.owner))
-    }
-
-    fn no_room(&self, demand: Demand, shortage: Shortage) -> NoRoom {
-        let owner = demand.account.owner;
-        let is_in_the_way = |other: Owner| match shortage {
-            Shortage::CallersShare => other == owner,
-            Shortage::TenantsShare => other.is_of_same_tenant(owner),
-            Shortage::Full => true,
-        };
-        let own = (self.own.iter())
-            .find(|(key, account)| account.bytes > 0 && is_in_the_way(key.owner))
-            .map(|(key, _)| self.time_left(key));
-        let others = (self.others.iter())
-            .filter(|statement| statement.bytes > 0 && is_in_the_way(statement.owner))
-            .map(|statement| statement.expires)
-            .min()
-            .map(|expires| Duration::from_secs(expires).saturating_sub(since_1970()));
-        let can_fit = with_margin(demand, 0) <= self.usage.largest_share(owner);
-        NoRoom {
-            shortage,
-            retry_after: own.into_iter().chain(others).min().filter(|_| can_fit),
+    fn forget(&mut self, period: u64) {
+        let forgotten = self.own.remove(&period).into_iter();
+        for (owner, bytes) in forgotten.flat_map(|period| period.accounts) {
+            self.usage.remove(owner, bytes);
+            self.growth = self.growth.saturating_sub(bytes);
         }
     }
 
-    fn time_left(&self, key: &AccountKey) -> Duration {
-        Duration::from_millis(key.period.saturating_sub(self.now()))
+    fn held(&self, demand: Demand) -> Held {
+        demand.held(|owner| self.usage.held(owner))
+    }
+
+    fn fits(&self, demand: Demand, held: Held) -> bool {
+        let needed = with_margin(demand, held.by_caller);
+        self.usage.fits(demand.account.owner, held, needed)
+    }
+
+    fn no_room(&self, demand: Demand) -> NoRoom {
+        let mut held = self.held(demand);
+        let owner = demand.account.owner;
+        let shortage = self.usage.shortage(owner, held, with_margin(demand, 0));
+        let enough = self.expiries(demand).into_iter().find(|(_, freed)| {
+            held = held.without(*freed);
+            self.fits(demand, held)
+        });
+        NoRoom {
+            shortage,
+            retry_after: enough.map(|(wait, _)| wait),
+        }
+    }
+
+    /// How long each part of what is held still lasts. The shortest comes first.
+    fn expiries(&self, demand: Demand) -> Vec<(Duration, Held)> {
+        let now = self.now();
+        let own = self.own.iter().map(|(end, period)| {
+            let wait = Duration::from_millis(end.saturating_sub(now));
+            (wait, demand.held(|owner| period.usage.held(owner)))
+        });
+        let date = since_1970();
+        let others = self.others.iter().map(|statement| {
+            let wait = Duration::from_secs(statement.expires).saturating_sub(date);
+            let view = |owner| Held::of(statement.owner, statement.bytes, owner);
+            (wait, demand.held(view))
+        });
+        let mut expiries: Vec<_> = own.chain(others).collect();
+        expiries.sort_by_key(|(wait, _)| *wait);
+        expiries
     }
 
     fn now(&self) -> u64 {

@@ -62,6 +62,15 @@ impl Book {
         self.plan_write();
     }
 
+    /// Writes what has changed. It reads first, or it would state again what the store has lost.
+    pub async fn flush(&self, store: &ServerStore) {
+        let _exchange = self.exchange.lock().await;
+        let has_updates = store.is_durable && !self.accounts().updates().is_empty();
+        if has_updates && self.read(store).await.is_ok() {
+            let _ = self.write(store).await;
+        }
+    }
+
     /// `None` if that reading will not do. While the store is down there is no better one.
     fn take_by_last_reading(
         &self,
@@ -78,10 +87,8 @@ impl Book {
         if let Some(taken) = self.take_by_last_reading(store, demand) {
             return taken;
         }
-        if self.accounts().take(demand).is_err() {
-            let _ = self.read(store).await;
-            self.accounts().take(demand)?;
-        }
+        let _ = self.read(store).await;
+        self.accounts().take(demand)?;
         // The bid is written before it is judged, so that two replicas which race for the last room
         // do not both get it.
         if self.write(store).await.is_ok() {
@@ -108,9 +115,7 @@ impl Book {
             let Some(store) = store.upgrade() else {
                 return;
             };
-            let exchange = book.exchange.lock().await;
-            let _ = book.write(&store).await;
-            drop(exchange);
+            book.flush(&store).await;
             // What failed or has changed meanwhile is written next time.
             book.is_write_planned.store(false, SeqCst);
             book.plan_write();
@@ -132,12 +137,17 @@ impl Book {
     }
 
     async fn write_one(&self, store: &ServerStore, update: &Update) -> Result<(), Unavailable> {
-        let member = update.statement.to_member();
-        store.enter(&self.set, &member, update.lifetime).await?;
-        self.accounts().record_update(update);
-        if let Some(replaced) = update.replaces {
-            store.leave(&self.set, &replaced.to_member()).await;
+        let statement = update.statement;
+        if statement.bytes > 0 {
+            let member = statement.to_member();
+            store.enter(&self.set, &member, update.lifetime).await?;
+            self.accounts().record_update(statement);
         }
+        if let Some(replaced) = update.replaces {
+            let member = replaced.to_member();
+            store.enter(&self.set, &member, Duration::ZERO).await?;
+        }
+        self.accounts().record_update(statement);
         Ok(())
     }
 }

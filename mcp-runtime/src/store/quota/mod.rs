@@ -4,12 +4,14 @@
 //! whatever goes wrong, such as a replica that dies, the mistake is to count too much for a while.
 //!
 //! Each replica judges by its own accounts and by what it last read of the others', so most charges
-//! need no command. The set `quota:NAME` has a [statement](statement::Statement) of each account. A
-//! replica writes its own within a second, and reads the others' before it charges more than a
-//! small part of the quota, or refuses on the strength of an old reading.
+//! need no command. The set `quota:NAME` has a [statement](statement::Statement) of each large
+//! account, and of sums of the small ones. A replica writes its own within a second, and reads the
+//! others' before it charges more than a small part of the quota, or refuses on the strength of an
+//! old reading.
 
 mod accounts;
 mod book;
+mod period;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -27,7 +29,7 @@ use accounts::{AccountKey, Demand};
 use book::Book;
 
 use super::ServerStore;
-use crate::handler::context::Caller;
+use crate::{handler::context::Caller, share::Owner};
 
 /// What to charge for each key and each member of a set, besides its contents.
 pub(crate) const ENTRY_BYTES: usize = 384;
@@ -44,6 +46,7 @@ pub(crate) struct Quota {
 pub(crate) struct Charge {
     quota: Quota,
     account: AccountKey,
+    alias: Option<Owner>,
     bytes: AtomicUsize,
 }
 
@@ -81,11 +84,19 @@ impl Quota {
     /// A charge of no bytes yet.
     pub fn open(&self, caller: Option<&Caller>, lifetime: Duration) -> Charge {
         let owner = Caller::owner_by(caller, |name| self.store.number_for(&name));
+        let alias = Caller::owner_by(caller, |name| self.store.previous_number_for(&name));
         Charge {
+            alias: (alias != owner).then_some(alias),
             quota: self.clone(),
             account: self.book.accounts().key(owner, lifetime),
             bytes: AtomicUsize::new(0),
         }
+    }
+
+    /// Tells the other replicas now what has been charged and given back, as a server must before
+    /// it stops.
+    pub async fn flush(&self) {
+        self.book.flush(&self.store).await;
     }
 }
 
@@ -119,6 +130,7 @@ impl Charge {
     async fn grow(&self, bytes: usize, leaves_margin: bool) -> Result<(), NoRoom> {
         let demand = Demand {
             account: self.account,
+            alias: self.alias,
             bytes: bytes.saturating_sub(self.bytes()),
             leaves_margin,
         };

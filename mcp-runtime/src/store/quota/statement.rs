@@ -13,6 +13,7 @@ pub(super) struct Statement {
     pub version: u8,
     /// This is random for each run of a server.
     pub replica: u64,
+    /// A sum of small accounts has the rest of their tenant here, or else [`Owner::SOLE`].
     pub owner: Owner,
     /// With the replica and the owner, this names the account.
     pub period: u64,

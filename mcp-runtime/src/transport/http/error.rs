@@ -1,7 +1,7 @@
 //! A request that does not get through.
 
 use std::borrow::Cow;
-use std::{error::Error, fmt};
+use std::{error::Error, fmt, time::Duration};
 
 use axum::http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, HeaderValue, StatusCode};
@@ -97,16 +97,31 @@ impl HttpError {
 
     /// `what` is what a pool holds, in the plural, and `variable` sets its size.
     pub(super) fn no_room(shortage: Shortage, what: &str, variable: &str) -> Self {
+        Self::no_room_for(Duration::from_secs(1), shortage, what, variable)
+    }
+
+    /// The same, where the time until there is room is known.
+    pub(super) fn no_room_for(
+        wait: Duration,
+        shortage: Shortage,
+        what: &str,
+        variable: &str,
+    ) -> Self {
+        let seconds = wait.as_millis().div_ceil(1000).max(1) as u64;
+        let time = match seconds {
+            1 => "a second".to_owned(),
+            _ => format!("{seconds} s"),
+        };
         let status = match shortage {
             Shortage::CallersShare | Shortage::TenantsShare => StatusCode::TOO_MANY_REQUESTS,
             Shortage::Full => StatusCode::SERVICE_UNAVAILABLE,
         };
         let reason = shortage.explain(what);
         let message = format!(
-            "This request did not run, because {reason}; send it again in a second, or when one \
+            "This request did not run, because {reason}; send it again in {time}, or when one \
              of those has ended ({variable})"
         );
-        Self::new(status, message).with_header(RETRY_AFTER, HeaderValue::from_static("1"))
+        Self::new(status, message).with_header(RETRY_AFTER, HeaderValue::from(seconds))
     }
 
     /// `cause` must already be masked.

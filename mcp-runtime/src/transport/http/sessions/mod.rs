@@ -15,7 +15,7 @@ use super::error::HttpError;
 use super::headers::SESSION_ID;
 use crate::handler::context::{Caller, CallerKey};
 use crate::service::Session;
-use crate::share::{Hold, Owner, Pool};
+use crate::share::{Hold, Owner, Pool, Shortage};
 pub(super) use stream::EventStream;
 
 /// A request's stream can be resumed for this long after its end, within the two limits below and
@@ -88,7 +88,8 @@ impl Sessions {
     ) -> Result<Arc<HttpSession>, HttpError> {
         let owner = Caller::owner(caller);
         let place = self.places.take(owner, 1).map_err(|shortage| {
-            HttpError::no_room(shortage, "open sessions", "MCP_HTTP_MAX_SESSIONS")
+            let wait = self.first_expiry(owner, shortage);
+            HttpError::no_room_for(wait, shortage, "open sessions", "MCP_HTTP_MAX_SESSIONS")
         })?;
         let id = format!("{:032x}", u128::from_be_bytes(session.key));
         let opened = Arc::new(HttpSession {
@@ -135,6 +136,20 @@ impl Sessions {
         session.end();
     }
 
+    /// How long the first of the sessions that are in the owner's way lasts, if it is not used.
+    fn first_expiry(&self, owner: Owner, shortage: Shortage) -> Duration {
+        let is_in_the_way = |other: Owner| match shortage {
+            Shortage::CallersShare => other == owner,
+            Shortage::TenantsShare => other.is_of_same_tenant(owner),
+            Shortage::Full => true,
+        };
+        let longest_unused = (self.by_id().values())
+            .filter(|(session, _)| is_in_the_way(session.owner))
+            .map(|(session, _)| session.state().unused_for())
+            .max();
+        longest_unused.map_or(Duration::ZERO, |unused| self.idle.saturating_sub(unused))
+    }
+
     fn by_id(&self) -> MutexGuard<'_, OpenSessions> {
         self.by_id.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -152,10 +167,7 @@ async fn expire(sessions: Weak<Sessions>, session: Arc<HttpSession>, idle: Durat
         let unused_for = {
             let mut state = session.state();
             state.forget_old_streams();
-            match state.running.is_empty() {
-                true => state.last_used.elapsed(),
-                false => Duration::ZERO,
-            }
+            state.unused_for()
         };
         if unused_for >= idle {
             break;
@@ -218,6 +230,13 @@ impl HttpSession {
 }
 
 impl State {
+    fn unused_for(&self) -> Duration {
+        match self.running.is_empty() {
+            true => self.last_used.elapsed(),
+            false => Duration::ZERO,
+        }
+    }
+
     fn forget_old_streams(&mut self) {
         let mut total: usize = self
             .finished
