@@ -52,6 +52,9 @@ jobs:
           path: binaries
       - run: install -D binaries/x86_64-unknown-linux-musl/mcp-runtime bin/mcp-runtime
       - run: bin/mcp-runtime package binaries/*/* --out dist --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" | sed 's/^/    /' >>"$GITHUB_STEP_SUMMARY"
+      - name: Check that the tag names the version that was packaged
+        if: github.ref_type == 'tag'
+        run: ls dist/npm/*-"${GITHUB_REF_NAME#v}".tgz
       - uses: actions/upload-artifact@v6
         with:
           name: packages

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
@@ -50,11 +50,21 @@ test("the npm launcher", async (t) => {
   });
 
   await t.test("leaves no orphan when its whole group is killed", { timeout: 60_000 }, async () => {
-    const launcher = launch("echo ready; exec sleep 90");
+    const launcher = launch("sleep 90 & echo ready; wait");
     await once(launcher.stdout, "data");
     process.kill(-(launcher.pid ?? assert.fail()), "SIGKILL");
-    // Only the server's end closes this stream.
+    // This stream closes only when the server and its child have ended.
     await once(launcher.stdout, "close");
+  });
+
+  await t.test("stops the server when npx is told to stop", { timeout: 60_000 }, async () => {
+    mkdirSync(join(folder, "node_modules/.bin"));
+    symlinkSync("../shell/launcher.cjs", join(folder, "node_modules/.bin/shell"));
+    const script = "trap 'echo stopped; exit' TERM; echo ready; sleep 90 & wait";
+    const npx = spawn("npx", ["--offline", "--no", "--", "shell", "-c", script], { cwd: folder });
+    await once(npx.stdout, "data");
+    npx.kill("SIGTERM");
+    assert.equal(await text(npx.stdout), "stopped\n");
   });
 
   await t.test("names a package that is missing", async () => {

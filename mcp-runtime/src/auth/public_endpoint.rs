@@ -5,8 +5,11 @@ use axum::http::{HeaderName, Uri, header::AUTHORIZATION};
 use super::{key, setup::AuthOptions, web_url::WebUrl};
 use crate::config::{Reader, address::is_loopback};
 
+const KEY: &str = "MCP_API_KEY";
+
 pub(crate) struct PublicEndpoint {
     pub url: String,
+    pub has_path: bool,
     /// Whether the URL is https, and on another machine than the client's.
     pub is_public: bool,
     pub credential: Credential,
@@ -30,6 +33,7 @@ impl PublicEndpoint {
         let is_local = is_loopback(host) || host.ends_with(".localhost");
         Some(Self {
             is_public: uri.scheme_str() == Some("https") && !is_local,
+            has_path: !url.path.is_empty(),
             url: url.text,
             credential: credential(options, reader),
         })
@@ -43,8 +47,9 @@ fn credential(options: &AuthOptions, reader: &mut Reader) -> Credential {
         || options.issuer.is_some()
         || reader.is_set("MCP_OAUTH_ISSUER")
         || reader.is_set("MCP_SIGN_IN");
-    let has_key =
-        options.key.is_some() || (reader.is_set("MCP_API_KEY") && options.disabled != Some(true));
+    // The key's file is not read, since it may be only on the server's machine.
+    let names_key = reader.is_set(KEY) || reader.is_set(&format!("{KEY}_FILE"));
+    let has_key = options.key.is_some() || (names_key && options.disabled != Some(true));
     if checks_tokens {
         Credential::NoneToConfigure
     } else if has_key {

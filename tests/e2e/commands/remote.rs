@@ -66,6 +66,14 @@ fn the_manifest_lists_a_public_url_and_no_other() {
     assert_eq!(remote["headers"][0]["variables"]["key"]["isSecret"], true);
     assert_eq!(manifest.json()["packages"][0]["registryType"], "cargo");
 
+    let from_file = public().env("MCP_API_KEY_FILE", "/run/secrets/key");
+    assert_eq!(
+        from_file.run(0, &[ECHO, "manifest"]).json()["remotes"][0],
+        *remote
+    );
+    let origin = Shell::new().env("MCP_PUBLIC_URL", "https://notes.example.com");
+    origin.run(0, &[ECHO, "manifest"]).says("has no path");
+
     let only_remote = [ECHO, "manifest", "--registry", "none"];
     assert_eq!(
         public().run(0, &only_remote).json()["packages"],

@@ -109,6 +109,7 @@ fn ask(binary: &Binary) -> Result<Vec<u8>, Box<dyn Error>> {
     let passed_on = [
         "MCP_PUBLIC_URL",
         "MCP_API_KEY",
+        concat!("MCP_API_KEY", "_FILE"),
         "MCP_API_KEY_HEADER",
         "MCP_OAUTH_ISSUER",
         "MCP_SIGN_IN",

@@ -11,6 +11,7 @@ const { constants } = require("node:os");
 /** @type {Build[]} */
 const builds = JSON.parse(readFileSync(`${__dirname}/builds.json`, "utf8"));
 const isWindows = process.platform === "win32";
+const parent = process.ppid;
 
 /** @type {(message: string) => never} */
 function fail(message) {
@@ -53,8 +54,9 @@ for (const signal of signals) {
 }
 
 // SIGKILL cannot be passed on. So a shell leaves a watcher on a pipe, which closes however the launcher
-// ends, and then becomes the server. On Windows, Node puts its children in a job that ends with it.
-const WATCHED = '(read -r line <&3; kill -s KILL $$) >/dev/null 2>&1 & exec "$0" "$@" 3<&-';
+// ends, and then becomes the server. The watcher ends the server's whole group. On Windows, Node puts its
+// children in a job that ends with it.
+const WATCHED = '(read -r line <&3; kill -s KILL -- -$$) >/dev/null 2>&1 & exec "$0" "$@" 3<&-';
 const words = [program(), ...process.argv.slice(2)];
 
 // Outside the launcher's process group, the server gets a signal to that group once and not twice.
@@ -63,6 +65,15 @@ const server =
     ? spawn("/bin/sh", ["-c", WATCHED, ...words], { stdio: [0, 1, 2, "pipe"], detached: true })
     : spawn(words[0], words.slice(1), { stdio: "inherit" });
 server.on("error", (error) => fail(`The server did not start: ${error.message}`));
+
+// npx starts the launcher through a shell, and some shells end on a signal without passing it on.
+if (!isWindows && process.env.npm_command === "exec") {
+  const timer = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(timer);
+    server.kill("SIGTERM");
+  }, 500);
+}
 
 server.on("exit", (code, signal) => {
   if (signal) {

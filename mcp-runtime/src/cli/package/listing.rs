@@ -60,5 +60,16 @@ pub(super) fn server_json(
         ),
     }
     manifest["packages"] = packages.into();
+    match manifest["remotes"].get(0) {
+        Some(remote) if remote.get("headers").is_none() => remark(
+            "note: server.json asks for no key for the remote server; if that takes one, set \
+             MCP_API_KEY to any value",
+        ),
+        None if std::env::var_os("MCP_PUBLIC_URL").is_some() => remark(
+            "warning: server.json lists no remote server; the registry takes only an https URL \
+             that is not on localhost",
+        ),
+        _ => {}
+    }
     File::json("server.json", manifest)
 }

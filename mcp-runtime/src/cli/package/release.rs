@@ -15,6 +15,12 @@ use crate::{
 /// It leaves room for a target's name within npm's limit of 214.
 const MAX_NAME_BYTES: usize = 128;
 
+/// npm gives no new package the name of one of Node's own modules.
+const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants \
+    crypto dgram diagnostics_channel dns domain events fs http http2 https inspector module net os \
+    path perf_hooks process punycode querystring readline repl stream string_decoder sys timers \
+    tls trace_events tty url util v8 vm wasi worker_threads zlib";
+
 /// What the command line chose.
 pub(super) struct Choices {
     pub name: Option<Name>,
@@ -27,7 +33,6 @@ pub(super) struct Release {
     pub version: Version,
     /// One line.
     pub description: String,
-    /// An SPDX expression.
     pub license: Option<String>,
     pub repository: Option<Repository>,
     pub project: Project,
@@ -178,6 +183,9 @@ impl Name {
             return Err(
                 "use up to 128 lower-case letters and digits, with `-`, `_` and `.` only between them",
             );
+        }
+        if NODE_MODULES.split(' ').any(|module| module == text) {
+            return Err("npm keeps this name for a module of Node's, unless it has a scope");
         }
         Ok(Self {
             npm: text.to_owned(),

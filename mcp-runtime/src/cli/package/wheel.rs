@@ -86,7 +86,8 @@ fn metadata(release: &Release) -> String {
         ("Name", Some(release.name.plain.clone())),
         ("Version", Some(release.version.python.clone())),
         ("Summary", Some(release.description.clone())),
-        ("License-Expression", release.license.clone()),
+        // `License-Expression` must be valid SPDX, which Cargo does not check before crates.io.
+        ("License", release.license.clone()),
         (
             "Project-URL",
             release.homepage().map(|url| format!("Homepage, {url}")),

@@ -43,6 +43,11 @@ impl Remote {
         let Some(endpoint) = endpoint else {
             return Ok(None);
         };
+        if !endpoint.has_path {
+            terminal::remark(
+                "MCP_PUBLIC_URL has no path. It must be the endpoint's whole URL, which usually ends in /mcp.",
+            );
+        }
         let key_header = match endpoint.credential {
             Credential::Key(name) if name == http::header::AUTHORIZATION => Some(KeyHeader {
                 name: "Authorization".to_owned(),

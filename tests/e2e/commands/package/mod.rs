@@ -224,6 +224,7 @@ fn a_wrong_binary_is_named_and_nothing_is_written() {
     refused("new old").says("old has version 0.0.9");
     refused("old --manifest echo.json").says("old is of version 0.0.9");
     refused("new --manifest README.md").says("cannot use README.md");
+    refused("new --package events").says("module of Node");
     refused("new --package Notes").says("lower-case");
     if !cfg!(windows) {
         refused("new")
