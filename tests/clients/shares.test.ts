@@ -9,7 +9,8 @@ import { startRedis } from "./support/redis.ts";
 
 const CALLS = 16;
 const RUNNING_TASKS = 8;
-const STORE_BYTES = 1 << 20;
+/** In a smaller store, what the quiet tenant keeps from its many visits is more than its own share. */
+const STORE_BYTES = 2 << 20;
 const KEPT_BYTES = 512 << 10;
 const SESSIONS = 16;
 const SUBSCRIPTIONS = 1024;
