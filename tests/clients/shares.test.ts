@@ -9,9 +9,9 @@ import { startRedis } from "./support/redis.ts";
 
 const CALLS = 16;
 const RUNNING_TASKS = 8;
-/** In a smaller store, what the quiet tenant keeps from its many visits is more than its own share. */
+/** With less room than these two give, what the quiet tenant keeps from its many visits is more than its own share. */
 const STORE_BYTES = 2 << 20;
-const KEPT_BYTES = 512 << 10;
+const KEPT_BYTES = 1 << 20;
 const SESSIONS = 16;
 const SUBSCRIPTIONS = 1024;
 /** These only make the pools small. Nothing is set for any one caller. */
