@@ -26,6 +26,9 @@ struct Case {
     body: fn(usize) -> String,
     is_gzip: bool,
     calls: usize,
+    /// Whether glibc is told to give large blocks back as they are freed. Otherwise each thread
+    /// keeps some, which no budget can count.
+    frees_at_once: bool,
     /// What each result must say.
     expected: &'static str,
 }
@@ -39,10 +42,11 @@ const ROWS: Case = Case {
     },
     is_gzip: false,
     calls: 1,
+    frees_at_once: false,
     expected: "nextCursor",
 };
 
-const CASES: [Case; 7] = [
+const CASES: [Case; 8] = [
     ROWS,
     Case {
         name: "Rows of only an id",
@@ -72,9 +76,16 @@ const CASES: [Case; 7] = [
         ..ROWS
     },
     Case {
-        name: "The same, with gzip",
+        name: "The same, if freed memory goes back at once",
+        calls: 40,
+        frees_at_once: true,
+        ..ROWS
+    },
+    Case {
+        name: "That again, with gzip",
         is_gzip: true,
         calls: 40,
+        frees_at_once: true,
         ..ROWS
     },
 ];
@@ -95,8 +106,11 @@ pub fn report(server: &Server) -> Result<()> {
         let mut row = vec![case.name.to_owned()];
         for bytes in [LARGEST_BYTES, LARGEST_BYTES / 10] {
             let (megabytes, ms) = cost(server, &case, bytes)?;
-            // One call at a time may go past the budget.
-            let bound = (case.calls * WEIGHT * bytes).min(BUDGET_BYTES + WEIGHT * bytes);
+            let mut bound = case.calls * WEIGHT * bytes;
+            if case.frees_at_once {
+                // One call at a time may go past the budget.
+                bound = bound.min(BUDGET_BYTES + WEIGHT * bytes);
+            }
             row.extend([figure(megabytes), figure(ms)]);
             over.extend((megabytes > bound as f64 / 1e6).then_some(case.name));
         }
@@ -109,7 +123,11 @@ pub fn report(server: &Server) -> Result<()> {
 /// The added megabytes, and the milliseconds of CPU.
 fn cost(server: &Server, case: &Case, bytes: usize) -> Result<(f64, f64)> {
     let url = serve([response(case, 1000)?, response(case, bytes)?])?;
-    let mut server = Imported::start(server, &description(), &url)?;
+    let mut server = server.clone();
+    if case.frees_at_once {
+        server = server.with("MALLOC_MMAP_THRESHOLD_", 128 * 1024);
+    }
+    let mut server = Imported::start(&server, &description(), &url)?;
     let request = |id: usize, is_large: bool| {
         let mut arguments = json!({ "large": is_large });
         if case.tool == "list" {

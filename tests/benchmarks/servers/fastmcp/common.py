@@ -44,6 +44,8 @@ def serve(bench: FastMCP) -> None:
                 log_level="warning",
                 stateless_http=True,
                 json_response=True,
+                # A connection is idle while the other servers take their turns.
+                uvicorn_config={"timeout_keep_alive": 60},
             )
         )
     else:

@@ -67,7 +67,8 @@ function bench() {
 if (process.env.PORT) {
   const { toNodeHandler } = await import("@modelcontextprotocol/node");
   const handler = toNodeHandler(createMcpHandler(bench));
-  createServer(handler).listen(Number(process.env.PORT), "127.0.0.1");
+  // A connection is idle while the other servers take their turns.
+  createServer({ keepAliveTimeout: 60_000 }, handler).listen(Number(process.env.PORT), "127.0.0.1");
 } else {
   serveStdio(bench);
 }
