@@ -236,6 +236,7 @@ impl ServerStore {
     }
 
     /// For tidying up, like [`discard`](Self::discard).
+    #[cfg(any(feature = "sign-in", test))]
     pub async fn leave(&self, set: &str, member: &str) {
         let _ = self.enter(set, member, Duration::ZERO).await;
     }
