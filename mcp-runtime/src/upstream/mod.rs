@@ -31,7 +31,6 @@ mod hidden_url;
 mod link;
 mod oauth_client;
 mod pages;
-#[cfg(feature = "sign-in")]
 pub(crate) mod public;
 mod redirect;
 mod request;
