@@ -2,8 +2,9 @@
 
 use std::{
     any::Any,
+    backtrace::Backtrace,
     cell::Cell,
-    future,
+    env, future,
     panic::{self, AssertUnwindSafe},
     pin::Pin,
     sync::Once,
@@ -13,6 +14,7 @@ use std::{
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
     static LOCATION: Cell<Option<String>> = const { Cell::new(None) };
+    static BACKTRACE: Cell<Option<Box<Backtrace>>> = const { Cell::new(None) };
 }
 
 #[derive(Debug)]
@@ -20,6 +22,7 @@ pub(crate) struct Panic {
     pub message: String,
     /// `file:line`.
     pub location: Option<String>,
+    pub backtrace: Option<Box<Backtrace>>,
 }
 
 impl Panic {
@@ -32,10 +35,18 @@ impl Panic {
                 Self {
                     message: literal.or(formatted).unwrap_or("no message").to_owned(),
                     location: LOCATION.take(),
+                    backtrace: BACKTRACE.take(),
                 }
             }
         }
     }
+}
+
+/// This thread's stack, if the operator wants one for each panic. `Backtrace::capture` would obey
+/// `RUST_LIB_BACKTRACE`, which is for errors, and which many switch off to save their cost.
+pub(crate) fn backtrace() -> Option<Box<Backtrace>> {
+    let is_wanted = env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
+    is_wanted.then(|| Box::new(Backtrace::force_capture()))
 }
 
 /// Goes in front of the hook that is installed now, which still gets every other panic.
@@ -47,6 +58,7 @@ pub(crate) fn install_hook() {
             if CATCHING.get() {
                 let location = info.location();
                 LOCATION.set(location.map(|at| format!("{}:{}", at.file(), at.line())));
+                BACKTRACE.set(backtrace());
             } else {
                 previous(info);
             }

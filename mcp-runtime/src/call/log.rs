@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use super::{
-    outcome::{EarlyEnd, Failure},
+    outcome::{EarlyEnd, Failure, FailureKind},
     state::Call,
 };
 use crate::{
@@ -22,6 +22,7 @@ macro_rules! call_event {
     ($level:ident, $call:expr, $what:literal, $($field:tt)*) => {
         tracing::$level!(
             requestId = $call.context.request().id.as_deref().map(excerpt),
+            requestRef = $call.pending_record.request_ref().map(tracing::field::display),
             $($field)*,
             "{} {}: {}", $call.entry.kind.as_str(), $what, $call.entry.name
         )
@@ -81,12 +82,16 @@ impl CallLog {
         }
         match end {
             Err(EarlyEnd::Failed(failure)) => {
-                self.failed(call, outcome, failure.kind.is_callers(), Some(failure));
+                let is_callers = failure.kind.is_callers();
+                self.failed(call, outcome, is_callers, &failure.message, Some(failure));
             }
             Err(EarlyEnd::Refused(refusal)) if outcome != Outcome::Cancelled => {
-                self.failed(call, outcome, refusal.code != Refusal::INTERNAL, None);
+                let is_callers = refusal.code != Refusal::INTERNAL;
+                self.failed(call, outcome, is_callers, &refusal.message, None);
             }
-            _ if outcome == Outcome::Error => self.failed(call, outcome, false, None),
+            Ok(finished) if outcome == Outcome::Error => {
+                self.failed(call, outcome, false, &finished.json, None);
+            }
             _ => self.ended(call, outcome.as_str(), bytes),
         }
     }
@@ -107,18 +112,22 @@ impl CallLog {
         call: &Call<'_>,
         outcome: Outcome,
         is_callers: bool,
+        cause: &str,
         failure: Option<&Failure>,
     ) {
         let outcome = outcome.as_str();
-        let detail = failure
-            .filter(|_| call.shared.settings.log_error_detail)
-            .map(|failure| call.context.masker().mask(&failure.message));
+        let masker = call.context.masker();
+        let has_detail = call.shared.settings.log_error_detail;
+        let detail = has_detail.then(|| masker.mask(cause));
+        let hint = hint(has_detail, failure);
         let ms = self.milliseconds();
         let detail = detail.as_deref();
         if is_callers {
-            call_event!(warn, call, "result", durationMs = ms, outcome, detail);
+            call_event!(warn, call, "result", durationMs = ms, outcome, detail, hint);
         } else {
             let location = failure.and_then(|failure| failure.location.as_deref());
+            let backtrace = failure.and_then(|failure| failure.backtrace.as_ref());
+            let backtrace = backtrace.map(|frames| masker.mask(&frames.to_string()).into_owned());
             call_event!(
                 error,
                 call,
@@ -126,12 +135,28 @@ impl CallLog {
                 durationMs = ms,
                 outcome,
                 location,
-                detail
+                detail,
+                hint,
+                backtrace
             );
         }
     }
 
     fn milliseconds(&self) -> u64 {
         u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX)
+    }
+}
+
+/// How the operator can see what a failure's line leaves out.
+fn hint(has_detail: bool, failure: Option<&Failure>) -> Option<&'static str> {
+    let lacks_backtrace = failure
+        .is_some_and(|failure| failure.kind == FailureKind::Panic && failure.backtrace.is_none());
+    match (has_detail, lacks_backtrace) {
+        (false, false) => Some("LOG_ERROR_DETAIL=true logs the cause"),
+        (false, true) => {
+            Some("LOG_ERROR_DETAIL=true logs the cause, and RUST_BACKTRACE=1 a backtrace")
+        }
+        (true, true) => Some("RUST_BACKTRACE=1 logs a backtrace"),
+        (true, false) => None,
     }
 }

@@ -1,6 +1,6 @@
 //! The ways in which a request ends.
 
-use std::fmt;
+use std::{backtrace::Backtrace, fmt};
 
 use serde_json::{Value, json};
 
@@ -94,6 +94,8 @@ pub(crate) struct Failure {
     pub details: Option<Box<Value>>,
     /// Where a panic happened.
     pub location: Option<String>,
+    /// Of a panic. It is for the log alone.
+    pub backtrace: Option<Box<Backtrace>>,
 }
 
 impl Failure {
@@ -104,6 +106,7 @@ impl Failure {
             remote_message: None,
             details: None,
             location: None,
+            backtrace: None,
         }
     }
 
@@ -150,6 +153,7 @@ impl Failure {
             // `unwrap` puts the whole error into its message, with every cause.
             remote_message: Some(format!("{name}: the handler panicked.")),
             location: panic.location,
+            backtrace: panic.backtrace,
             ..Self::new(FailureKind::Panic, message)
         }
     }
@@ -170,6 +174,7 @@ impl From<ToolError> for Failure {
             remote_message: Some(error.own_message()),
             details: error.into_details().map(Box::new),
             location: None,
+            backtrace: None,
         }
     }
 }

@@ -15,6 +15,7 @@ use crate::{
     handler::{
         context::{CallContext, Permit, Request},
         hooks::{Kind, PendingRecord},
+        request_ref,
         tool::{Invocation, Position},
     },
     panic,
@@ -36,6 +37,7 @@ pub(crate) struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(shared: &'a Arc<Shared>, entry: &'a Entry, mut request: Request) -> Self {
+        request.record = request.origin.pending_record.downgrade();
         let call = Self {
             shared,
             entry,
@@ -76,11 +78,13 @@ impl<'a> Call<'a> {
     }
 
     /// Catches a panic anywhere in `work`: users' code also runs while decoding and serializing.
+    /// What that code logs names the request.
     pub async fn contain<T>(
         &self,
         work: Pin<&mut impl Future<Output = Result<T, EarlyEnd>>>,
     ) -> Result<T, EarlyEnd> {
-        let outcome = panic::catch_async(work).await;
+        let work = panic::catch_async(work);
+        let outcome = request_ref::scope(self.pending_record.request_ref(), work).await;
         outcome.unwrap_or_else(|panic| Err(Failure::panicked(&self.entry.name, panic).into()))
     }
 

@@ -26,7 +26,7 @@ use crate::{
         tool::HandlerFuture,
         watchdog::Watched,
     },
-    observe::telemetry,
+    observe::{logging, telemetry},
     panic::{self, Panic},
     wire::Refusal,
 };
@@ -127,7 +127,8 @@ fn supervised(
     let place = call.permit.as_ref().map(|permit| Arc::clone(&permit.place));
     let run = current::as_part_of(Some(call.context.running()), run);
     let run = blocking::holding(place, ceiling::scope(call.ceiling(), run));
-    let run = telemetry::in_this_call(run).in_current_span();
+    let span = logging::handler_span(call.pending_record.request_ref());
+    let run = telemetry::in_this_call(run).instrument(span);
     Box::pin(run.map(|ended| {
         if let Some(ended) = ended {
             let _ = sender.send(ended);

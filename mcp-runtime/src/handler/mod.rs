@@ -5,6 +5,7 @@ pub(crate) mod context;
 pub(crate) mod events;
 pub(crate) mod first_poll;
 pub mod hooks;
+pub(crate) mod request_ref;
 pub(crate) mod result;
 pub(crate) mod tool;
 pub(crate) mod watchdog;

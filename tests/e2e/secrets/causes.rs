@@ -63,7 +63,8 @@ async fn an_internal_error_is_logged_under_the_reference_that_the_model_gets() {
         let reference = text.trim_end_matches('.').rsplit(' ').next().unwrap();
         let output = client.stop().await;
         let mut lines = output.stderr().lines();
-        let line = lines.find(|line| line.contains(reference)).unwrap();
+        let line = lines.find(|line| line.contains("Internal error")).unwrap();
+        assert!(line.contains(&format!("requestRef={reference} ")), "{line}");
         assert!(line.contains(&format!("database error: {CAUSE}")), "{line}");
     }
 }

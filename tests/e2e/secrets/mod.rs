@@ -3,6 +3,7 @@
 mod causes;
 mod collector;
 mod leaks;
+mod request_refs;
 mod telemetry;
 mod tenants;
 mod upstream;

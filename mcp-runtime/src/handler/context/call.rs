@@ -17,7 +17,10 @@ use super::{
     replies::{CallOverdraft, Replies, ReplyBudget},
     writes::Writes,
 };
-use crate::{handler::tool::ModuleData, mask::Masker};
+use crate::{
+    handler::{request_ref::RequestRef, tool::ModuleData},
+    mask::Masker,
+};
 
 /// The parts of a server that its handlers reach through their context.
 #[derive(Debug, Default)]
@@ -91,6 +94,10 @@ impl RunningCall for Inner {
 
     fn request_id(&self) -> Option<&str> {
         self.request.id.as_deref()
+    }
+
+    fn request_ref(&self) -> Option<RequestRef> {
+        self.request.record.request_ref
     }
 
     fn is_remote(&self) -> bool {

@@ -5,7 +5,10 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{replies::Replies, writes::Writes};
-use crate::mask::Masker;
+use crate::{
+    handler::request_ref::{self, RequestRef},
+    mask::Masker,
+};
 
 /// What code that has no context may know of a call.
 pub(crate) trait RunningCall: Send + Sync {
@@ -13,6 +16,7 @@ pub(crate) trait RunningCall: Send + Sync {
     fn masker(&self) -> &Masker;
     fn has_own_secrets(&self) -> bool;
     fn request_id(&self) -> Option<&str>;
+    fn request_ref(&self) -> Option<RequestRef>;
     /// Whether callers come over the network.
     fn is_remote(&self) -> bool;
     fn writes(&self) -> &Writes;
@@ -26,6 +30,11 @@ tokio::task_local! {
 
 pub(crate) fn call() -> Option<Arc<dyn RunningCall>> {
     CURRENT.try_get().ok().flatten()
+}
+
+/// That of the request which is being served here, by its handler or by the steps around it.
+pub(crate) fn request_ref() -> Option<RequestRef> {
+    call().map_or_else(request_ref::in_scope, |call| call.request_ref())
 }
 
 /// Runs `work` as a part of this call, or of none.

@@ -1,6 +1,7 @@
 //! The call, as its handler sees it.
 
 mod ask;
+mod audit;
 mod call;
 mod caller;
 mod client;

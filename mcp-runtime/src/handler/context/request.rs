@@ -11,7 +11,7 @@ use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 use super::{
     Caller, ClientInfo, Era, Outbox, RequestMeta, TASKS_EXTENSION, TaskRun, VIEWS_EXTENSION,
 };
-use crate::handler::hooks::PendingRecord;
+use crate::handler::hooks::{PendingRecord, WeakRecord};
 
 /// What a transport knows about a request.
 #[derive(Clone, Debug, Default)]
@@ -85,6 +85,8 @@ pub(crate) struct Request {
     pub client: Arc<ClientInfo>,
     pub meta: RequestMeta,
     pub origin: Origin,
+    /// What a call's context keeps of the record in `origin`, which the call takes.
+    pub record: WeakRecord,
     pub cancel: CancellationToken,
     /// Where progress and log messages go, if the client wants either.
     pub outbox: Option<Arc<Outbox>>,
@@ -114,6 +116,7 @@ impl Request {
             client,
             meta: RequestMeta::default(),
             origin: Origin::default(),
+            record: WeakRecord::default(),
             cancel: CancellationToken::new(),
             outbox: None,
             resume: None,

@@ -17,5 +17,5 @@ pub(crate) use access::{Denial, Rule};
 pub use around::{Call, Next, Returned};
 pub(crate) use around::{Change, Wrapper};
 pub use record::Record;
-pub(crate) use record::{PendingRecord, Recorder};
+pub(crate) use record::{PendingRecord, Recorder, WeakRecord};
 pub use target::{Kind, Target};

@@ -2,20 +2,26 @@
 
 use std::{
     fmt,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, Weak},
     time::{Duration, Instant, SystemTime},
 };
 
 use serde_json::Value;
 
-use crate::{handler::context::Caller, wire::Outcome};
+use crate::{
+    handler::{context::Caller, request_ref::RequestRef},
+    wire::Outcome,
+};
+
+const MAX_FIELDS: usize = 32;
 
 pub(crate) type Recorder = Arc<dyn Fn(&Record) + Send + Sync>;
 
-/// How a request ended. It holds no argument, result or token.
+/// How a request ended. It holds no argument, result or token, unless the handler adds one.
 #[derive(Clone, Debug)]
 pub struct Record {
     time: SystemTime,
+    request_ref: RequestRef,
     pub(crate) request_id: Value,
     pub(crate) caller: Option<Arc<Caller>>,
     pub(crate) method: Option<String>,
@@ -26,12 +32,21 @@ pub struct Record {
     outcome: Outcome,
     duration: Duration,
     result_bytes: usize,
+    fields: Vec<(String, String)>,
+    /// How many fields came after there was no more room.
+    pub(crate) dropped_fields: usize,
 }
 
 impl Record {
     /// When the request arrived.
     pub fn time(&self) -> SystemTime {
         self.time
+    }
+
+    /// The server's own id for it, which no other request has, on any replica. Its log lines have it
+    /// as `requestRef`, and it is the reference of a [`ToolError::internal`](crate::ToolError::internal).
+    pub fn request_ref(&self) -> String {
+        self.request_ref.to_string()
     }
 
     /// Its JSON-RPC id, or `null` if it was refused before that was read.
@@ -74,14 +89,50 @@ impl Record {
     pub fn result_bytes(&self) -> usize {
         self.result_bytes
     }
+
+    /// Each key and value that the handler gave to [`CallContext::audit`](crate::CallContext::audit).
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    pub(crate) fn set_field(&mut self, key: String, value: String) {
+        if let Some((_, earlier)) = self.fields.iter_mut().find(|(known, _)| *known == key) {
+            *earlier = value;
+        } else if self.fields.len() < MAX_FIELDS {
+            self.fields.push((key, value));
+        } else {
+            self.dropped_fields += 1;
+        }
+    }
 }
 
 /// A record in the making, which each layer that handles the request holds a clone of.
 ///
 /// The first layer to know the outcome ends it. A request that all of them drop was cancelled. The
-/// default is that of a server with nobody to tell, and does nothing.
+/// default belongs to no request, and does nothing.
 #[derive(Clone, Default)]
-pub(crate) struct PendingRecord(Option<Arc<Open>>);
+pub(crate) struct PendingRecord {
+    request_ref: Option<RequestRef>,
+    /// `None` on a server with nobody to tell.
+    open: Option<Arc<Open>>,
+}
+
+/// A [`PendingRecord`] that does not keep its record from ending, so a handler may hold it for ever.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WeakRecord {
+    pub request_ref: Option<RequestRef>,
+    open: Weak<Open>,
+}
+
+impl WeakRecord {
+    /// `None` if there is no record to add to.
+    pub fn upgrade(&self) -> Option<PendingRecord> {
+        Some(PendingRecord {
+            request_ref: self.request_ref,
+            open: Some(self.open.upgrade()?),
+        })
+    }
+}
 
 struct Open {
     recorder: Recorder,
@@ -91,11 +142,13 @@ struct Open {
 
 impl PendingRecord {
     pub fn new(recorder: Option<&Recorder>) -> Self {
+        let request_ref = RequestRef::new();
         let open = |recorder: &Recorder| Open {
             recorder: Arc::clone(recorder),
             started: Instant::now(),
             record: Mutex::new(Some(Record {
                 time: SystemTime::now(),
+                request_ref,
                 request_id: Value::Null,
                 caller: None,
                 method: None,
@@ -105,14 +158,30 @@ impl PendingRecord {
                 outcome: Outcome::Cancelled,
                 duration: Duration::ZERO,
                 result_bytes: 0,
+                fields: Vec::new(),
+                dropped_fields: 0,
             })),
         };
-        Self(recorder.map(open).map(Arc::new))
+        Self {
+            request_ref: Some(request_ref),
+            open: recorder.map(open).map(Arc::new),
+        }
+    }
+
+    pub fn request_ref(&self) -> Option<RequestRef> {
+        self.request_ref
+    }
+
+    pub fn downgrade(&self) -> WeakRecord {
+        WeakRecord {
+            request_ref: self.request_ref,
+            open: self.open.as_ref().map(Arc::downgrade).unwrap_or_default(),
+        }
     }
 
     /// Adds what has become known, unless the record has ended.
     pub fn note(&self, add: impl FnOnce(&mut Record)) {
-        if let Some(open) = &self.0 {
+        if let Some(open) = &self.open {
             let mut record = open.record.lock().unwrap_or_else(PoisonError::into_inner);
             record.as_mut().map(add);
         }
@@ -123,7 +192,7 @@ impl PendingRecord {
     }
 
     pub fn end_with(&self, outcome: Outcome, result_bytes: usize) {
-        if let Some(open) = &self.0 {
+        if let Some(open) = &self.open {
             open.end(outcome, result_bytes);
         }
     }

@@ -7,7 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Finite;
-use crate::{handler::context::current, mask::Masker};
+use crate::{
+    handler::{context::current, request_ref::RequestRef},
+    mask::Masker,
+};
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -83,8 +86,8 @@ impl ToolError {
 
     /// A fault of the server that the caller must not learn about, such as a failed query.
     ///
-    /// It logs the error and its causes, masked, with a reference. The model is told only that
-    /// reference, by which the operator finds the line.
+    /// It logs the error and its causes, masked, and tells the model only a reference. That is the
+    /// `requestRef` which the call's log lines and its audit line have.
     ///
     /// ```
     /// use mcp_runtime::prelude::*;
@@ -97,12 +100,12 @@ impl ToolError {
     /// }
     /// ```
     pub fn internal(error: impl Into<Self>) -> Self {
-        let reference = format!("{:016x}", getrandom::u64().unwrap_or_default());
+        let reference = current::request_ref().unwrap_or_else(RequestRef::new);
         let causes = error.into().to_string();
         let call = current::call();
         let outside_a_call = Masker::default();
         let masker = call.as_ref().map_or(&outside_a_call, |call| call.masker());
-        tracing::error!(reference, error = &*masker.mask(&causes), "Internal error");
+        tracing::error!(requestRef = %reference, error = &*masker.mask(&causes), "Internal error");
         Self::new(format!(
             "The server failed with an internal error. Its operator can look it up by the reference {reference}."
         ))

@@ -2,7 +2,7 @@
 
 mod file;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::handler::{context::Caller, hooks::Record};
 pub(crate) use file::AuditFile;
@@ -22,9 +22,16 @@ fn line(record: &Record) -> String {
         "outcome": record.outcome(),
         "durationMs": record.duration().as_micros() as f64 / 1000.0,
         "resultBytes": record.result_bytes(),
+        "requestRef": record.request_ref(),
     });
     if let Some(id) = record.task_id() {
         line["taskId"] = id.into();
+    }
+    for (key, value) in record.fields() {
+        line["fields"][key] = Value::from(value);
+    }
+    if record.dropped_fields > 0 {
+        line["fieldsDropped"] = record.dropped_fields.into();
     }
     format!("{line}\n")
 }

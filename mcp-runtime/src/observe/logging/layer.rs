@@ -18,6 +18,8 @@ use super::settings::{Format, LogSettings};
 use crate::handler::context::current;
 use crate::mask::Masker;
 
+const REQUEST_REF: &str = "requestRef";
+
 pub(super) struct LogLayer {
     level: LevelFilter,
     format: Format,
@@ -122,6 +124,16 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
             });
         }
         event.record(&mut fields);
+        // The runtime's own lines name their request themselves, for the sake of other subscribers.
+        if event.metadata().fields().field(REQUEST_REF).is_none()
+            && let Some(request_ref) = current::request_ref()
+        {
+            fields.set(Field {
+                name: REQUEST_REF,
+                value: &request_ref.to_string(),
+                is_literal: false,
+            });
+        }
         let fields = fields.masked(&current::with_secrets(&self.masker));
 
         let mut line = String::with_capacity(256);
