@@ -2,6 +2,8 @@
 
 #[path = "fixtures/echo/server.rs"]
 pub mod echo;
+#[path = "fixtures/files/server.rs"]
+pub mod files;
 
 #[cfg(doctest)]
 mod manual {
@@ -16,6 +18,7 @@ mod manual {
         authentication: "../docs/authentication.md",
         configuration: "../docs/configuration.md",
         context: "../docs/context.md",
+        files: "../docs/files.md",
         from_rmcp: "../docs/coming-from-rmcp.md",
         guard: "../docs/guard.md",
         http: "../docs/http.md",

@@ -20,6 +20,7 @@
 //! | To | See |
 //! |---|---|
 //! | Write a tool | [`mcp_tool`], [`mcp_type`], [`Page`], [`TextPage`], [`Reply`], [`ToolError`] |
+//! | Take a file, or give one | [`Upload`], [`Download`] |
 //! | Assemble and start a server | [`mcp_server`], [`Server`] |
 //! | Read configuration | [`Config`](derive@Config), [`Secret`] |
 //! | Report progress, or ask the user | [`CallContext`] |
@@ -106,6 +107,7 @@ pub use handler::context::{
     LogLevel, Root, Sampled, Sampling,
 };
 pub use handler::events::{ChangeEvent, ChangeListener, EventBus, LocalBus};
+pub use handler::file::{Download, Upload};
 pub use handler::hooks;
 pub use handler::result::{Content, Message, Page, Reply, TextPage, ToolError, ToolResult};
 pub use handler::tool::{Annotations, Completion, Limits, Rate, State, Tool};
@@ -126,8 +128,8 @@ pub use transport::{Shutdown, Transport};
 /// What most servers need: `use mcp_runtime::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Answer, CallContext, Completion, Config, Content, Env, Message, Page, Patch, Reply, Secret,
-        Server, State, TextPage, ToolError, ToolResult, blocking, mcp_prompt, mcp_resource,
-        mcp_server, mcp_tool, mcp_type,
+        Answer, CallContext, Completion, Config, Content, Download, Env, Message, Page, Patch,
+        Reply, Secret, Server, State, TextPage, ToolError, ToolResult, Upload, blocking,
+        mcp_prompt, mcp_resource, mcp_server, mcp_tool, mcp_type,
     };
 }

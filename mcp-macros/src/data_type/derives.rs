@@ -104,12 +104,14 @@ fn checked(ty: &Type, derives: &[Derive]) -> TokenStream {
     let private = private(Span::call_site());
     let questions = derives.iter().map(|derive| derive.question());
     let is_secret = quote!(#private::Is::<#ty>::SECRET);
+    let is_file = quote!(#private::Is::<#ty>::FILE);
     let is_fit = quote!(#(#private::Is::<#ty>::#questions)&&*);
     quote! {
         <#private::Verdict<{
             use #private::IsNot as _;
             <#ty as #private::SecretFreeField<{ !#is_secret }>>::HOLDS
-                && <#ty as #private::FieldType<{ #is_secret || #is_fit }>>::HOLDS
+                && <#ty as #private::FileFreeField<{ !#is_file }>>::HOLDS
+                && <#ty as #private::FieldType<{ #is_secret || #is_file || #is_fit }>>::HOLDS
         }> as #private::Admits<#ty>>::Type
     }
 }

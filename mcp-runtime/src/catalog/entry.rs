@@ -58,6 +58,9 @@ impl Entry {
         module: &Arc<Module>,
         defaults: Defaults,
     ) -> Result<Self, String> {
+        if kind != Kind::Tool && spec.files.is_some() {
+            return Err("only a tool can take an `Upload`; make this one a tool".to_owned());
+        }
         let input = match &spec.input {
             SchemaSource::Derived(build) => {
                 let build = Arc::clone(build);

@@ -91,6 +91,9 @@ impl ToolEntry {
         if !spec.common.scopes.is_empty() {
             listed["_meta"][SCOPES_KEY] = spec.common.scopes.as_slice().into();
         }
+        if let Some(file_arguments) = &spec.file_arguments {
+            file_arguments.publish(&mut listed);
+        }
         listed
     }
 

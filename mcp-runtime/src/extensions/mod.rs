@@ -1,6 +1,7 @@
 //! What a server has beyond the core of the protocol. Each extension is a folder that owns its state.
 
 mod added;
+pub(crate) mod files;
 pub(crate) mod interface;
 pub(crate) mod kept;
 pub(crate) mod registry;
@@ -19,6 +20,7 @@ use crate::{
 };
 
 const INSTALLERS: &[Installer] = &[
+    files::install,
     views::install,
     skills::install,
     tasks::install,

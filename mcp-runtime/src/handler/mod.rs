@@ -3,6 +3,7 @@
 pub(crate) mod blocking;
 pub(crate) mod context;
 pub(crate) mod events;
+pub(crate) mod file;
 pub(crate) mod first_poll;
 pub mod hooks;
 pub(crate) mod request_ref;

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     handler::tool::{
-        Annotations, Completer, Envelope, Handler, HandlerSpec, Paging, PromptSpec, Rate,
+        Annotations, Completer, Envelope, FileUse, Handler, HandlerSpec, Paging, PromptSpec, Rate,
         ResourceSpec, SchemaSource, TaskSpec, ToolSpec,
     },
     schema::DynSchemaFn,
@@ -64,6 +64,8 @@ impl Declaration {
     ) -> Self {
         let mut roles = Vec::new();
         parameters.roles(&mut roles);
+        let mut files = None;
+        parameters.note_files(&mut files);
         let output = returns.success.shape;
         let function = Arc::new(Function::new(parameters, &roles, returns, call));
         let handler = Arc::clone(&function).into_handler();
@@ -72,7 +74,7 @@ impl Declaration {
             function.parameters.schemas(generator, &mut found);
             found
         });
-        Self::of_handler(summary, texts, &roles, handler, schemas, output)
+        Self::of_handler(summary, texts, &roles, handler, schemas, output, files)
     }
 
     /// Compiled once, in this crate.
@@ -83,8 +85,10 @@ impl Declaration {
         handler: Handler,
         schemas: Schemas,
         output: ResultShape,
+        files: Option<FileUse>,
     ) -> Self {
         let mut common = HandlerSpec::new(name, description, input(&schemas, None), handler);
+        common.files = files;
         common.takes_context = roles.contains(&Role::Context);
         for key in summary.requires {
             if !common.requires.iter().any(|known| known == key) {
@@ -190,6 +194,10 @@ impl Declaration {
         match self.output {
             ResultShape::Unstructured => {}
             ResultShape::Structured(schema) => tool.output = Some(SchemaSource::Derived(schema)),
+            ResultShape::Download(schema, note) => {
+                tool.output = Some(SchemaSource::Derived(schema));
+                note(&mut tool.common.files);
+            }
             ResultShape::PagedText => {
                 (tool.paging, tool.pages_text) = (Some(Paging::added()), true);
                 tool.common.input = input(&with_cursor(&self.schemas), None);

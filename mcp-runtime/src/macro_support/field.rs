@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Is, parameter::HoldsSecret};
+use super::{
+    Is,
+    parameter::{HoldsFile, HoldsSecret},
+};
 
 impl<T: Serialize + ?Sized> Is<T> {
     pub const WRITTEN: bool = true;
@@ -19,6 +22,10 @@ impl<T: JsonSchema + ?Sized> Is<T> {
 
 impl<T: HoldsSecret> Is<T> {
     pub const SECRET: bool = true;
+}
+
+impl<T: HoldsFile> Is<T> {
+    pub const FILE: bool = true;
 }
 
 #[diagnostic::on_unimplemented(
@@ -45,6 +52,18 @@ pub trait SecretFreeField<const IS_FIT: bool> {
 
 #[diagnostic::do_not_recommend]
 impl<T: ?Sized> SecretFreeField<true> for T {}
+
+#[diagnostic::on_unimplemented(
+    message = "a file cannot be a field of an `#[mcp_type]`: it does not travel as JSON",
+    label = "this holds a file",
+    note = "take an `Upload` as a parameter of the tool, and return a `Download` as its whole result"
+)]
+pub trait FileFreeField<const IS_FIT: bool> {
+    const HOLDS: bool = true;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> FileFreeField<true> for T {}
 
 /// Holds the checks of a field. If one fails, so does every type that is reached through this.
 pub struct Verdict<const HOLDS: bool>;

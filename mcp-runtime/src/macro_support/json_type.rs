@@ -17,7 +17,7 @@ use std::{
 };
 
 use super::{Probe, mistake, probe};
-use crate::schema::Patch;
+use crate::{handler::file::Upload, schema::Patch};
 
 /// A type whose form in JSON is known. `#[mcp_type]` implements it.
 pub trait HasJsonType {
@@ -54,7 +54,7 @@ json_type!(JsonFloat => [] f32, [] f64);
 json_type!(JsonBool => [] bool);
 json_type!(JsonText => [] String, [] str, [] char, [] PathBuf, [] Cow<'_, str>);
 json_type!(JsonText => [] uuid::Uuid, [] IpAddr, [] Ipv4Addr, [] Ipv6Addr, [] SocketAddr);
-json_type!(JsonObject => [] Duration, [] SystemTime);
+json_type!(JsonObject => [] Duration, [] SystemTime, [] Upload);
 json_type!(JsonList => [T] Vec<T>, [T] [T], [T, const N: usize] [T; N], [T] VecDeque<T>);
 json_type!(JsonList => [T] LinkedList<T>, [T] BTreeSet<T>, [T, S] HashSet<T, S>);
 json_type!(JsonList => [A, B] (A, B), [A, B, C] (A, B, C), [A, B, C, D] (A, B, C, D));

@@ -237,3 +237,24 @@ pub trait UriVariable<At> {}
     note = "add its name to the URI between braces, or remove the parameter"
 )]
 pub trait InUri<At> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an argument",
+    label = "a caller has no way to send this",
+    note = "to take files, write `Upload`, `Option<Upload>` or `Vec<Upload>`; a `Download` is what a tool returns"
+)]
+pub trait FileArgument {}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool gives a file by returning one `Download`, and nothing around it",
+    label = "this cannot be a result",
+    note = "return `ToolResult<Download>`, made by `Download::new(name)` or `Download::from_bytes(name, bytes)`"
+)]
+pub trait FileResult {}
+
+#[diagnostic::on_unimplemented(
+    message = "only a tool can return a `Download`",
+    label = "a resource is read by the client, and not opened by the user",
+    note = "return a `String` or a `Vec<u8>`, or make this a tool"
+)]
+pub trait FileResource {}

@@ -40,7 +40,7 @@ pub use self::{
     },
     companion::{Companion, HandlerKind, Spec, Summary, Unannotated},
     declaration::Declaration,
-    field::{Admits, FieldType, SecretFreeField, Verdict},
+    field::{Admits, FieldType, FileFreeField, SecretFreeField, Verdict},
     host::{AnyHost, Host, Listing, Need, NoState, SettingNeed, listed, setting_fits},
     integers::{Integers, OmittableTextField, TextField},
     json_type::{HasJsonType, JsonChoice, JsonObject},

@@ -13,8 +13,8 @@ use std::{marker::PhantomData, ops::Deref};
 ///
 /// | Method | 0 | 1 | 2 | 3 | 4 | 5 | 6 |
 /// |---|---|---|---|---|---|---|---|
-/// | `parameter` | rmcp's `Parameters` | an argument | supplied by the server | (an unfit `State` or `Env`) | (not `Send`) | *a secret* | *any* |
-/// | `argument` | | an argument | *supplied by the server* | | | *a secret* | *any* |
+/// | `parameter` | rmcp's `Parameters`, uploads | an argument | supplied by the server | (an unfit `State` or `Env`), *other files* | (not `Send`) | *a secret* | *any* |
+/// | `argument` | uploads | an argument | *supplied by the server* | *other files* | | *a secret* | *any* |
 /// | `argument_as_text` | integers | *any* | | | | | |
 /// | `flattened` | *`Option`* | *known to be no object* | an argument | | | *a secret* | *any* |
 /// | `setting` | *`Option`* | `Clone` | *any* | | | | |
@@ -26,8 +26,8 @@ use std::{marker::PhantomData, ops::Deref};
 /// | `publisher` | `Serialize` | any: not published | | | | | |
 /// | `returned` | `Result` | any | | | | | |
 /// | `error` | a `ToolError` source | *any* | | | | | |
-/// | `tool_result` | text, `()`, `Reply`, `Page`, rmcp's results | `Reply<T>`, *`Result`*, (a page's position) | data | *a secret* | *an unfit `Reply` or `Page`* | *any* | |
-/// | `resource_result` | sent as it is, *`()`* | `Option` of data, *`Result`* | data | *a secret* | | *any* | |
+/// | `tool_result` | text, `()`, `Reply`, `Page`, rmcp's results, `Download`, *other files* | `Reply<T>`, *`Result`*, (a page's position) | data | *a secret* | *an unfit `Reply` or `Page`* | *any* | |
+/// | `resource_result` | sent as it is, *`()`*, *`Download`* | `Option` of data, *`Result`* | data | *a secret* | | *any* | |
 /// | `prompt_result` | text, messages | | | | | *any* | |
 /// | `require_page` | `Page` | *any* | | | | | |
 /// | `constrained` | `Option`, `Patch` | any | | | | | |

@@ -10,7 +10,10 @@ use serde::Serialize;
 
 use super::{Probe, mistake, parameter::HoldsSecret, probe, reported};
 use crate::{
+    extensions::files,
+    handler::file::{Download, Upload},
     handler::result::{Message, Output, Page, Reply, TextPage, ToolError, ToolResult},
+    handler::tool::FileUse,
     schema::SchemaFn,
 };
 
@@ -64,6 +67,8 @@ pub(super) enum ResultShape {
     Unstructured,
     PagedText,
     Structured(SchemaFn),
+    /// With the function that notes this in the tool.
+    Download(SchemaFn, fn(&mut Option<FileUse>)),
 }
 
 impl<T> Success<T> {
@@ -145,6 +150,15 @@ impl Probe<0, TextPage> {
         Success {
             convert: |page| Ok(Output::text(page.0)),
             shape: ResultShape::PagedText,
+        }
+    }
+}
+
+impl Probe<0, Download> {
+    pub fn tool_result<Written>(&self) -> Success<Download> {
+        Success {
+            convert: Output::download,
+            shape: ResultShape::Download(files::Delivered::json_schema, files::note_download),
         }
     }
 }
@@ -284,4 +298,14 @@ refusals! {
         resource_result: mistake::ResourceContents<T>,
         prompt_result: mistake::PromptMessages<T>
     }
+}
+
+refusals! {
+    impl[] 0, Download => { resource_result: mistake::FileResource }
+    impl[] 0, Option<Download> => { tool_result: mistake::FileResult, resource_result: mistake::FileResource }
+    impl[] 0, Vec<Download> => { tool_result: mistake::FileResult }
+    impl[] 0, Reply<Download> => { tool_result: mistake::FileResult }
+    impl[] 0, Upload => { tool_result: mistake::FileResult }
+    impl[] 0, Option<Upload> => { tool_result: mistake::FileResult }
+    impl[] 0, Vec<Upload> => { tool_result: mistake::FileResult }
 }

@@ -12,6 +12,7 @@ mod escapes;
 mod finder;
 mod hit;
 mod marker;
+pub(crate) mod pieces;
 mod registry;
 mod sieve;
 mod spellings;

@@ -28,7 +28,8 @@ const SPANNING: [&str; 10] = [
     "dependentRequired",
     "dependentSchemas",
 ];
-const FILE_NOTE: &str = "A file: its text, or a URL like data:image/png;name=a.png;base64,...";
+const FILE_NOTE: &str =
+    "A file: its path, its text, or a URL like data:image/png;name=a.png;base64,...";
 const FILE_OR_TEXT_NOTE: &str = "For a file, send a URL like data:image/png;name=a.png;base64,...";
 
 static LIMIT: LazyLock<Value> = LazyLock::new(|| json!({"type": "integer", "minimum": 1}));
@@ -55,6 +56,7 @@ pub(super) struct Input<'a> {
     pub is_required: bool,
     /// It is a required field of a body that can be left out.
     pub is_required_with_body: bool,
+    is_file: bool,
     description: Option<&'a str>,
     /// Ends the description, and is never shortened.
     note: String,
@@ -73,6 +75,8 @@ pub(super) struct Arguments<'a> {
     /// The name of `select`, which gives way to an argument of the API's.
     pub select: Option<String>,
     pub file_fields: FileFields,
+    /// The arguments that are a file or a list of files, or `None` if the tool takes no file anywhere.
+    pub file_names: Option<Vec<String>>,
 }
 
 impl<'a> Input<'a> {
@@ -83,6 +87,7 @@ impl<'a> Input<'a> {
             schemas: vec![schema],
             is_required: false,
             is_required_with_body: false,
+            is_file: false,
             description: None,
             note: note.to_owned(),
         }
@@ -148,9 +153,17 @@ impl<'a> Arguments<'a> {
             inputs.extend(body_inputs(files, body));
             file_fields = FileFields::of(files, parameters, body)?;
         }
+        let is_bytes = body.is_some_and(|body| body.format.kind == BodyKind::Bytes);
         for input in &mut inputs {
             let note = match (input.place(), file_fields.get(&input.name)) {
-                (Some(Place::Field), Some(Content::File)) => FILE_NOTE,
+                (Some(Place::Field), Some(Content::File)) => {
+                    input.is_file = true;
+                    continue;
+                }
+                (Some(Place::Body), _) if is_bytes => {
+                    input.is_file = true;
+                    continue;
+                }
                 (Some(Place::Field), Some(Content::FileOrText)) => FILE_OR_TEXT_NOTE,
                 (Some(Place::Body), _) if !file_fields.is_empty() => FILE_NOTE,
                 _ => continue,
@@ -172,7 +185,10 @@ impl<'a> Arguments<'a> {
             own.push(Input::own(name, &TEXTS, note));
         }
         inputs.extend(own);
+        let file_inputs = inputs.iter().filter(|input| input.is_file);
+        let file_names = file_inputs.map(|input| input.name.clone()).collect();
         Ok(Self {
+            file_names: (is_bytes || !file_fields.is_empty()).then_some(file_names),
             inputs,
             select,
             file_fields,
@@ -213,7 +229,7 @@ fn body_inputs<'a>(files: &'a Files, body: &Body<'a>) -> Vec<Input<'a>> {
             vec![&*TEXT],
             format!("As {}.", shorten(&format.media_type, 80)),
         ),
-        BodyKind::Bytes => (vec![&*TEXT], FILE_NOTE.to_owned()),
+        BodyKind::Bytes => (vec![&*TEXT], String::new()),
         kind => match fields(files, schema, format.is_required) {
             Some(fields) => return fields,
             None if kind == BodyKind::Json => (vec![schema], String::new()),

@@ -19,12 +19,15 @@ use super::{
     schema::{Merged, Outliner, Survey, json_bytes},
 };
 use crate::{
+    extensions::files,
     handler::tool::{self, HandlerSpec, SchemaSource, Tool, ToolSpec},
     schema::Problem,
 };
 
 /// For a description and both schemas. The rest of a definition is under 400 bytes.
 const MAX_DEFINITION_BYTES: usize = 15_600;
+/// What each argument that is a file may gain when it is published.
+const FILE_ARGUMENT_BYTES: usize = 640;
 
 impl Api {
     /// The tool, and its connection, which gets its credentials at start-up.
@@ -48,6 +51,9 @@ impl Api {
         let connection = Arc::new(Connection::new(client, access, plan.arguments.in_headers()));
         let description = self.description(&chosen, plan.operation.declared);
         let room = MAX_DEFINITION_BYTES.saturating_sub(json_bytes(&description.as_str().into()));
+        let file_names = plan.arguments.file_names.clone();
+        let file_count = file_names.as_ref().map_or(0, Vec::len);
+        let room = room.saturating_sub(file_count * FILE_ARGUMENT_BYTES);
         let (input, output) = self.schemas(&plan, room)?;
 
         let (extras, is_list) = (plan.extras, plan.listing.is_some());
@@ -61,6 +67,7 @@ impl Api {
         let input = SchemaSource::Supplied(input);
         let mut common = HandlerSpec::new(&chosen.name, &description, input, endpoint.handler());
         common.literal_arguments = literal_arguments.unwrap_or_default();
+        common.files = file_names.map(files::for_imported_tool);
         common.tags = toolsets(&chosen.route).collect();
         common
             .requires

@@ -10,6 +10,7 @@ mod client;
 mod connect;
 mod context;
 mod definitions;
+mod files;
 mod journal;
 mod launch;
 mod leaks;
@@ -27,6 +28,7 @@ pub use definitions::{
     ContractReport, Validation, assert_no_breaking_changes, contract_test, definitions,
     validate_args,
 };
+pub use files::upload;
 pub use mock::Mock;
 pub use output::{LogFile, LogLine, Output};
 pub use raw_http::{RawRequest, RawResponse};

@@ -62,7 +62,23 @@ pub(crate) struct PublicClient {
 
 /// Why there is no response. It may tell of the server's own network, so it is for the log alone.
 #[derive(Debug)]
-pub(crate) struct NoResponse(String);
+pub(crate) struct NoResponse {
+    why: String,
+    is_too_large: bool,
+}
+
+impl NoResponse {
+    fn new(why: String) -> Self {
+        Self {
+            why,
+            is_too_large: false,
+        }
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        self.is_too_large
+    }
+}
 
 impl PublicClient {
     pub fn new() -> Self {
@@ -72,6 +88,19 @@ impl PublicClient {
             timeout: TIMEOUT,
             client: OnceCell::new(),
         }
+    }
+
+    #[cfg(test)]
+    pub fn for_loopback() -> Self {
+        Self {
+            may_reach: |address| address.is_loopback(),
+            https_only: false,
+            ..Self::new()
+        }
+    }
+
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// A redirect is returned as it is. A response with a body over `max_bytes` is an error.
@@ -100,7 +129,10 @@ impl PublicClient {
         *response.headers_mut() = std::mem::take(received.headers_mut());
         while let Some(chunk) = received.chunk().await? {
             if response.body().len() + chunk.len() > max_bytes {
-                return Err(NoResponse(format!("the answer is over {max_bytes} bytes")));
+                return Err(NoResponse {
+                    why: format!("the answer is over {max_bytes} bytes"),
+                    is_too_large: true,
+                });
             }
             response.body_mut().extend_from_slice(&chunk);
         }
@@ -158,7 +190,7 @@ fn is_public(address: IpAddr) -> bool {
 }
 
 fn not_public(address: IpAddr) -> NoResponse {
-    NoResponse(format!("{address} is not a public address"))
+    NoResponse::new(format!("{address} is not a public address"))
 }
 
 impl From<reqwest::Error> for NoResponse {
@@ -166,13 +198,13 @@ impl From<reqwest::Error> for NoResponse {
         let error = error.without_url();
         let causes = iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
         let causes: Vec<_> = causes.map(ToString::to_string).collect();
-        Self(causes.join(": "))
+        Self::new(causes.join(": "))
     }
 }
 
 impl fmt::Display for NoResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.why)
     }
 }
 
@@ -233,12 +265,7 @@ mod tests {
             stream.write_all(answer.as_bytes()).await.unwrap();
             std::future::pending::<()>().await;
         });
-        let client = PublicClient {
-            may_reach: |address| address.is_loopback(),
-            https_only: false,
-            timeout,
-            ..PublicClient::new()
-        };
+        let client = PublicClient::for_loopback().with_timeout(timeout);
         let response = get(&client, &format!("http://localhost:{port}/")).await?;
         Ok(response.status().as_u16())
     }

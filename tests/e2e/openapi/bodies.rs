@@ -49,7 +49,7 @@ async fn a_file_is_its_text_or_a_data_url() {
     client
         .call("post", json!({"body": "data:;base64,!"}))
         .await
-        .expect_invalid("base64");
+        .expect_error("Invalid arguments: body: it is not valid base64");
 
     let client = posting(
         &api,
@@ -284,7 +284,7 @@ async fn only_a_file_goes_as_a_file() {
 }
 
 #[tokio::test]
-async fn a_path_is_refused_and_not_uploaded_as_the_content() {
+async fn a_path_is_never_uploaded_as_the_content() {
     let api = Api::agreeable().await;
     let binary = json!({"type": "string", "format": "binary"});
     let part = posting(
@@ -308,13 +308,14 @@ async fn a_path_is_refused_and_not_uploaded_as_the_content() {
             "report.PDF\n",
             "data/report.csv",
             "@report.csv",
-            "https://a.test/a.png",
         ] {
             client
                 .call("post", json!({"body": path}))
                 .await
-                .expect_invalid("is a path or a link");
+                .expect_error("no path can be read");
         }
+        let link = client.call("post", json!({"body": "https://a.test/a.png"}));
+        link.await.expect_error("opens no link");
     }
     assert_eq!(api.count(), 0);
     for text in [
@@ -333,4 +334,44 @@ async fn a_path_is_refused_and_not_uploaded_as_the_content() {
             .expect_success();
         assert_eq!(api.last().text(), text);
     }
+}
+
+#[tokio::test]
+async fn a_file_is_taken_as_an_upload_is() {
+    let api = Api::agreeable().await;
+    let binary = json!({"type": "string", "format": "binary"});
+    let properties = json!({"file": binary, "more": {"type": "array", "items": binary}});
+    let content = json!({"multipart/form-data": {"schema": {"properties": properties}}});
+    let post = json!({"operationId": "post", "requestBody": {"content": content}});
+    let described = description(json!({"/": {"post": post}}));
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.csv"), "a,b").unwrap();
+    std::fs::write(folder.path().join("b.txt"), "four").unwrap();
+    let mut variables = vec![
+        ("MCP_UPLOAD_FOLDERS", folder.path().to_str().unwrap()),
+        ("MCP_MAX_UPLOAD_BYTES", "7"),
+    ];
+    let has_part = |name: &str, rest: &str| {
+        let part = format!("name=\"{name}\"; filename={rest}\r\n");
+        assert!(api.last().text().contains(&part), "{}", api.last().text());
+    };
+    let local = api.connect_with(&described, &variables).await;
+    let arguments = json!({"file": "a.csv", "more": ["plain", "./b.txt"]});
+    local.call("post", arguments).await.expect_success();
+    has_part("file", "\"a.csv\"\r\nContent-Type: text/csv\r\n\r\na,b");
+    has_part("more", "\"b.txt\"\r\nContent-Type: text/plain\r\n\r\nfour");
+    let large = local.call("post", json!({"more": ["b.txt", "b.txt"]}));
+    large.await.expect_error("over the limit of 7 bytes");
+
+    variables.push(("MCP_REMOTE_CALLERS", "true"));
+    let remote = api.connect_with(&described, &variables).await;
+    let listed = &remote.tool("post").await["_meta"]["openai/fileParams"];
+    assert_eq!(*listed, json!(["file", "more"]));
+    let path = remote.call("post", json!({"file": "a.csv"})).await;
+    path.expect_error("no path is read for a remote caller");
+    let file = json!({"download_url": "data:,c", "file_id": "1", "file_name": "c.csv"});
+    let sent = remote.call("post", json!({"file": file})).await;
+    sent.expect_success();
+    has_part("file", "\"c.csv\"\r\nContent-Type: text/csv\r\n\r\nc");
+    assert_eq!(api.count(), 2);
 }

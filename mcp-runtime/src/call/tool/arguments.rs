@@ -6,9 +6,9 @@ use serde_json::value::RawValue;
 
 use super::state::ToolCall;
 use crate::{
-    call::{outcome::Failure, state::Call},
+    call::outcome::Failure,
     catalog::limit::Clamped,
-    handler::tool::Paging,
+    handler::tool::{FileArguments, Paging},
     json::{Document, Kind, Node, push_key},
 };
 
@@ -89,11 +89,24 @@ fn read(call: &ToolCall<'_>, fields: Node<'_>, arguments: &mut Arguments<'_>) {
 }
 
 impl Arguments<'_> {
-    pub fn validate(&mut self, call: &Call<'_>) -> Result<(), Failure> {
+    pub fn validate(&mut self, call: &ToolCall<'_>) -> Result<(), Failure> {
+        if let Some(file_arguments) = &call.tool.spec().file_arguments {
+            self.accept_files(call, &**file_arguments);
+        }
         if let Cow::Owned(repaired) = call.validate(&self.json)? {
             self.json = Cow::Owned(repaired);
         }
         Ok(())
+    }
+
+    fn accept_files(&mut self, call: &ToolCall<'_>, file_arguments: &dyn FileArguments) {
+        let is_misnamed =
+            object(&self.json).is_some_and(|fields| hides_a_name(call, fields.root()));
+        let tidied = is_misnamed.then(|| call.tidy(&self.json)).flatten();
+        let json = tidied.as_deref().unwrap_or(&self.json);
+        if let Some(accepted) = file_arguments.accept(json, call.tool.input_schema()) {
+            self.json = Cow::Owned(accepted);
+        }
     }
 
     pub fn number(&self, name: &str) -> Option<f64> {

@@ -12,5 +12,5 @@ mod state;
 mod steps;
 mod text;
 
-pub(crate) use result::{EARLIER_RUN, MAY_HAVE_RUN};
+pub(crate) use result::{DID_RUN, EARLIER_RUN, MAY_HAVE_RUN};
 pub(crate) use steps::{call_found, call_tool, find_tool, takes};

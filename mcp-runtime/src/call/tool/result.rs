@@ -17,7 +17,7 @@ use crate::{
     wire::{Finished, Outcome},
 };
 
-pub(super) const DID_RUN: &str = "The call ran and must not be repeated.";
+pub(crate) const DID_RUN: &str = "The call ran and must not be repeated.";
 pub(crate) const MAY_HAVE_RUN: &str =
     "The call may have run: check its effect before you repeat it.";
 /// Goes before the error of a task that did not start from nothing.

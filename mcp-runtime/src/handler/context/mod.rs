@@ -32,8 +32,6 @@ pub use credentials::{CredentialStatus, Credentials};
 pub(crate) use meta::RequestMeta;
 pub use notify::LogLevel;
 pub(crate) use notify::{Notification, Outbox};
-#[cfg(feature = "upstream")]
-pub(crate) use replies::Charge;
-pub(crate) use replies::{DEFAULT_BUFFERED_BYTES, ReplyBudget};
+pub(crate) use replies::{Charge, DEFAULT_BUFFERED_BYTES, ReplyBudget};
 pub(crate) use request::{Origin, Permit, Place, Request, Resume, Stops};
 pub(crate) use task_run::{Saving, TaskRun};

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Content, Message, Page, Pages, Parts, Reply, ToolResult};
+use crate::handler::file::Download;
 
 /// What a handler produced. Data is already serialized, except for a page, which the pipeline
 /// cuts first.
@@ -15,6 +16,8 @@ pub(crate) enum Form {
     Parts(Parts),
     Page(Box<dyn Pages>),
     Bytes(Vec<u8>),
+    /// It becomes `Parts` before the pipeline or a hook sees it.
+    Download(Box<Download>),
     Messages(Vec<Message>),
     Suggestions(Vec<String>),
     /// The handler wants to go on as a task.
@@ -63,6 +66,10 @@ impl Output {
         Extra: Serialize + Send + 'static,
     {
         Self(Form::Page(Box::new(page)))
+    }
+
+    pub fn download(download: Download) -> ToolResult<Self> {
+        Ok(Self(Form::Download(Box::new(download))))
     }
 
     /// The contents of a binary resource.

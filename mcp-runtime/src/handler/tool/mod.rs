@@ -21,8 +21,9 @@ pub use invocation::{Completion, Invocation};
 pub use limits::Limits;
 pub(crate) use module_data::{ModuleData, Shared, StateConstructor};
 pub use rate::Rate;
+pub(crate) use spec::FileArguments;
 pub use spec::{
-    Added, Completer, Envelope, Handler, HandlerFuture, HandlerSpec, Paging, PromptSpec,
+    Added, Completer, Envelope, FileUse, Handler, HandlerFuture, HandlerSpec, Paging, PromptSpec,
     ResourceSpec, SchemaSource, TaskSpec, ToolSpec,
 };
 pub use state::State;

@@ -1,7 +1,7 @@
 //! Plain descriptions of tools, resources and prompts. Generated code fills them in.
 #![allow(missing_docs, missing_debug_implementations)]
 
-use std::{pin::Pin, sync::Arc, time::Duration};
+use std::{any::Any, pin::Pin, sync::Arc, time::Duration};
 
 use serde_json::{Map, Value};
 
@@ -51,6 +51,7 @@ pub struct HandlerSpec {
     pub(crate) full_input: Option<FullSchemaFn>,
     /// Repair never takes `null` or `""` for an omitted value in these arguments, at any depth.
     pub literal_arguments: Vec<String>,
+    pub(crate) files: Option<FileUse>,
     pub handler: Handler,
 }
 
@@ -77,6 +78,42 @@ pub struct ToolSpec {
     /// Wins over the schema's own `x-mcp-runtime-clamp`.
     pub clamp: Option<bool>,
     pub task: Option<TaskSpec>,
+    pub(crate) file_arguments: Option<Arc<dyn FileArguments>>,
+}
+
+/// Gives a tool what it needs of its server's files, whose type lies above this layer.
+type AttachFiles = fn(FileUse, Arc<dyn Any + Send + Sync>, &mut ToolSpec);
+
+/// What a handler does with files.
+#[derive(Clone)]
+pub struct FileUse {
+    /// The arguments that hold a file, or a list of them.
+    pub(crate) arguments: Vec<String>,
+    /// They may also be a file's own text, so the handler says which of them to receive.
+    pub(crate) takes_text: bool,
+    pub(crate) gives_download: bool,
+    /// Only a tool that uses files names this function, so no other server links it.
+    pub(crate) attach: AttachFiles,
+}
+
+impl FileUse {
+    pub(crate) fn new(attach: AttachFiles) -> Self {
+        Self {
+            arguments: Vec::new(),
+            takes_text: false,
+            gives_download: false,
+            attach,
+        }
+    }
+}
+
+/// A file's argument is validated as a string, but clients are told of other forms.
+pub(crate) trait FileArguments: Send + Sync {
+    /// Puts those forms into the tool's entry in `tools/list`.
+    fn publish(&self, listing: &mut Value);
+
+    /// The arguments with each file as a string, unless they are no object.
+    fn accept(&self, arguments: &str, input_schema: &Value) -> Option<String>;
 }
 
 /// A tool of the runtime's own.
@@ -154,6 +191,7 @@ impl HandlerSpec {
             input,
             full_input: None,
             literal_arguments: Vec::new(),
+            files: None,
             handler,
         }
     }
@@ -185,6 +223,7 @@ impl ToolSpec {
             limit_name: "limit".to_owned(),
             clamp: None,
             task: None,
+            file_arguments: None,
         }
     }
 

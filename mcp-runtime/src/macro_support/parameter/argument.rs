@@ -30,7 +30,7 @@ pub struct Property<T> {
     pub(super) name: &'static str,
     pub(super) description: Option<&'static str>,
     keywords: Keywords,
-    default: Option<DefaultValue<T>>,
+    pub(super) default: Option<DefaultValue<T>>,
 }
 
 type DefaultValue<T> = (fn() -> T, Publisher<T>);
@@ -66,7 +66,7 @@ impl<T> Property<T> {
         }
     }
 
-    fn added_to(&self, mut schema: Schema) -> Schema {
+    pub(super) fn added_to(&self, mut schema: Schema) -> Schema {
         if let Some(text) = self.description {
             schema.insert("description".to_owned(), text.into());
         }

@@ -62,6 +62,7 @@ pub trait IsNot {
     const READ: bool = false;
     const DESCRIBED: bool = false;
     const SECRET: bool = false;
+    const FILE: bool = false;
     const INTEGERS: bool = false;
     const OPTION: bool = false;
 }

@@ -5,6 +5,7 @@ mod choice;
 mod keep_null;
 mod paging;
 mod supplied;
+mod upload;
 
 use std::marker::PhantomData;
 
@@ -16,9 +17,14 @@ pub use self::{
     choice::{HoldsSecret, Is, IsNot},
     keep_null::KeepNull,
     supplied::Supplied,
+    upload::HoldsFile,
 };
 use super::reported;
-use crate::{handler::result::ToolResult, handler::tool::Invocation, schema::Problem};
+use crate::{
+    handler::result::ToolResult,
+    handler::tool::{FileUse, Invocation},
+    schema::Problem,
+};
 
 /// The part that a parameter plays in a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +71,8 @@ pub trait Parameter: Send + Sync + 'static {
         None
     }
 
+    fn note_files(&self, _: &mut Option<FileUse>) {}
+
     /// Reads the value of the argument that has its name.
     fn read<'de, A: MapAccess<'de>>(&self, map: &mut A) -> Result<Option<Self::Decoded>, A::Error> {
         map.next_value().map(|IgnoredAny| None)
@@ -106,6 +114,8 @@ pub trait Parameters: Send + Sync + 'static {
     fn roles(&self, found: &mut Vec<Role>);
 
     fn schemas(&self, generator: &mut SchemaGenerator, found: &mut Vec<(Role, Schema)>);
+
+    fn note_files(&self, _: &mut Option<FileUse>) {}
 
     fn read<'de, A: MapAccess<'de>>(
         &self,
@@ -164,6 +174,11 @@ impl<First: Parameter, Rest: Parameters> Parameters for (First, Rest) {
                 .map(|schema| (self.0.role(), schema)),
         );
         self.1.schemas(generator, found);
+    }
+
+    fn note_files(&self, file_use: &mut Option<FileUse>) {
+        self.0.note_files(file_use);
+        self.1.note_files(file_use);
     }
 
     fn read<'de, A: MapAccess<'de>>(

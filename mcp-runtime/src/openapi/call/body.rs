@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 
 use super::{
     Endpoint,
-    file::{File, is_data_url},
+    file::{Attachments, is_data_url},
     select::compact,
     style,
 };
@@ -35,6 +35,7 @@ impl Endpoint {
         format: &BodyFormat,
         whole: Option<Field<'a>>,
         mut fields: Vec<Field<'a>>,
+        attachments: &mut Attachments,
     ) -> Result<Request, Problem> {
         let has_file = fields
             .iter()
@@ -53,9 +54,9 @@ impl Endpoint {
                 return Ok(request.body(media_type, &*style::text(whole.value)));
             }
             (Some(whole), BodyKind::Bytes) => {
-                let file = File::read(whole.argument, &style::text(whole.value))?;
+                let file = attachments.file(whole.argument, &style::text(whole.value));
                 let stated = file.media_type.as_ref().filter(|_| format.takes_any_type);
-                return Ok(request.body(stated.unwrap_or(media_type), file.content));
+                return Ok(request.body(stated.unwrap_or(media_type), file.bytes));
             }
             (
                 Some(Field {
@@ -101,7 +102,7 @@ impl Endpoint {
         }
         if format.kind == BodyKind::Multipart {
             return fields.iter().try_fold(request, |request, field| {
-                self.with_parts(request, format, field)
+                self.with_parts(request, format, field, attachments)
             });
         }
         let mut pairs = Vec::new();
@@ -127,6 +128,7 @@ impl Endpoint {
         mut request: Request,
         format: &BodyFormat,
         field: &Field<'_>,
+        attachments: &mut Attachments,
     ) -> Result<Request, Problem> {
         let Field {
             argument,
@@ -155,14 +157,14 @@ impl Endpoint {
                 }
                 (Kind::Null, ..) => request,
                 _ if self.is_file(name, item) => {
-                    let file = File::read(argument, &style::text(item))?;
+                    let file = attachments.file(argument, &style::text(item));
                     let media_type = file.media_type.as_ref().or(stated);
                     let media_type = media_type.map_or("application/octet-stream", String::as_str);
                     request.file_part(
                         name,
                         file.name.as_deref().unwrap_or(name),
                         media_type,
-                        file.content,
+                        file.bytes,
                     )
                 }
                 (_, _, Some(stated)) => request.typed_part(name, stated, style::text(item).into()),

@@ -14,7 +14,7 @@ mod style;
 use std::sync::Arc;
 
 pub(super) use self::endpoint::Endpoint;
-use self::{reply::ReplyReader, request::MAX_LEVELS, select::Selection};
+use self::{file::Attachments, reply::ReplyReader, request::MAX_LEVELS, select::Selection};
 use super::{
     chosen::Chosen,
     credentials::Connection,
@@ -23,11 +23,14 @@ use super::{
     plan::{Api, Plan},
 };
 use crate::{
-    handler::tool::{Handler, HandlerFuture, Invocation},
+    handler::{
+        result::{ToolError, ToolResult},
+        tool::{Handler, HandlerFuture, Invocation},
+    },
     json::Document,
     schema::Problem,
     upstream::{
-        Upstream,
+        Request, Upstream,
         walk::{Halt, NoPage, Walker, may_go_on, words},
     },
 };
@@ -86,7 +89,9 @@ impl Endpoint {
         let arguments =
             arguments.map_err(|_| Problem::new("arguments", "must be a JSON object"))?;
         let (arguments, context) = (arguments.root(), invocation.context());
-        let request = self.request(self.client(), arguments)?;
+        let mut attachments = Attachments::default();
+        let request = self.request(self.client(), arguments, &mut attachments)?;
+        let with_files = (attachments.are_missing()).then(|| arguments.text().to_owned());
         let limit = arguments.get("limit").filter(|_| self.has_limit);
         let limit = limit.and_then(|limit| limit.text().parse().ok());
         let limit = limit.unwrap_or(context.item_cap());
@@ -101,6 +106,10 @@ impl Endpoint {
         let selection = selection.map(|(name, paths)| Selection::new(name, paths));
         let selection = selection.transpose()?.unwrap_or_default();
         Ok(Box::pin(async move {
+            let request = match with_files {
+                Some(arguments) => Box::pin(self.with_files(&arguments, attachments)).await?,
+                None => request,
+            };
             let Some(listing) = &self.listing else {
                 let response = request.send(&context).await?;
                 // A description may give one item where the API sends a page of them.
@@ -119,6 +128,18 @@ impl Endpoint {
                 Err(Halt::NoPage(response, _)) => Ok(page::missing(&response)),
             }
         }))
+    }
+
+    async fn with_files(
+        &self,
+        arguments: &str,
+        mut attachments: Attachments,
+    ) -> ToolResult<Request> {
+        attachments.receive().await?;
+        let arguments = Document::parse(arguments, MAX_LEVELS);
+        let arguments = arguments.map_err(|_| "the arguments must be a JSON object")?;
+        let request = self.request(self.client(), arguments.root(), &mut attachments);
+        request.map_err(|problem| ToolError::new(problem.to_string()))
     }
 
     fn client(&self) -> &Upstream {

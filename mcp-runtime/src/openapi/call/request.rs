@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::{
     Endpoint,
     body::Field,
+    file::Attachments,
     style::{self, Pair},
 };
 use crate::{
@@ -26,6 +27,7 @@ impl Endpoint {
         &self,
         upstream: &Upstream,
         arguments: Node<'_>,
+        attachments: &mut Attachments,
     ) -> Result<Request, Problem> {
         let mut slots = HashMap::new();
         let mut headers: Vec<_> = self
@@ -84,7 +86,7 @@ impl Endpoint {
             request.header(name, value)
         });
         match &self.body {
-            Some(format) => self.with_body(request, format, whole, fields),
+            Some(format) => self.with_body(request, format, whole, fields, attachments),
             None => Ok(request),
         }
     }

@@ -8,6 +8,7 @@ use crate::{
     call::{records, tool},
     client::{rounds, tasks},
     commands::{progress, questions},
+    extensions::files,
     extensions::tasks::{TaskRequests, Tasks, is_used},
     handler::context::{
         Capability, ClientInfo, Notification, Origin, Outbox, Request, Resume, TASKS_EXTENSION,
@@ -33,6 +34,7 @@ pub(super) async fn call_tool(
         true => Capability::declaration(&[Capability::Form, Capability::Url]),
         false => json!({}),
     };
+    capabilities["roots"] = json!({});
     if is_used(&instance.shared.catalog) {
         capabilities["extensions"][TASKS_EXTENSION] = json!({});
     }
@@ -66,7 +68,10 @@ pub(super) async fn call_tool(
             }
         }
     };
-    let answer = |question: &Value| Ok(rounds::elicited(questions::ask(&question["params"])));
+    let answer = |question: &Value| match question["method"] == "roots/list" {
+        true => roots(),
+        false => Ok(rounds::elicited(questions::ask(&question["params"]))),
+    };
     let mut calling = std::pin::pin!(async {
         let result = rounds::complete(json!({}), send, answer, |error| error).await?;
         let Some(id) = tasks::id_of(&result) else {
@@ -90,6 +95,12 @@ pub(super) async fn call_tool(
             outcome = &mut calling => return outcome,
         }
     }
+}
+
+/// The user works in the folder where they typed the command.
+fn roots() -> Result<Value, String> {
+    let folder = std::env::current_dir().map_err(|error| error.to_string())?;
+    Ok(json!({"roots": [{"uri": files::path::to_url(&folder)}]}))
 }
 
 /// `tasks/update` if there are answers, and then `tasks/get`.

@@ -64,6 +64,7 @@ pub(in crate::transport) async fn listen(
         ready_path: settings.ready_path(Some("/ready".into())),
         gate: Gate::new(service, settings, capacity, stopping.clone(), Late::Served),
     });
+    super::files::serve_links(&routes.gate, "");
     let connections = TaskTracker::new();
     connections.close();
     let abandoned = CancellationToken::new();

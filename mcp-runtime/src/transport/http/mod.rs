@@ -6,6 +6,7 @@ mod cors;
 mod endpoint;
 mod error;
 mod exchange;
+mod files;
 mod gate;
 mod headers;
 mod listener;

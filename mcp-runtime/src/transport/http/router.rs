@@ -3,7 +3,7 @@
 use std::sync::{Arc, Once};
 
 use axum::Router;
-use axum::extract::Request;
+use axum::extract::{OriginalUri, Request};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
@@ -71,6 +71,7 @@ impl Mount {
         let watcher = Arc::new(Once::new());
         let handle = move |request: Request| async move {
             watcher.call_once(|| {
+                super::files::serve_links(&routes.gate, prefix(&request));
                 routes.gate.endpoint.dispatcher.service.spawn_background();
                 if let Some(shutdown) = &shutdown {
                     drain_on(shutdown, Arc::clone(&routes));
@@ -86,6 +87,13 @@ impl Mount {
             None => router,
         }
     }
+}
+
+/// The path that the application has nested the router under.
+fn prefix(request: &Request) -> &str {
+    let whole = request.extensions().get::<OriginalUri>();
+    let prefix = whole.and_then(|whole| whole.path().strip_suffix(request.uri().path()));
+    prefix.unwrap_or_default()
 }
 
 /// Adds a route that any of the application's wins over, where two plain routes of one path would

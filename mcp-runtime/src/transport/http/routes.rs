@@ -1,4 +1,5 @@
-//! What comes before the gate: the readiness probe, the wait for a server that is starting, and sign-in.
+//! What comes before the gate: the readiness probe, the wait for a server that is starting, sign-in, and
+//! the links of files.
 
 use axum::http::header::ORIGIN;
 use axum::http::{HeaderValue, Method, Request, StatusCode};
@@ -7,6 +8,7 @@ use bytes::Bytes;
 use super::body::RequestBody;
 use super::cors;
 use super::error::HttpError;
+use super::files;
 use super::gate::Gate;
 use super::response::{self, Response};
 
@@ -34,6 +36,9 @@ impl Routes {
             && let Some(route) = sign_in.route(request.uri().path())
         {
             return Box::pin(super::sign_in::handle(&self.gate, sign_in, route, request)).await;
+        }
+        if files::is_for_link(&self.gate, &request) {
+            return Box::pin(files::handle(&self.gate, request)).await;
         }
         self.gate.handle(request).await
     }

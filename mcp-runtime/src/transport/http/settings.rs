@@ -22,6 +22,7 @@ pub(in crate::transport) struct HttpSettings {
     pub(super) host: String,
     pub(super) port: u16,
     pub(super) path: String,
+    pub(super) public_url: Option<String>,
     pub(super) health_path: Option<String>,
     /// `None` if the program left it open.
     chosen_ready_path: Option<Option<String>>,
@@ -51,6 +52,8 @@ impl HttpSettings {
                 ));
             }
         }
+        let public_url =
+            (options.auth.public_url.clone()).or_else(|| reader.optional("MCP_PUBLIC_URL"));
         let auth = Authenticator::read(options.auth, &path, reader);
         let is_open = auth.as_ref().is_some_and(Authenticator::is_disabled);
 
@@ -86,6 +89,7 @@ impl HttpSettings {
             host: host.to_owned(),
             port: port.unwrap_or(DEFAULT_PORT),
             path,
+            public_url,
             health_path,
             chosen_ready_path: options.ready_path,
             origins,

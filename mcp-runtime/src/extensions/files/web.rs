@@ -1,0 +1,284 @@
+//! Answers a browser: a download, the upload page, and the file that this page sends.
+//!
+//! No token comes with these requests. The id in the link is the whole permission.
+
+use std::{future, time::Duration};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, future::BoxFuture, stream};
+use http::{
+    HeaderName, HeaderValue, Method, Response, StatusCode,
+    header::{
+        CACHE_CONTROL, CONNECTION, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_SECURITY_POLICY,
+        CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+    },
+    request::Parts,
+};
+
+use super::{
+    address::{self, DOWNLOAD, UPLOAD},
+    argument::PAGE_PREFIX,
+    blob::{NotKept, Writer},
+    records::{self, DownloadRecord, StoredFile, StoredOwner, UploadRecord},
+    state::{FileResponse, Files, RequestBody},
+};
+use crate::{
+    handler::{file::name, hooks::PendingRecord},
+    percent,
+    store::{Unavailable, random_id},
+    wire::Outcome,
+};
+
+const PAGE: &str = include_str!("page.html");
+const TEXT: &str = "text/plain; charset=utf-8";
+/// A browser that showed the response all the same would run nothing, in an origin of its own.
+const INERT: &str = "default-src 'none'; frame-ancestors 'none'; sandbox";
+const GONE: &str = "This link has expired, or is not complete. Ask your assistant for a new one.";
+const USED: &str = "A file has been uploaded with this link already.";
+
+/// A status, and a sentence for the person.
+struct Refused(StatusCode, String);
+
+impl Refused {
+    fn new(status: StatusCode, message: &str) -> Self {
+        Self(status, message.to_owned())
+    }
+
+    fn outcome(&self) -> Outcome {
+        match self.0 {
+            StatusCode::NOT_FOUND => Outcome::NotFound,
+            StatusCode::CONFLICT => Outcome::Repeated,
+            StatusCode::PAYLOAD_TOO_LARGE => Outcome::TooLarge,
+            StatusCode::TOO_MANY_REQUESTS => Outcome::RateLimited,
+            StatusCode::SERVICE_UNAVAILABLE => Outcome::Unavailable,
+            _ => Outcome::InvalidRequest,
+        }
+    }
+}
+
+impl From<Unavailable> for Refused {
+    fn from(_: Unavailable) -> Self {
+        let message = "The server's storage failed. Try again later.";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
+    }
+}
+
+impl From<NotKept> for Refused {
+    fn from(why: NotKept) -> Self {
+        let status = match why {
+            NotKept::NoRoom(_) => StatusCode::TOO_MANY_REQUESTS,
+            NotKept::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            NotKept::Expired => StatusCode::REQUEST_TIMEOUT,
+        };
+        Self(status, why.to_string())
+    }
+}
+
+struct LinkRequest<'a> {
+    files: &'a Files,
+    head: &'a Parts,
+    id: String,
+    pending_record: PendingRecord,
+}
+
+pub(super) fn respond<'a>(
+    files: &'a Files,
+    head: &'a Parts,
+    body: RequestBody<'a>,
+) -> BoxFuture<'a, FileResponse> {
+    let query = head.uri.query().unwrap_or_default();
+    let (kind, id) = match address::parameter(query, DOWNLOAD) {
+        Some(id) => (DOWNLOAD, id),
+        None => (
+            UPLOAD,
+            address::parameter(query, UPLOAD).unwrap_or_default(),
+        ),
+    };
+    let pending_record = files.shared().map(|shared| shared.pending_record());
+    let request = LinkRequest {
+        files,
+        head,
+        id,
+        pending_record: pending_record.unwrap_or_default(),
+    };
+    (request.pending_record).note(|record| record.method = Some(kind.to_owned()));
+    Box::pin(async move {
+        let answered = match (kind, &head.method) {
+            (DOWNLOAD, &Method::GET | &Method::HEAD) => request.download().await,
+            (UPLOAD, &Method::GET | &Method::HEAD) => request.page().await,
+            (UPLOAD, &Method::PUT) => request.upload(body).await,
+            _ => Err(Refused::new(
+                StatusCode::BAD_REQUEST,
+                "Open a link with GET, or send a file to an upload link with PUT.",
+            )),
+        };
+        let outcome = answered.as_ref().err().map(Refused::outcome);
+        (request.pending_record).end(outcome.unwrap_or(Outcome::Success));
+        answered.unwrap_or_else(|Refused(status, message)| {
+            let mut response = whole(TEXT, message + "\n");
+            *response.status_mut() = status;
+            // A refusal may leave a part of the body on the connection.
+            set(&mut response, CONNECTION, "close");
+            response
+        })
+    })
+}
+
+impl LinkRequest<'_> {
+    async fn download(&self) -> Result<FileResponse, Refused> {
+        let found = records::read(&self.files.store, &self.id).await?;
+        let (DownloadRecord { tool, file }, _) = found.ok_or_else(gone)?;
+        self.note_tool(&tool);
+        let size = file.blob.bytes;
+        // The response then ends short of its length, which tells the browser that it failed.
+        let chunks = file.blob.read(&self.files.chunks).scan((), |(), chunk| {
+            if chunk.is_err() {
+                tracing::warn!(
+                    "A download broke off, because a part of its file could not be read"
+                );
+            }
+            future::ready(chunk.ok().map(Bytes::from))
+        });
+        let media_type = file.media_type.as_deref().unwrap_or(name::UNKNOWN_TYPE);
+        let mut response = guarded(Response::new(chunks.boxed()), media_type, size);
+        let name = file.name.as_deref().unwrap_or(name::UNNAMED);
+        let is_unsafe = |character: char| !character.is_ascii() || "%;".contains(character);
+        let disposition = format!(
+            "attachment; filename=\"{}\"; filename*=UTF-8''{}",
+            name.replace(is_unsafe, "_"),
+            percent::encode(name)
+        );
+        set(&mut response, CONTENT_DISPOSITION, &disposition);
+        Ok(response)
+    }
+
+    async fn page(&self) -> Result<FileResponse, Refused> {
+        let (record, _) = self.unused_upload().await?;
+        let shared = self.files.shared();
+        let server = shared.map(|shared| shared.server_info.value["name"].clone());
+        let owner = record.owner.filter(|owner| !owner.is_alone);
+        let facts = serde_json::json!({
+            "server": server,
+            "tool": record.tool,
+            "argument": record.argument,
+            "account": owner.map(|owner| owner.id),
+            "expected": record.expected_name,
+            "maxBytes": self.files.max_upload_bytes,
+        });
+        let nonce = random_id()?;
+        // The script shows these as text, and encoded they cannot end their attribute.
+        let facts = percent::encode(&facts.to_string());
+        let page = PAGE.replace("NONCE", &nonce).replacen("FACTS", &facts, 1);
+        let mut response = whole("text/html; charset=utf-8", page);
+        let policy = format!(
+            "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; \
+             connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        );
+        set(&mut response, CONTENT_SECURITY_POLICY, &policy);
+        Ok(response)
+    }
+
+    async fn upload(&self, mut body: RequestBody<'_>) -> Result<FileResponse, Refused> {
+        let (mut record, sealed) = self.unused_upload().await?;
+        let announced = self.header(CONTENT_LENGTH).map(str::parse);
+        self.check_size(announced.and_then(Result::ok).unwrap_or(0))?;
+        let owner = record.owner.as_ref().map(StoredOwner::caller);
+        let lifetime = Duration::from_secs(record.seconds);
+        let mut writer = Writer::new(&self.files.chunks, owner.as_ref(), lifetime)?;
+        while let Some(piece) = body.next().await {
+            let piece = piece.map_err(|()| {
+                Refused::new(StatusCode::BAD_REQUEST, "The upload broke off. Try again.")
+            })?;
+            writer.time_left()?;
+            self.check_size(writer.bytes() + piece.len())?;
+            writer.write(&piece).await?;
+        }
+        let name = address::parameter(self.head.uri.query().unwrap_or_default(), "name");
+        let name = name.as_deref().and_then(name::plain);
+        let name = name.or_else(|| record.expected_name.clone());
+        record.file = Some(StoredFile {
+            media_type: name::media_type(self.header(CONTENT_TYPE), name.as_deref()),
+            name,
+            blob: writer.finish().await?,
+        });
+        let time_left = writer.time_left()?;
+        let store = &self.files.store;
+        let written = records::write(store, &self.id, Some(&sealed), &record, time_left).await;
+        if matches!(written, Ok(false)) {
+            return Err(Refused::new(StatusCode::CONFLICT, USED));
+        }
+        // A write that got no answer may still take effect.
+        writer.keep();
+        written?;
+        let done = format!("Uploaded. The file is \"{PAGE_PREFIX}{}\".\n", self.id);
+        Ok(whole(TEXT, done))
+    }
+
+    async fn unused_upload(&self) -> Result<(UploadRecord, Vec<u8>), Refused> {
+        let found = records::read::<UploadRecord>(&self.files.store, &self.id).await?;
+        let (record, sealed) = found.ok_or_else(gone)?;
+        self.note_tool(&record.tool);
+        match record.file {
+            Some(_) => Err(Refused::new(StatusCode::CONFLICT, USED)),
+            None => Ok((record, sealed)),
+        }
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<(), Refused> {
+        let limit = self.files.max_upload_bytes;
+        if bytes > limit {
+            let message = format!(
+                "The file is over the limit of {limit} bytes (MCP_MAX_UPLOAD_BYTES). Choose a smaller one."
+            );
+            return Err(Refused(StatusCode::PAYLOAD_TOO_LARGE, message));
+        }
+        Ok(())
+    }
+
+    fn header(&self, name: HeaderName) -> Option<&str> {
+        self.head.headers.get(name)?.to_str().ok()
+    }
+
+    fn note_tool(&self, tool: &str) {
+        self.pending_record.note(|record| {
+            record.name = Some(tool.to_owned());
+            record.is_name_known = true;
+        });
+    }
+}
+
+fn gone() -> Refused {
+    Refused::new(StatusCode::NOT_FOUND, GONE)
+}
+
+fn whole(media_type: &str, text: String) -> FileResponse {
+    let size = text.len();
+    let body = stream::iter([Bytes::from(text)]).boxed();
+    guarded(Response::new(body), media_type, size)
+}
+
+fn guarded(mut response: FileResponse, media_type: &str, size: usize) -> FileResponse {
+    for (name, value) in [
+        (CONTENT_TYPE, media_type),
+        (CONTENT_LENGTH, &size.to_string()),
+        (CONTENT_SECURITY_POLICY, INERT),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        // A proxy that compressed the response would drop its length, and hide a short one.
+        (CACHE_CONTROL, "no-store, no-transform"),
+        (REFERRER_POLICY, "no-referrer"),
+        (
+            HeaderName::from_static("cross-origin-resource-policy"),
+            "same-origin",
+        ),
+        (HeaderName::from_static("x-robots-tag"), "noindex"),
+    ] {
+        set(&mut response, name, value);
+    }
+    response
+}
+
+fn set(response: &mut FileResponse, name: HeaderName, value: &str) {
+    if let Ok(value) = HeaderValue::from_str(value) {
+        response.headers_mut().insert(name, value);
+    }
+}
