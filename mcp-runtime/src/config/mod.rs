@@ -4,7 +4,6 @@
 //! text into values and collects what is wrong, so that an operator learns of every problem from
 //! one failed start. The user's [`Config`] and our own `MCP_*` settings share one reader.
 
-#[cfg(feature = "http")]
 pub(crate) mod address;
 mod env;
 mod env_file;

@@ -99,7 +99,7 @@ fn open_without_links(folder: &Path, steps: &Path) -> io::Result<File> {
     const SHARE_READ_AND_WRITE: u32 = 0x3;
     const BACKUP_SEMANTICS: u32 = 0x0200_0000;
     const OPEN_REPARSE_POINT: u32 = 0x0020_0000;
-    let open = |path: &Path| {
+    let hold = |path: &Path| {
         let file = (File::options().read(true))
             .share_mode(SHARE_READ_AND_WRITE)
             .custom_flags(BACKUP_SEMANTICS | OPEN_REPARSE_POINT)
@@ -110,12 +110,13 @@ fn open_without_links(folder: &Path, steps: &Path) -> io::Result<File> {
         }
     };
     let mut path = folder.to_owned();
-    let mut held = Vec::new();
+    let mut held = vec![hold(&path)?];
     for step in steps {
-        held.push(open(&path)?);
         path.push(step);
+        held.push(hold(&path)?);
     }
-    open(&path)
+    // A file that is kept in the cloud gives its contents only when it is opened in the usual way.
+    File::open(path)
 }
 
 /// A path as a model writes one.
@@ -133,8 +134,12 @@ pub(super) fn with_home(text: &str) -> PathBuf {
 
 /// `None` unless it is a `file:` URL of this machine.
 pub(crate) fn from_url(url: &str) -> Option<PathBuf> {
-    let rest = url.strip_prefix("file://")?;
-    let rest = rest.strip_prefix("localhost").unwrap_or(rest);
+    let rest = ["file://localhost", "file://", "file:"]
+        .iter()
+        .find_map(|start| {
+            let (head, rest) = url.split_at_checked(start.len())?;
+            head.eq_ignore_ascii_case(start).then_some(rest)
+        })?;
     let path = percent_decode_str(rest).decode_utf8().ok()?;
     // On Windows the drive follows the first slash.
     let on_drive = path.strip_prefix('/')?;
@@ -257,7 +262,9 @@ mod tests {
         for path in ["/", "/a b/100%/é#?.txt"].map(Path::new) {
             assert_eq!(from_url(&to_url(path)).as_deref(), Some(path));
         }
-        assert_eq!(from_url("file://localhost/a"), Some("/a".into()));
+        for url in ["file://localhost/a", "FILE:///a", "file:/a"] {
+            assert_eq!(from_url(url), Some("/a".into()));
+        }
         assert_eq!(from_url("file://other/a"), None);
     }
 }
