@@ -24,6 +24,34 @@ pub(crate) fn check_argument(name: &LitStr, errors: &mut Errors) {
     );
 }
 
+pub(crate) fn check_tool_alias(alias: &LitStr, errors: &mut Errors) {
+    check_alias(alias, "tool", "_-", "letters, digits, `_` and `-`", errors);
+}
+
+pub(crate) fn check_argument_alias(alias: &LitStr, errors: &mut Errors) {
+    check_alias(
+        alias,
+        "argument",
+        "_.-",
+        "letters, digits, `_`, `.` and `-`",
+        errors,
+    );
+}
+
+/// An alias is a name from the past, so the fix is never to choose another.
+fn check_alias(alias: &LitStr, noun: &str, marks: &str, rule: &str, errors: &mut Errors) {
+    let text = alias.value();
+    let is_allowed =
+        |character: char| character.is_ascii_alphanumeric() || marks.contains(character);
+    if !(1..=LONGEST).contains(&text.len()) || !text.chars().all(is_allowed) {
+        errors.add(
+            alias,
+            format!("no {noun} can have had this name: a name is 1 to {LONGEST} ASCII {rule}"),
+            "write each former name by itself, exactly as it was listed",
+        );
+    }
+}
+
 fn check(name: &LitStr, what: &str, marks: &str, rule: &str, key: &str, errors: &mut Errors) {
     let text = name.value();
     let is_allowed =

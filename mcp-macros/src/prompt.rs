@@ -34,6 +34,7 @@ pub(crate) fn expand(
     let completers = handler.completers();
     Some(handler.expand(Expansion {
         identity: handler.name(),
+        aliases: Vec::new(),
         checks: TokenStream::new(),
         sources: handler.sources(),
         success: "prompt_result",

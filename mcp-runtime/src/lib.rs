@@ -64,6 +64,7 @@ mod catalog;
 #[cfg(feature = "cli")]
 mod cli;
 mod client;
+mod clock;
 mod commands;
 mod config;
 mod contract;
@@ -74,6 +75,7 @@ pub mod guard;
 mod handler;
 mod json;
 mod mask;
+mod mutex;
 mod observe;
 #[cfg(feature = "openapi")]
 pub mod openapi;
@@ -110,7 +112,9 @@ pub use handler::events::{ChangeEvent, ChangeListener, EventBus, LocalBus};
 pub use handler::file::{Download, Upload};
 pub use handler::hooks;
 pub use handler::result::{Content, Message, Page, Reply, TextPage, ToolError, ToolResult};
-pub use handler::tool::{Annotations, Completion, Limits, Rate, State, Tool};
+pub use handler::tool::{
+    Annotations, Completion, Limits, Prompt, Rate, Resource, State, Tool, View,
+};
 pub use mask::Masker;
 pub use mcp_runtime_macros::{
     Config, mcp_prompt, mcp_resource, mcp_server, mcp_tool, mcp_type, test,

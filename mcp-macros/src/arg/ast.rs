@@ -3,8 +3,9 @@
 use darling::FromMeta;
 use darling::util::{Override, PreservedStrExpr};
 use proc_macro2::{Ident, Literal};
-use syn::{Expr, Lit, LitStr, UnOp};
+use syn::{Expr, Lit, LitStr, Meta, UnOp};
 
+use crate::errors::mistake;
 use crate::keys::{Key, KeyList, Usage};
 
 /// The keys that parameters and fields share.
@@ -45,12 +46,30 @@ pub(crate) type FieldKeys = Constraints;
 impl KeyList for FieldKeys {
     const OWNER: &str = "`#[arg]`";
     const USAGES: &[&[Usage]] = &[CONSTRAINT_USAGES];
+
+    fn explain_unknown(name: &Ident) -> Option<syn::Error> {
+        let problem = "`alias` is for a tool's parameter";
+        (name == "alias").then(|| mistake(name, problem, ALIAS_OF_FIELD))
+    }
+}
+
+pub(crate) const ALIAS_OF_FIELD: &str = "on a field of a struct, write `#[serde(alias = \"old\")]`";
+
+/// One former name, or a list of them.
+pub(crate) struct Aliases(Vec<LitStr>);
+
+impl FromMeta for Aliases {
+    fn from_meta(item: &Meta) -> darling::Result<Self> {
+        let one = LitStr::from_meta(item).map(|alias| vec![alias]);
+        one.or_else(|_| Vec::from_meta(item)).map(Self)
+    }
 }
 
 #[derive(Default, FromMeta)]
 pub(crate) struct ParameterKeys {
     #[darling(flatten)]
     pub(crate) constraints: Constraints,
+    pub(crate) alias: Key<Aliases>,
     pub(crate) config: Key<bool>,
     pub(crate) keep_null: Key<bool>,
     pub(crate) header: Key<LitStr>,
@@ -63,11 +82,18 @@ impl KeyList for ParameterKeys {
         CONSTRAINT_USAGES,
         &[
             "config",
+            "alias = \"old_name\"",
             "keep_null",
             "header = \"Region\"",
             "complete = path::to::function",
         ],
     ];
+}
+
+impl ParameterKeys {
+    pub(crate) fn aliases(&self) -> &[LitStr] {
+        self.alias.value().map_or(&[], |aliases| &aliases.0)
+    }
 }
 
 /// What a pair of bounds limits.

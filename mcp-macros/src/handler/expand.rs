@@ -19,6 +19,8 @@ use crate::runtime_path::{private, runtime};
 pub(crate) struct Expansion {
     /// What two of a kind cannot share: a name, or a resource's URI.
     pub(crate) identity: LitStr,
+    /// A tool's former names.
+    pub(crate) aliases: Vec<LitStr>,
     /// Checks that stand before the rest.
     pub(crate) checks: TokenStream,
     /// For each parameter whose type is usable, how its value is obtained.
@@ -199,6 +201,7 @@ fn companion(handler: &Handler, expansion: Expansion) -> TokenStream {
         HandlerKind::Prompt => quote!(Prompt),
     };
     let identity = expansion.identity.value();
+    let aliases: Vec<_> = expansion.aliases.iter().map(LitStr::value).collect();
     let requires = handler.required_keys().map(LitStr::value);
     let arguments = handler
         .typed_parameters()
@@ -221,6 +224,7 @@ fn companion(handler: &Handler, expansion: Expansion) -> TokenStream {
             #private::Companion::new(#private::Summary {
                 kind: #private::HandlerKind::#kind,
                 identity: #identity,
+                aliases: &[#(#aliases),*],
                 requires: &[#(#requires),*],
                 arguments: &[#(#arguments),*],
                 describe: __mcp_describe,

@@ -6,7 +6,7 @@ use syn::Lit;
 
 use super::keys::Icon;
 use super::{Handler, HandlerKind, Parameter, Role, schedule};
-use crate::arg::literal;
+use crate::arg::{ALIAS_OF_FIELD, literal};
 use crate::errors::Errors;
 use crate::names;
 
@@ -100,6 +100,10 @@ fn check_parameter(kind: HandlerKind, parameter: &Parameter, errors: &mut Errors
         ),
     };
     for key in parameter.keys.written.other_than(allowed) {
+        let fix = match parameter.role {
+            Role::Flatten if key == "alias" => ALIAS_OF_FIELD,
+            _ => fix,
+        };
         errors.add(key, format!("`{key}` cannot be used with `{word}`"), fix);
     }
 }
@@ -115,6 +119,14 @@ fn check_argument(kind: HandlerKind, parameter: &Parameter, errors: &mut Errors)
             errors.add(key, problem, "remove `header`");
         }
         None => {}
+    }
+    if let Some(key) = keys.alias.name().filter(|_| kind != HandlerKind::Tool) {
+        let problem = "only a tool's argument can have an alias";
+        errors.add(
+            key,
+            problem,
+            "remove `alias`; `rename` keeps the old name on the wire",
+        );
     }
     if let Some(key) = keys.keep_null.name() {
         let problem = "`keep_null` is for a struct that is taken with `flatten`";

@@ -16,6 +16,7 @@ impl Resource {
         let (completers, mime_type) = (handler.completers(), optional(self.mime_type.value()));
         let cache_ms = self.cache_ms;
         handler.expand(Expansion {
+            aliases: Vec::new(),
             checks: pairing.as_ref().map(type_checks).unwrap_or_default(),
             sources: handler.sources(),
             success: "resource_result",

@@ -18,6 +18,8 @@ pub(super) struct Member {
     pub(super) cfgs: Vec<Attribute>,
     /// The value of its `name` or `uri`, which another member could have too.
     pub(super) chosen_identity: Option<Span>,
+    /// The value of its `aliases`.
+    pub(super) aliases: Option<Span>,
 }
 
 pub(super) struct Members {
@@ -76,6 +78,7 @@ impl Members {
                     function,
                     cfgs,
                     chosen_identity,
+                    aliases: value_of(&attrs[place], "aliases"),
                 });
             }
             members.items.extend(quote!(#(#attrs)* #marker));
@@ -175,6 +178,10 @@ fn chosen_identity(attr: &Attribute) -> Option<Span> {
     } else {
         "name"
     };
+    value_of(attr, key)
+}
+
+fn value_of(attr: &Attribute, key: &str) -> Option<Span> {
     let tokens: Vec<_> = attr
         .meta
         .require_list()

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::Ident;
+use syn::{Attribute, Ident};
 
 use super::ast::Listed;
 use super::members::Members;
@@ -53,6 +53,13 @@ impl Listed {
     }
 }
 
+fn alias_check(cfgs: &[Attribute], summary: &TokenStream, span: Span) -> TokenStream {
+    let private = private(span);
+    let roster = quote!(__MCP_ROSTER);
+    let check = quote_spanned!(span=> #private::ensure_aliases_are_free(#roster, #summary));
+    quote!(#(#cfgs)* const _: () = #check;)
+}
+
 /// Defines `__MCP_ROSTER`.
 pub(super) fn expand(members: &Members, listed: &[Listed], placement: Placement) -> TokenStream {
     let private = private(Span::call_site());
@@ -67,6 +74,10 @@ pub(super) fn expand(members: &Members, listed: &[Listed], placement: Placement)
     let mut handlers = Vec::new();
     for member in &members.found {
         let companion = companion_name(&member.function);
+        if let Some(span) = member.aliases {
+            let summary = quote!(self::#companion.summary());
+            definitions.extend(alias_check(&member.cfgs, &summary, span));
+        }
         handlers.push((
             &member.cfgs,
             quote!(self::#companion.summary()),
@@ -80,6 +91,7 @@ pub(super) fn expand(members: &Members, listed: &[Listed], placement: Placement)
             listed.summary(placement),
         );
         definitions.extend(quote!(#(#cfgs)* const #name: #private::Summary = #summary;));
+        definitions.extend(alias_check(cfgs, &quote!(#name), listed.function.span()));
         handlers.push((cfgs, quote!(#name), Some(listed.function.span())));
     }
     let values = handlers

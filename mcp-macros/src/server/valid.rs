@@ -10,7 +10,9 @@ impl Server {
     pub(super) fn check(&self, errors: &mut Errors) {
         let is_empty = self.members.found.is_empty() && self.listed.is_empty();
         let has_skills = self.keys.skills.value().is_some();
-        if is_empty && !has_skills && errors.is_empty() && !self.mentions_handler() {
+        // Such a module is there to give its types to tools that are added at run time.
+        let has_types = self.keys.config.value().is_some() || self.keys.state.value().is_some();
+        if is_empty && !has_skills && !has_types && errors.is_empty() && !self.mentions_handler() {
             errors.add(
                 &self.item.name,
                 "this server has no tools, resources or prompts",

@@ -16,6 +16,7 @@ use crate::view::{self, View};
 #[derive(Default, FromMeta)]
 pub(crate) struct ToolKeys {
     annotations: Key<Nested>,
+    aliases: Key<Vec<LitStr>>,
     view: Key<View>,
     only_for_views: Key<bool>,
     paginated: Key<bool>,
@@ -39,12 +40,17 @@ impl KeyList for ToolKeys {
             "task",
             "items = \"rows\"",
             "pinned",
+            "aliases = [\"old_name\"]",
         ],
         &["view = \"views/page.html\"", "only_for_views"],
         SHARED_USAGES,
     ];
 
     fn explain_unknown(name: &Ident) -> Option<syn::Error> {
+        if name == "alias" {
+            let problem = "a tool's former names are a list";
+            return Some(mistake(name, problem, "write `aliases = [\"old_name\"]`"));
+        }
         let (problem, fix) = (
             format!("`{name}` is an annotation"),
             format!("write `annotations({name})`"),
@@ -94,6 +100,7 @@ pub(super) struct Annotations {
 pub(super) struct Tool {
     pub(super) handler: Handler,
     pub(super) annotations: Option<Annotations>,
+    pub(super) aliases: Vec<LitStr>,
     /// The calls for `view` and `only_for_views`.
     pub(super) view: TokenStream,
     pub(super) paginated: Key<bool>,
@@ -133,6 +140,7 @@ impl Tool {
                 errors,
             ),
             annotations,
+            aliases: values.aliases.value().cloned().unwrap_or_default(),
             view: view::calls(&values.view, &values.only_for_views, errors),
             paginated: values.paginated,
             list_name: values.items,

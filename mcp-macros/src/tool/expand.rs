@@ -26,6 +26,7 @@ impl Tool {
         let parameters = self.handler.typed_parameters();
         self.handler.expand(Expansion {
             identity: self.handler.name(),
+            aliases: self.aliases.clone(),
             checks: checks.chain(self.cap_checks()).collect(),
             sources: parameters
                 .map(|(parameter, ty)| self.source(parameter, ty))
@@ -49,6 +50,11 @@ impl Tool {
             .filter(|(_, value)| is_positive(&value.0) != Some(false))
             .map(|(name, value)| quote!(.#name(#value)));
         let task = &self.task;
+        let argument_aliases = self.handler.named_parameters().flat_map(|parameter| {
+            let name = &parameter.wire_name;
+            let aliases = parameter.keys.aliases().iter();
+            aliases.map(move |alias| quote!(.argument_alias(#name, #alias)))
+        });
         let list_name = self.list_name.value().map(|name| quote!(.list_name(#name)));
         let pinned = self.pinned.set().map(|_| quote!(.pinned()));
         let envelope = self.envelope.as_ref().map(|(_, keys)| {
@@ -59,7 +65,7 @@ impl Tool {
             let hint = optional(keys.hint.value());
             quote!(.envelope(#key, #hint))
         });
-        quote!(.tool(#annotations, #is_paginated, #limit_name) #(.clamp(#clamp))* #(#caps)* #task #list_name #pinned #envelope #view .finish())
+        quote!(.tool(#annotations, #is_paginated, #limit_name) #(.clamp(#clamp))* #(#caps)* #(#argument_aliases)* #task #list_name #pinned #envelope #view .finish())
     }
 
     /// What is said of clamping, on `limit` or else on the flattened struct that holds it.

@@ -1,5 +1,7 @@
 //! The rules for a tool that need no types.
 
+use std::collections::HashSet;
+
 use proc_macro2::Ident;
 use syn::{Expr, Lit};
 
@@ -27,6 +29,7 @@ impl Tool {
             self.check_paging_keys(errors);
         }
         self.check_limit(errors);
+        self.check_aliases(errors);
         if let Some(name) = self.list_name.value() {
             names::check_list_name(name, errors);
         }
@@ -42,6 +45,43 @@ impl Tool {
             .and_then(|(_, keys)| keys.key.value())
         {
             names::check_envelope_key(key, errors);
+        }
+    }
+
+    fn check_aliases(&self, errors: &mut Errors) {
+        let name = self.handler.name().value();
+        let mut seen = HashSet::new();
+        for alias in &self.aliases {
+            names::check_tool_alias(alias, errors);
+            let text = alias.value();
+            if text == name {
+                let problem = format!("`{text}` is this tool's own name");
+                errors.add(alias, problem, "list only the names that it had before");
+            } else if !seen.insert(text.clone()) {
+                let problem = format!("the alias `{text}` is given twice");
+                errors.add(alias, problem, "remove one of them");
+            }
+        }
+
+        let parameters = || self.handler.named_parameters();
+        let names: HashSet<_> = parameters()
+            .map(|parameter| parameter.wire_name.value())
+            .collect();
+        let mut seen = HashSet::new();
+        for alias in parameters().flat_map(|parameter| parameter.keys.aliases()) {
+            names::check_argument_alias(alias, errors);
+            let text = alias.value();
+            if names.contains(&text) {
+                let problem = format!("`{text}` is still the name of an argument");
+                errors.add(alias, problem, "remove the alias, or rename that argument");
+            } else if !seen.insert(text.clone()) {
+                let problem = format!("the alias `{text}` is given twice");
+                errors.add(
+                    alias,
+                    problem,
+                    "keep it once, on the argument that had this name",
+                );
+            }
         }
     }
 
@@ -78,7 +118,11 @@ impl Tool {
             errors.add(envelope, problem, "keep one of them");
         }
         let Some(cursor) = self.cursor() else { return };
-        for key in cursor.keys.written.other_than(&["rename", "clamp"]) {
+        for key in cursor
+            .keys
+            .written
+            .other_than(&["rename", "alias", "clamp"])
+        {
             errors.add(
                 key,
                 format!("`{key}` does not apply to a cursor, which is opaque to the caller"),

@@ -12,7 +12,7 @@ use crate::{
     catalog::{not_found, policy},
     handler::{
         context::{Origin, Request},
-        hooks::Action,
+        hooks::{Action, Denial, Kind},
     },
     wire::{Outcome, Refusal},
 };
@@ -66,12 +66,17 @@ pub(super) async fn authorize(
         (_, to_see) => to_see.then(action, arguments),
     };
     let verdict = Box::pin(policy::ask(call.entry, access, call.shared.masker())).await;
-    verdict.map_err(
-        |denial| match policy::explain(denial, call.entry, call.uri, origin) {
-            Ok(refusal) => refusal.into(),
-            Err(reason) => Failure::new(FailureKind::Denied, reason).into(),
-        },
-    )
+    match (verdict, &call.context.request().alias) {
+        (Ok(()), _) => Ok(()),
+        // The real name would show that the tool exists.
+        (Err(Denial::Hidden), Some(alias)) => Err(not_found::named(Kind::Tool, alias, None).into()),
+        (Err(denial), _) => Err(
+            match policy::explain(denial, call.entry, call.uri, origin) {
+                Ok(refusal) => refusal.into(),
+                Err(reason) => Failure::new(FailureKind::Denied, reason).into(),
+            },
+        ),
+    }
 }
 
 /// To hear that a resource changed, a caller must also be allowed to read it.

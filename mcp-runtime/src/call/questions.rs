@@ -5,10 +5,7 @@
 //! arguments and its cursor. It is signed and not encrypted: it holds only what the client itself
 //! sent.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, SystemTime},
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
@@ -19,6 +16,7 @@ use super::{
     state::Call,
 };
 use crate::{
+    clock::since_1970,
     handler::{
         context::{Answer, Answers, Caller, Capability, Era, GivenAnswer, Interruption, Question},
         result::Form,
@@ -114,13 +112,6 @@ fn identity(caller: &Caller) -> Value {
     }
 }
 
-fn now() -> u64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_secs()
-}
-
 /// Gives the context the answers so far, and returns how many rounds there have been.
 pub(super) fn resume(call: &Call<'_>, arguments: &str) -> Result<u32, Refusal> {
     if let Some(task) = &call.context.request().task {
@@ -158,7 +149,8 @@ pub(super) fn call_id(call: &Call<'_>, sealed: &str, arguments: &str) -> Result<
 
 fn open_state(call: &Call<'_>, sealed: &str, arguments: &str) -> Result<RequestState, Refusal> {
     let key = &call.shared.settings.keys.state;
-    RequestState::open(sealed, key, &binding(call, arguments), now()).map_err(|problem| {
+    let now = since_1970().as_secs();
+    RequestState::open(sealed, key, &binding(call, arguments), now).map_err(|problem| {
         let mut message = format!("Invalid requestState: {problem}. Call again without it.");
         if !call.entry.read_only {
             message += " If you have sent it before, check the effect of that request first.";
@@ -297,7 +289,7 @@ fn input_required(
     round: u32,
     arguments: &str,
 ) -> Value {
-    let expires = now() + STATE_LIFETIME.as_secs();
+    let expires = (since_1970() + STATE_LIFETIME).as_secs();
     let mut state = RequestState {
         expires,
         round,

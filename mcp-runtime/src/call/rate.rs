@@ -7,6 +7,7 @@ use super::{
     state::Call,
 };
 use crate::{
+    clock::seconds_to_wait,
     handler::{context::Caller, hooks::Kind},
     store::{Allowance, RateLimiter, ServerStore},
 };
@@ -40,7 +41,7 @@ impl Limit<'_> {
     }
 
     fn exceeded(&self, wait: Duration) -> Failure {
-        let seconds = wait.as_millis().div_ceil(1000).max(1);
+        let seconds = seconds_to_wait(wait);
         let message = format!(
             "Rate limit exceeded: {} allows {}. The call did not run; retry after {seconds} s.",
             self.subject, self.limiter.rate

@@ -70,7 +70,12 @@ pub(crate) fn note_request(
         // Any other target is a URI, which holds arguments, or the id of a task.
         let field = Method::named(method).and_then(Method::target_field);
         let made_up = target.filter(|_| field == Some("name"));
-        record.name = known.or_else(|| made_up.map(|name| as_sent(shared, name)));
+        let of_hidden_tool = || {
+            let tool = shared.catalog.any_tool(made_up?)?;
+            (method == Method::CallTool.name()).then(|| tool.entry.name.to_string())
+        };
+        let real = known.or_else(of_hidden_tool);
+        record.name = real.or_else(|| made_up.map(|name| as_sent(shared, name)));
     });
 }
 

@@ -113,7 +113,7 @@ pub(crate) struct TaskCall<'a> {
     pub context: &'a CallContext,
     pub pending_record: &'a PendingRecord,
     pub spec: TaskSpec,
-    /// As the client sent them.
+    /// As the client sent them, but for their aliases.
     pub arguments: &'a str,
 }
 

@@ -61,6 +61,9 @@ impl Entry {
         if kind != Kind::Tool && spec.files.is_some() {
             return Err("only a tool can take an `Upload`; make this one a tool".to_owned());
         }
+        if spec.icons.iter().any(|icon| !icon["src"].is_string()) {
+            return Err("each icon needs a `src`".to_owned());
+        }
         let input = match &spec.input {
             SchemaSource::Derived(build) => {
                 let build = Arc::clone(build);

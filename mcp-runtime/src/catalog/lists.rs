@@ -46,10 +46,10 @@ pub(crate) struct Lists<'a> {
 }
 
 impl Lists<'_> {
-    /// The enabled tools that this caller may use, in the protocol's shape.
+    /// The enabled tools that this caller may use, as a contract holds them.
     pub fn all_tools(&self, caller: Option<&Caller>) -> Vec<Value> {
         let tools = self.catalog.tools(caller);
-        tools.iter().map(|tool| tool.listing()).collect()
+        tools.iter().map(|tool| tool.contract()).collect()
     }
 
     /// Those of them that a client gets, which may be few.
@@ -57,7 +57,7 @@ impl Lists<'_> {
         let tools = self.catalog.tools(None).into_iter();
         tools
             .filter(|tool| tool.visibility.is_listed)
-            .map(|tool| tool.listing())
+            .map(|tool| tool.contract())
             .collect()
     }
 

@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use super::{entry::Entry, not_found, registry::Catalog, resource::ResourceEntry};
 use crate::{
-    handler::{context::Caller, tool::Completer},
+    handler::{
+        context::Caller,
+        tool::{Completer, view_address},
+    },
     wire::{Method, Refusal, excerpt},
 };
 
@@ -21,7 +24,9 @@ impl Catalog {
     /// The resource, and its variables as a JSON object. A fixed URI wins over a template.
     pub fn find_resource(&self, uri: &str) -> Result<(&ResourceEntry, String), Refusal> {
         let resources = || self.resources.iter();
-        let fixed = resources().find(|resource| resource.is_at(uri));
+        let at = |uri: &str| resources().find(|resource| resource.is_at(uri));
+        let real_name = |alias: &str| Some(self.any_tool(alias)?.entry.name.to_string());
+        let fixed = at(uri).or_else(|| at(&view_address::renamed(uri, real_name)?));
         let matching = || {
             resources()
                 .find_map(|resource| Some((resource, resource.template.as_ref()?.variables(uri)?)))

@@ -1,5 +1,6 @@
 //! What a server offers, checked and ready to be called, and who may see it.
 
+pub(crate) mod aliases;
 pub(crate) mod caps;
 pub(crate) mod entry;
 #[cfg(feature = "http")]

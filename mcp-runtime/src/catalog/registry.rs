@@ -61,9 +61,42 @@ pub(crate) struct Catalog {
 #[derive(Default)]
 struct Tools {
     in_order: Vec<Arc<ToolEntry>>,
+    /// Under its aliases too.
     by_name: HashMap<Arc<str>, Arc<ToolEntry>, foldhash::fast::RandomState>,
     /// Grows with each change.
     revision: u64,
+}
+
+impl Tools {
+    /// Fails if a name or an alias of `new` is another tool's, and that is not the one it replaces.
+    fn check_names(&self, new: &ToolEntry, replaced: Option<&str>) -> Result<(), String> {
+        let own = &*new.entry.name;
+        for name in new.spec().names() {
+            let holder = self.by_name.get(name.as_str());
+            let holder = holder.map(|holder| &*holder.entry.name);
+            let problem = match holder.filter(|&holder| Some(holder) != replaced) {
+                None => continue,
+                Some(holder) if holder == own => format!("duplicate tool: {NAME_TAKEN}"),
+                Some(holder) => format!(
+                    "`{name}` names the tool `{holder}` too; remove the alias, or give one server a prefix"
+                ),
+            };
+            return Err(format!("tool `{own}`: {problem}"));
+        }
+        Ok(())
+    }
+
+    fn enter_names(&mut self, tool: &Arc<ToolEntry>) {
+        for name in tool.spec().names() {
+            self.by_name.insert(name.as_str().into(), Arc::clone(tool));
+        }
+    }
+
+    fn forget_names(&mut self, tool: &ToolEntry) {
+        for name in tool.spec().names() {
+            self.by_name.remove(name.as_str());
+        }
+    }
 }
 
 const NAME_TAKEN: &str = "another has the same name; rename it, or give its server a prefix";
@@ -93,13 +126,10 @@ impl Catalog {
     /// Returns whether the list of tools changed.
     pub fn add_tool(&self, spec: ToolSpec, module: &Arc<Module>) -> Result<bool, String> {
         let tool = self.tool_entry(spec, module)?;
-        let name = &tool.entry.name;
         let mut tools = self.write_tools();
-        if tools.by_name.contains_key(name) {
-            return Err(format!("tool `{name}`: duplicate tool: {NAME_TAKEN}"));
-        }
+        tools.check_names(&tool, None)?;
         tools.in_order.push(Arc::clone(&tool));
-        tools.by_name.insert(Arc::clone(name), Arc::clone(&tool));
+        tools.enter_names(&tool);
         Ok(tool.is_open_to(None))
     }
 
@@ -108,6 +138,7 @@ impl Catalog {
         let new = self.tool_entry(spec, module)?;
         let name = &new.entry.name;
         let mut tools = self.write_tools();
+        tools.check_names(&new, Some(name))?;
         let slot = tools
             .in_order
             .iter_mut()
@@ -121,7 +152,8 @@ impl Catalog {
         }
         new.visibility.set_enabled(slot.visibility.is_enabled());
         let old = std::mem::replace(slot, Arc::clone(&new));
-        tools.by_name.insert(Arc::clone(name), Arc::clone(&new));
+        tools.forget_names(&old);
+        tools.enter_names(&new);
         // The old handler is dropped outside the lock, since that runs the author's code.
         drop(tools);
         Ok(old.is_open_to(None) || new.is_open_to(None))
@@ -131,8 +163,13 @@ impl Catalog {
     pub fn remove_tool(&self, tool: &ToolEntry) -> bool {
         let name = &tool.entry.name;
         let mut tools = self.write_tools();
-        tools.in_order.retain(|known| known.entry.name != *name);
-        let removed = tools.by_name.remove(name);
+        // The tool may have been replaced since it was found, by one with other aliases.
+        let mut known = tools.in_order.iter();
+        let place = known.position(|known| known.entry.name == *name);
+        let removed = place.map(|place| tools.in_order.remove(place));
+        if let Some(removed) = &removed {
+            tools.forget_names(removed);
+        }
         drop(tools);
         removed.is_some_and(|tool| tool.is_open_to(None))
     }
@@ -190,7 +227,7 @@ impl Catalog {
         (self.selection).unknown_names(&tags.map(String::as_str).collect(), &names)
     }
 
-    /// The tool of this name, even if it is disabled.
+    /// The tool of this name or alias, even if it is disabled.
     pub fn any_tool(&self, name: &str) -> Option<Arc<ToolEntry>> {
         self.read_tools().by_name.get(name).cloned()
     }

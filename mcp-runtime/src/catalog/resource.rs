@@ -11,7 +11,7 @@ use super::{
 };
 use crate::handler::{
     hooks::Kind,
-    tool::{Completer, Embedded, Limits, ResourceSpec, view_address},
+    tool::{Completer, Embedded, Limits, ResourceSpec, variables_of, view_address},
 };
 
 pub(crate) struct ResourceEntry {
@@ -33,6 +33,7 @@ impl ResourceEntry {
         module: &Arc<Module>,
         defaults: Defaults,
     ) -> Result<Self, String> {
+        check_uri(&spec.uri)?;
         let template = Template::parse(&spec.uri)?;
         let mut listing = describe(&spec.common);
         let key = if template.is_some() {
@@ -94,5 +95,19 @@ impl ResourceEntry {
 
     pub fn is_template(&self) -> bool {
         self.template.is_some()
+    }
+}
+
+/// The macro checks this too, but cannot see a resource that is made at run time.
+fn check_uri(uri: &str) -> Result<(), &'static str> {
+    let scheme = uri.split_once(':').map_or("", |(scheme, _)| scheme);
+    if !scheme.starts_with(|first: char| first.is_ascii_alphabetic()) || scheme.contains('{') {
+        return Err("its URI needs a scheme, as in `notes://{id}`");
+    }
+    let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let is_name = |name: &str| !name.is_empty() && name.bytes().all(is_in_name);
+    match variables_of(uri).all(is_name) {
+        true => Ok(()),
+        false => Err("write each variable as `{name}` for one segment, or `{+name}` for several"),
     }
 }

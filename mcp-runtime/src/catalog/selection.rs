@@ -37,7 +37,8 @@ impl Selection {
     /// Whether the tool is in no chosen toolset, or is excluded.
     pub fn leaves_out(&self, tool: &ToolSpec) -> bool {
         let is_chosen = tool.added.is_some() || self.chooses(&tool.common.tags);
-        !is_chosen || self.excluded.contains(&tool.common.name)
+        // An operator who excluded a tool before it was renamed still means that tool.
+        !is_chosen || tool.names().any(|name| self.excluded.contains(name))
     }
 
     /// Whether a resource or prompt stays. Many servers tag only their tools, so one without tags does.

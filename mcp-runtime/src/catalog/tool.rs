@@ -7,6 +7,7 @@ use serde_json::{Value, value::RawValue};
 #[cfg(feature = "http")]
 use super::headers::HeaderArgument;
 use super::{
+    aliases,
     entry::{Defaults, Entry, describe},
     limit::LimitRule,
     module::Module,
@@ -46,6 +47,7 @@ impl ToolEntry {
     ) -> Result<Self, String> {
         check(&spec)?;
         let mut entry = Entry::new(Kind::Tool, &spec.common, spec.limits, module, defaults)?;
+        aliases::check(&spec, &entry.input)?;
         entry.read_only = spec.annotations.is_read_only();
         entry.destructive = spec.annotations.is_destructive();
         entry.pages_text = spec.pages_text;
@@ -60,7 +62,7 @@ impl ToolEntry {
         let envelope = spec.envelope.as_ref().map(|envelope| &*envelope.key);
         let output = spec.output.as_ref().map(|source| match source {
             SchemaSource::Derived(build) if spec.pages_list() => {
-                OutputSchema::of_page(*build, spec.list_name)
+                OutputSchema::of_page(*build, spec.list_name.as_deref())
             }
             SchemaSource::Derived(build) => OutputSchema::derived(*build, envelope),
             SchemaSource::Supplied(schema) => OutputSchema::supplied(schema.clone()),
@@ -95,6 +97,13 @@ impl ToolEntry {
             file_arguments.publish(&mut listed);
         }
         listed
+    }
+
+    /// The tool as a contract file holds it: its listing, with its aliases.
+    pub fn contract(&self) -> Value {
+        let mut listing = self.listing();
+        aliases::describe(self.spec(), &mut listing);
+        listing
     }
 
     /// The [`listing`](Self::listing), serialized once.
@@ -141,26 +150,33 @@ impl ToolEntry {
 
 /// The macros check these too, but cannot see a prefix or a tool made at run time.
 fn check(spec: &ToolSpec) -> Result<(), String> {
-    let name = &spec.common.name;
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-    if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.bytes().all(is_allowed) {
-        return Err(format!(
-            "a name, with its prefix, must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`"
-        ));
+    let is_name =
+        |name: &str| (1..=MAX_NAME_CHARS).contains(&name.len()) && name.bytes().all(is_allowed);
+    let rule = format_args!("must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`");
+    if !is_name(&spec.common.name) {
+        return Err(format!("a name, with its prefix, {rule}"));
+    }
+    if let Some(alias) = spec.aliases.iter().find(|alias| !is_name(alias)) {
+        return Err(format!("its alias {alias:?}, with its prefix, {rule}"));
+    }
+    if (spec.task.and_then(|task| task.ttl)).is_some_and(|ttl| ttl.as_millis() == 0) {
+        return Err("its task's ttl must be a millisecond or more".to_owned());
+    }
+    match spec.list_name.as_deref() {
+        Some(_) if !spec.pages_list() => {
+            return Err("`items` names the list of a page, and it returns none".to_owned());
+        }
+        Some(name @ ("" | "nextCursor" | "total")) => {
+            return Err(format!("its list cannot be named {name:?}; try \"rows\""));
+        }
+        _ => {}
     }
     if spec.common.description.trim().is_empty() {
         return Err("it needs a description, from which the model chooses it".to_owned());
     }
     if spec.paging.is_some() && spec.envelope.is_some() {
         return Err("a paged tool cannot have an envelope, which refuses instead".to_owned());
-    }
-    if spec
-        .common
-        .icons
-        .iter()
-        .any(|icon| !icon["src"].is_string())
-    {
-        return Err("each icon needs a `src`".to_owned());
     }
     Ok(())
 }

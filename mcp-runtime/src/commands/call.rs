@@ -9,7 +9,10 @@ use super::{
     CommandError, Verdict, arguments, json_flag, media, print, progress, readable, terminal,
     text_option,
 };
-use crate::{contract::tool_json, guard::CallTool};
+use crate::{
+    contract::{aliases, tool_json},
+    guard::CallTool,
+};
 
 pub(crate) fn command() -> Command {
     Command::new("call")
@@ -52,9 +55,9 @@ pub(crate) async fn run(
 ) -> Result<Verdict, CommandError> {
     let name = text_option(matches, "tool");
     // The server is the one to refuse an unknown tool: it may know a better name.
-    let tool = tool_json::find(tools, name).unwrap_or(&Value::Null);
+    let tool = aliases::find(tools, name).unwrap_or(&Value::Null);
     let words = matches.get_many::<String>("arguments").unwrap_or_default();
-    let mut arguments = arguments::parse(words.map(String::as_str), &tool["inputSchema"])?;
+    let mut arguments = arguments::parse(words.map(String::as_str), &aliases::input_schema(tool))?;
     let folder = matches.get_one::<PathBuf>("save");
     let folder = folder.map(|it| media::Folder::create(it)).transpose()?;
     let mut cursors = HashSet::new();

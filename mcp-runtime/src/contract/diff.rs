@@ -1,11 +1,12 @@
 //! What changed between two lists of tools, and whether it breaks their callers.
 
-use std::{collections::HashMap, fmt};
+use std::{collections::HashSet, fmt};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
+    renames,
     schema_diff::{self, Difference, Side, changed},
     tool_json,
 };
@@ -47,23 +48,22 @@ pub(crate) fn changes(old: &[Value], new: &[Value], knows_scopes: bool) -> Vec<C
             message: difference.message,
         }));
     };
-    let [old_by_name, new_by_name] = [old, new].map(|tools| {
-        // Reversed, so that the first of two tools with one name counts.
-        let named = tools.iter().rev().map(|it| (tool_json::name(it), it));
-        named.collect::<HashMap<_, _>>()
-    });
+    let reached = renames::reached(new);
+    let mut continued = HashSet::new();
     for before in old {
-        match new_by_name.get(tool_json::name(before)).copied() {
-            Some(after) if before == after => {}
-            Some(after) => {
-                record(before, compare_scopes(before, after, knows_scopes));
-                record(before, compare(before, after));
-            }
-            None => record(before, vec![Difference::new("", true, "tool removed")]),
+        let Some(&after) = reached.get(tool_json::name(before)) else {
+            record(before, vec![Difference::new("", true, "tool removed")]);
+            continue;
+        };
+        continued.insert(tool_json::name(after));
+        if before != after {
+            record(before, renames::of_tool(before, after, &reached));
+            record(before, compare_scopes(before, after, knows_scopes));
+            record(before, compare(before, after));
         }
     }
     for after in new {
-        if !old_by_name.contains_key(tool_json::name(after)) {
+        if !continued.contains(tool_json::name(after)) {
             record(after, vec![Difference::new("", false, "tool added")]);
         }
     }
@@ -118,7 +118,9 @@ fn compare(old: &Value, new: &Value) -> Vec<Difference> {
         );
         found.extend(message.map(|message| Difference::new("", false, message)));
     }
-    let (before, after) = (&old["inputSchema"], &new["inputSchema"]);
+    let (before, renamed) = renames::of_arguments(old, new);
+    found.extend(renamed);
+    let [before, after] = [&before, &new["inputSchema"]];
     let mut of_input = schema_diff::compare(Side::Input, before, after);
     if takes_nothing(before) && takes_nothing(after) {
         // No caller had a reason to send the keys that are now refused.

@@ -13,7 +13,7 @@
 use std::{
     mem,
     sync::{
-        Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak,
+        Arc, LazyLock, Mutex, Weak,
         atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering},
     },
     thread::{self, Thread},
@@ -22,6 +22,8 @@ use std::{
 
 use futures_util::future::BoxFuture;
 use tokio::runtime::{Handle, RuntimeFlavor};
+
+use crate::mutex::lock;
 
 const TICK: Duration = Duration::from_millis(25);
 /// A poll that lasts this long is a mistake, and not a busy machine.
@@ -175,8 +177,4 @@ fn inspect(slot: &Mutex<Slot>, now: u64) -> u64 {
         );
     }
     ticks
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -25,6 +25,7 @@ pub struct Summary {
     pub kind: HandlerKind,
     /// Its name, or a resource's URI.
     pub identity: &'static str,
+    pub aliases: &'static [&'static str],
     pub requires: &'static [&'static str],
     /// The wire name of each parameter that could have one, and whether it is an argument.
     pub arguments: &'static [(&'static str, bool)],
@@ -51,6 +52,7 @@ impl Companion<Unannotated> {
     pub const ABSENT: Self = Self::new(Summary {
         kind: HandlerKind::Tool,
         identity: "",
+        aliases: &[],
         requires: &[],
         arguments: &[],
         describe: |_| reported(),

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     handler::tool::{
         Annotations, Completer, Envelope, FileUse, Handler, HandlerSpec, Paging, PromptSpec, Rate,
-        ResourceSpec, SchemaSource, TaskSpec, ToolSpec,
+        ResourceSpec, SchemaSource, TaskSpec, Tool, ToolSpec,
     },
     schema::DynSchemaFn,
 };
@@ -29,6 +29,7 @@ pub struct Declaration {
     common: HandlerSpec,
     schemas: Schemas,
     cursor_name: Option<&'static str>,
+    aliases: &'static [&'static str],
     output: ResultShape,
     completers: Vec<(String, Completer)>,
 }
@@ -103,6 +104,7 @@ impl Declaration {
             common,
             schemas,
             cursor_name,
+            aliases: summary.aliases,
             output,
             completers: Vec::new(),
         }
@@ -191,6 +193,7 @@ impl Declaration {
         limit_name: &'static str,
     ) -> ToolDeclaration {
         let mut tool = ToolSpec::new(self.common, annotations);
+        tool.aliases = self.aliases.iter().map(ToString::to_string).collect();
         match self.output {
             ResultShape::Unstructured => {}
             ResultShape::Structured(schema) => tool.output = Some(SchemaSource::Derived(schema)),
@@ -220,6 +223,10 @@ impl Declaration {
 pub struct ToolDeclaration(pub(super) ToolSpec);
 
 impl ToolDeclaration {
+    pub fn argument_alias(self, name: &str, alias: &str) -> Self {
+        Self(Tool(self.0).argument_alias(name, alias).0)
+    }
+
     pub fn clamp(mut self, clamp: bool) -> Self {
         self.0.clamp = Some(clamp);
         self
@@ -240,8 +247,8 @@ impl ToolDeclaration {
         self
     }
 
-    pub fn list_name(mut self, name: &'static str) -> Self {
-        self.0.list_name = Some(name);
+    pub fn list_name(mut self, name: &str) -> Self {
+        self.0.list_name = Some(name.to_owned());
         self
     }
 

@@ -35,8 +35,8 @@ pub use serde;
 
 pub use self::{
     check::{
-        Keys, Names, OwnListed, check_keys, ensure_ordered, ensure_positive, refuse_secret_name,
-        require, require_setting,
+        Keys, Names, OwnListed, check_keys, ensure_aliases_are_free, ensure_ordered,
+        ensure_positive, refuse_secret_name, require, require_setting,
     },
     companion::{Companion, HandlerKind, Spec, Summary, Unannotated},
     declaration::Declaration,

@@ -27,18 +27,18 @@ pub(crate) struct OutputSchema {
 }
 
 /// The type that a schema is derived from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct Source {
     build: SchemaFn,
     /// For a page, whose schema calls its list [`UNNAMED_LIST`].
-    list_name: &'static str,
+    list_name: String,
 }
 
 const UNNAMED_LIST: &str = "$list";
 
 impl OutputSchema {
     /// From the type of a page.
-    pub(crate) fn of_page(build: SchemaFn, name: Option<&'static str>) -> Result<Self, Problems> {
+    pub(crate) fn of_page(build: SchemaFn, name: Option<&str>) -> Result<Self, Problems> {
         let has_field = |name| {
             let page = normal::generate(&build, Contract::Serialize);
             walk::property(&page, name).is_some()
@@ -47,18 +47,18 @@ impl OutputSchema {
             let advice = "the page has this field already; give its list another name in `items`";
             return Err(Problem::new(name, advice).into());
         }
-        let list_name = name.unwrap_or("items");
+        let list_name = name.unwrap_or("items").to_owned();
         Ok(Self::of(Source { build, list_name }, None))
     }
 
     /// From the result's type, and the key of the tool's envelope if it has one.
     pub(crate) fn derived(build: SchemaFn, envelope: Option<&str>) -> Result<Self, Problems> {
-        let list_name = UNNAMED_LIST;
+        let list_name = UNNAMED_LIST.to_owned();
         Ok(Self::of(Source { build, list_name }, envelope))
     }
 
     fn of(source: Source, envelope: Option<&str>) -> Self {
-        let payload = normal_form(source);
+        let payload = normal_form(&source);
         let wrapping = wrapping_for(&payload, envelope);
         let mut root = wrap(payload, &wrapping);
         published::simplify(&mut root);
@@ -95,7 +95,7 @@ impl OutputSchema {
     /// Checks a result that is already wrapped.
     pub(crate) fn check(&self, json: &str) -> Result<(), Problems> {
         let compile = || {
-            let payload = self.source.map(normal_form).unwrap_or_default();
+            let payload = self.source.as_ref().map(normal_form).unwrap_or_default();
             Validator::derived(wrap(payload, &self.wrapping).into())
         };
         self.validator
@@ -106,8 +106,9 @@ impl OutputSchema {
     }
 }
 
-fn normal_form(Source { build, list_name }: Source) -> Keywords {
-    let mut payload = normal::generate(&build, Contract::Serialize);
+fn normal_form(source: &Source) -> Keywords {
+    let list_name = source.list_name.as_str();
+    let mut payload = normal::generate(&source.build, Contract::Serialize);
     if let Some(Value::Object(fields)) = payload.get_mut("properties")
         && let Some(place) = fields.keys().position(|name| name == UNNAMED_LIST)
         && let Some(list) = fields.shift_remove(UNNAMED_LIST)

@@ -61,6 +61,8 @@ impl ServerSpec {
             handles.push((handle, life_cycle, module));
         }
         warn_of_degraded(&catalog, reader);
+        #[cfg(feature = "sign-in")]
+        crate::upstream::warn_of_missing_sign_in(reader, exposure == Exposure::Network);
         let services = Services {
             masker: reader.masker().clone(),
             credentials: self.credentials,
@@ -197,6 +199,26 @@ mod tests {
         handler::{context::Request, tool::TaskSpec},
         service::ServerService,
     };
+
+    #[cfg(feature = "sign-in")]
+    #[test]
+    fn a_users_credential_without_sign_in_is_named_at_start_up() {
+        for (is_made, exposure, provider, warns) in [
+            (true, Exposure::Network, None, true),
+            (false, Exposure::Network, None, false),
+            (true, Exposure::Local, Some("github"), true),
+            (true, Exposure::Network, Some("github"), false),
+        ] {
+            let api = crate::upstream::Upstream::new("http://127.0.0.1:9").unwrap();
+            let _api = is_made.then(|| api.signed_in_user());
+            let spec = Server::new("orders", "1.0.0").into_spec();
+            let values = provider.map(|name| ("MCP_SIGN_IN".to_owned(), name.to_owned()));
+            let mut reader = Reader::new(Source::from_values(values), spec.masker().clone());
+            spec.build(&mut reader, exposure);
+            let warnings = reader.finish().unwrap().join("\n");
+            assert_eq!(warnings.contains("signed_in_user"), warns, "{warnings}");
+        }
+    }
 
     #[tokio::test]
     async fn no_extension_keeps_a_dropped_server_alive() {

@@ -12,7 +12,7 @@ use crate::{
         context::{Caller, Credentials},
         events::EventBus,
         result::{Output, Reply, ToolError},
-        tool::{Limits, Rate, Tool},
+        tool::{Limits, Prompt, Rate, Resource, Tool},
     },
     mask::Masker,
     store::{Store, StoreChoice},
@@ -39,7 +39,20 @@ impl<C, S> Server<C, S> {
         self
     }
 
-    /// Puts `prefix`, such as `"notes_"`, before the names of this server's own tools and prompts.
+    /// Adds a resource that is defined at run time.
+    pub fn resource(mut self, resource: Resource) -> Self {
+        self.spec.own.resources.push(resource.0);
+        self
+    }
+
+    /// Adds a prompt that is defined at run time.
+    pub fn prompt(mut self, prompt: Prompt) -> Self {
+        self.spec.own.prompts.push(prompt.0);
+        self
+    }
+
+    /// Puts `prefix`, such as `"notes_"`, before the names of this server's own tools and prompts,
+    /// and before the tools' aliases.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
         self.spec.own.prefix = prefix.into();
         self

@@ -92,6 +92,9 @@ pub struct Crate {
 
 impl Server {
     /// A server with no tools yet, for those who add them all at run time.
+    ///
+    /// It has no configuration and no state. For those, or for skills, start from an empty module, as
+    /// [`mcp_server`](macro@crate::mcp_server) shows.
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
         Self::from_definition(Definition {
             name: name.into(),

@@ -3,7 +3,7 @@
 use std::{
     error::Error,
     fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 use crate::{
@@ -12,13 +12,15 @@ use crate::{
         events::ChangeEvent,
         tool::{Tool, ToolSpec},
     },
+    mutex::lock,
     service::Instance,
 };
 
 /// Changes a server's tools and announces changes to its clients. It is cheap to clone.
 ///
 /// A change that is made before the server starts is applied then, and stops start-up if it is
-/// wrong. A tool's name may be given with or without its server's prefix.
+/// wrong. A tool's name may be given with or without its server's prefix. An alias stands for its
+/// tool, so to end only the alias, [`replace`](Self::replace) the tool.
 ///
 /// ```
 /// use mcp_runtime::{ChangeEvent, Server};
@@ -150,10 +152,6 @@ impl HandleSlot {
     }
 }
 
-fn lock(inner: &Mutex<Inner>) -> MutexGuard<'_, Inner> {
-    inner.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Change {
     /// Returns whether the list of tools changed.
     fn apply(self, instance: &Instance, module: &Arc<Module>) -> Result<bool, ChangeError> {
@@ -164,11 +162,14 @@ impl Change {
             tool.ok_or_else(|| no_such_tool(name))
         };
         let adopt = |mut spec: ToolSpec| {
-            spec.common.name.insert_str(0, &module.prefix);
-            spec.common.tags.extend_from_slice(&module.tags);
+            spec.join(&module.prefix, &module.tags);
             spec
         };
         let changed = match self {
+            Self::Add(spec) | Self::Replace(spec) if spec.view.is_some() => Err(format!(
+                "tool `{}`: a handle cannot add a view; give the tool to `Server::tool`, and enable it when it is wanted",
+                spec.common.name
+            )),
             Self::Enabled(name, enabled) => {
                 find(&name).map(|tool| tool.visibility.set_enabled(enabled))
             }

@@ -79,8 +79,10 @@ impl Choices {
     /// A server's own module and then the merged ones, with their final names, tags and limits.
     pub fn apply(self, mut own: ModuleSpec, mut merged: Vec<ModuleSpec>) -> Vec<ModuleSpec> {
         let prefix = own.prefix.clone();
-        let tools = own.tools.iter_mut().map(|tool| &mut tool.common);
-        for common in tools.chain(own.prompts.iter_mut().map(|prompt| &mut prompt.common)) {
+        for tool in &mut own.tools {
+            tool.join(&prefix, &own.tags);
+        }
+        for common in own.prompts.iter_mut().map(|prompt| &mut prompt.common) {
             common.name.insert_str(0, &prefix);
             common.tags.extend_from_slice(&own.tags);
         }

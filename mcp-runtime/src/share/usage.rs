@@ -5,10 +5,7 @@
 //! pool, nobody can take the last of it from a newcomer, and those who keep asking for more end up
 //! with equal parts as they give some back.
 
-use std::{
-    collections::{HashMap, hash_map::Entry},
-    hash::{BuildHasherDefault, Hasher},
-};
+use std::collections::{HashMap, hash_map::Entry};
 
 use super::owner::Owner;
 
@@ -20,7 +17,7 @@ pub(crate) struct Usage {
     capacity: usize,
     used: usize,
     /// Only tenants and callers who hold something are here, so the capacity bounds it.
-    held: HashMap<u64, usize, BuildHasherDefault<AlreadyHashed>>,
+    held: HashMap<u64, usize, foldhash::fast::RandomState>,
 }
 
 /// How much of a pool is held, as one owner sees it. Each amount includes the next.
@@ -203,24 +200,4 @@ fn keys(owner: Owner) -> impl Iterator<Item = u64> {
     let caller = (owner != Owner::SOLE).then_some(owner.caller);
     let tenant = owner.has_tenant().then_some(owner.tenant);
     caller.into_iter().chain(tenant)
-}
-
-/// Passes on a key that is a keyed hash itself, since every request looks several up.
-#[derive(Default)]
-struct AlreadyHashed(u64);
-
-impl Hasher for AlreadyHashed {
-    fn write(&mut self, bytes: &[u8]) {
-        for byte in bytes {
-            self.0 = self.0.rotate_left(u8::BITS) ^ u64::from(*byte);
-        }
-    }
-
-    fn write_u64(&mut self, hash: u64) {
-        self.0 = hash;
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
 }

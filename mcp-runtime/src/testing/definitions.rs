@@ -18,7 +18,8 @@ use crate::{
 
 const UPDATE_KEY: &str = "MCP_UPDATE_CONTRACT";
 
-/// A server's tool definitions, as a client would get them. It needs no configuration or state.
+/// A server's tool definitions, as a contract file holds them: what a client would get, with the
+/// aliases in `_meta`. It needs no configuration or state.
 ///
 /// # Panics
 ///

@@ -10,6 +10,7 @@ use super::{CallResult, Client, Connect, launch::Place};
 use crate::{
     contract::tool_json::{self, error_result},
     contract::{
+        aliases,
         file::{Contract, ToolList},
         sample,
     },
@@ -155,12 +156,23 @@ impl Mock {
 
     async fn respond(&self, name: &str, mut arguments: Value) -> Result<Value, Refusal> {
         let unknown = || Refusal::new(Refusal::INVALID_PARAMS, format!("Tool {name:?} not found"));
-        let tool = self.tools.get(name).ok_or_else(unknown)?;
+        let definition = aliases::find(&self.definitions, name).ok_or_else(unknown)?;
+        let tool = &self.tools[tool_json::name(definition)];
         if !self.latency.is_zero() {
             tokio::time::sleep(self.latency).await;
         }
         if arguments.is_null() {
             arguments = json!({});
+        }
+        for (alias, real) in aliases::of_arguments(definition) {
+            if let Some(fields) = arguments.as_object_mut()
+                && let Some(value) = fields.shift_remove(alias)
+                && fields.insert(real.to_owned(), value).is_some()
+            {
+                return Ok(error_result(format_args!(
+                    "Input validation error: {real}: was sent twice, also as `{alias}`"
+                )));
+            }
         }
         if let Err(problems) = tool.input.check_value(&arguments) {
             return Ok(error_result(format_args!(
@@ -231,14 +243,17 @@ impl Service for Mock {
 
     fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a> {
         let name = request.params.name.as_deref();
-        let tool = name.and_then(|name| tool_json::find(&self.definitions, name));
+        let tool = name.and_then(|name| aliases::find(&self.definitions, name));
         let input_schema = tool.map(|tool| tool["inputSchema"].clone());
         let produce = move |Relayed {
                                 method, mut params, ..
                             }: Relayed<'_>| async move {
             let arguments = params["arguments"].take();
             match method {
-                Method::ListTools => Ok(json!({"tools": self.definitions})),
+                Method::ListTools => {
+                    let tools = self.definitions.iter().map(aliases::without);
+                    Ok(json!({"tools": tools.collect::<Value>()}))
+                }
                 Method::CallTool => self.respond(tool_json::name(&params), arguments).await,
                 _ => Err(Refusal::method_not_found(method)),
             }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{
-    OAuthClient, Placement, Upstream, UpstreamError, account::Account, token_source::TokenSource,
-    user_tokens::UserCredential,
+    OAuthClient, Placement, Upstream, UpstreamError,
+    account::Account,
+    token_source::TokenSource,
+    user_tokens::{self, UserCredential},
 };
 
 impl Upstream {
@@ -77,6 +79,7 @@ impl Upstream {
     }
 
     fn sending(self, credential: UserCredential) -> Self {
+        user_tokens::note_need();
         self.fetched(Placement::Bearer, TokenSource::User(credential))
     }
 }

@@ -28,6 +28,7 @@ mod credential;
 mod download;
 mod exchange;
 mod hidden_url;
+pub(crate) mod large;
 mod link;
 mod oauth_client;
 mod pages;
@@ -56,5 +57,5 @@ pub use walk::Position;
 pub(crate) use {
     account::Account,
     client_login::Proof,
-    user_tokens::{Lookup, UserTokens},
+    user_tokens::{Lookup, UserTokens, warn_of_missing_sign_in},
 };

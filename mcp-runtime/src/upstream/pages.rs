@@ -1,6 +1,6 @@
 //! Walks a listing that an API serves in pages.
 
-use std::{fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{
@@ -72,7 +72,7 @@ impl<T: DeserializeOwned> Pages<T> {
         find: impl Fn(&Value, &Response) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
         self.scheme.token = Some(parameter.into());
-        self.scheme.find_token = Some(Box::new(move |_, response| {
+        self.scheme.find_token = Some(Arc::new(move |_, response| {
             let body = response.json().unwrap_or_default();
             Some(find(&body, response).unwrap_or_default())
         }));

@@ -1,13 +1,13 @@
 //! The tokens of the person who is calling, which sign-in keeps.
 
-use std::{sync::Arc, time::Duration};
+use std::{cell::Cell, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use tokio::time::Instant;
 
 use super::account::Account;
 use crate::{
-    config::Secret,
+    config::{Reader, Secret},
     handler::context::{Answer, CallContext, Caller, Capability},
 };
 
@@ -15,6 +15,28 @@ use crate::{
 /// call's usual time for its work.
 const CONNECT_WAIT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+thread_local! {
+    /// Whether a client that sends its users' tokens was made here since a server was last built.
+    ///
+    /// A server cannot look into its state for such a client, but a program makes what it hands to a
+    /// server just before it starts that, on the same thread.
+    static IS_NEEDED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(super) fn note_need() {
+    IS_NEEDED.set(true);
+}
+
+/// It is only a warning, because the server's other tools work, and the client may be for another.
+pub(crate) fn warn_of_missing_sign_in(reader: &mut Reader, is_on_http: bool) {
+    if IS_NEEDED.take() && !(is_on_http && reader.is_set("MCP_SIGN_IN")) {
+        reader.warn(
+            "An Upstream sends its user's own token (`signed_in_user` or `connected_account`), and \
+             nobody signs in here, so its requests will fail: serve HTTP, and set MCP_SIGN_IN",
+        );
+    }
+}
 
 /// The error is masked, and written for the model.
 pub(crate) type Lookup<'a, T> = BoxFuture<'a, Result<T, String>>;

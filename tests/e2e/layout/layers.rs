@@ -28,7 +28,9 @@ const LAYERS: &[&[&str]] = &[
     &["config"],
     &["mask"],
     &[
+        "clock",
         "json",
+        "mutex",
         "panic",
         "percent",
         "share",

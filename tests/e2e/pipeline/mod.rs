@@ -1,5 +1,6 @@
 //! The pipeline, through the real protocol in memory.
 
+mod aliases;
 mod builder;
 mod caps;
 mod cursors;
@@ -9,5 +10,6 @@ pub mod kept;
 mod large_ids;
 mod large_results;
 mod rounded_ids;
+mod run_time;
 mod search;
 mod walks;

@@ -315,10 +315,15 @@ async fn an_argument_and_its_header_must_agree() {
         (json!({"text": "a"}), "mcp-param-text:b", 400),
         (json!({"text": "a"}), "x-other:1", 400),
         (json!({}), "mcp-param-text:a", 400),
+        (json!({"words": "a"}), "mcp-param-text:a", 200),
+        (json!({"words": "a"}), "mcp-param-text:b", 400),
+        (json!({"words": "a"}), "x-other:1", 400),
     ] {
         let (name, value) = header.split_once(':').unwrap();
-        let request = http.message(&modern(call(1, "routed", arguments)));
-        let reply = request.with(name, value).expect(status).await.json();
-        assert_eq!(reply["error"]["code"] == -32020, status == 400, "{reply}");
+        for tool in ["routed", "steered"] {
+            let request = http.message(&modern(call(1, tool, arguments.clone())));
+            let reply = request.with(name, value).expect(status).await.json();
+            assert_eq!(reply["error"]["code"] == -32020, status == 400, "{reply}");
+        }
     }
 }

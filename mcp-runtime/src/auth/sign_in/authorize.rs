@@ -25,9 +25,7 @@ pub(super) async fn ask(sign_in: &SignIn, headers: &HeaderMap, query: &Parameter
     };
     let page = AuthorizationRequest::check(sign_in, query, back.clone()).and_then(|request| {
         let page = |sealed: &str| consent_page(sign_in, &client, &request, sealed);
-        Ok(browser::with_form(
-            sign_in, headers, CONSENT, &request, page,
-        )?)
+        browser::with_form(sign_in, headers, CONSENT, &request, page)
     });
     page.unwrap_or_else(|error| error_page(sign_in, &error, Some(&back)))
 }

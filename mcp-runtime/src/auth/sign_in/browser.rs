@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, HeaderValue};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::protocol::Response;
+use super::protocol::{OAuthError, Response};
 use super::secret::{self, Digest};
 use super::server::SignIn;
 use crate::store::Unavailable;
@@ -101,11 +101,11 @@ pub(super) fn with_form(
     purpose: &str,
     value: impl Serialize,
     page: impl FnOnce(&str) -> Response,
-) -> Result<Response, Unavailable> {
+) -> Result<Response, OAuthError> {
     let cookies = Cookies::of_kind(sign_in, BROWSER);
     let mut sent = cookies.sent(headers).into_iter();
     let known = sent.find(|(_, browser)| secret::is_256_bits(browser));
-    let browser = known.map_or_else(secret::random, |(_, browser)| browser.to_owned());
+    let browser = known.map_or_else(secret::random, |(_, browser)| Ok(browser.to_owned()))?;
     let mut response = page(&seal(sign_in, purpose, (Digest::of(&browser), value))?);
     cookies.set(&mut response, &browser[..8], &browser);
     Ok(response)

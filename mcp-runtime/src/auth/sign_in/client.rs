@@ -53,7 +53,7 @@ impl Client {
             "client_name": client.name,
             "redirect_uris": client.redirect_uris,
             // RFC 7591 wants a new id for each registration.
-            "nonce": secret::random()[..16],
+            "nonce": secret::random()?[..16],
         });
         let encoded = URL_SAFE_NO_PAD.encode(described.to_string());
         let id = format!("{ID_PREFIX}{encoded}");

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::identity::{Person, ProviderTokens};
+use super::protocol::OAuthError;
 use super::secret::{self, Digest, Token, TokenKind};
 
 pub(super) const VERSION: u8 = 1;
@@ -114,17 +115,24 @@ impl Grant {
     }
 
     /// Issues tokens for the code, or for a refresh token that is due or racing.
-    pub fn issue(&mut self, spent: &Token, scopes: Vec<String>, now: u64) -> Issued {
+    pub fn issue(
+        &mut self,
+        spent: &Token,
+        scopes: Vec<String>,
+        now: u64,
+    ) -> Result<Issued, OAuthError> {
         let is_racing = self.standing(spent, now) == Standing::Racing;
         let earlier = self.rotation.as_ref();
         let earlier = earlier.filter(|rotation| rotation.previous.is_of(&spent.text));
         let mut current = earlier
             .map(|rotation| rotation.current.clone())
             .unwrap_or_default();
-        let (family, salt, at) = match self.rotation.take() {
-            Some(rotation) if is_racing => (spent.family.clone(), rotation.salt, rotation.at),
-            Some(_) => (spent.family.clone(), secret::random(), now),
-            None => (secret::random(), secret::random(), now),
+        let (family, salt, at) = match &self.rotation {
+            Some(rotation) if is_racing => {
+                (spent.family.clone(), rotation.salt.clone(), rotation.at)
+            }
+            Some(_) => (spent.family.clone(), secret::random()?, now),
+            None => (secret::random()?, secret::random()?, now),
         };
         let successor = secret::derived(&salt, &["refresh", &spent.text]);
         let refresh_token = TokenKind::Refresh.write(&spent.grant, &[&family, &successor]);
@@ -151,12 +159,12 @@ impl Grant {
             expires_at,
             scopes: scopes.clone(),
         });
-        Issued {
+        Ok(Issued {
             access_token,
             refresh_token,
             expires_in: expires_at.saturating_sub(now),
             scopes,
-        }
+        })
     }
 }
 
@@ -194,7 +202,9 @@ mod tests {
         assert_eq!(grant.expires_at(), 1000 + 30 * DAY);
 
         let late = grant.ends_at - 10;
-        let issued = grant.issue(&token(TokenKind::Refresh, "gfc"), Vec::new(), late);
+        let issued = grant
+            .issue(&token(TokenKind::Refresh, "gfc"), Vec::new(), late)
+            .unwrap();
         assert_eq!((issued.expires_in, grant.expires_at()), (10, grant.ends_at));
         grant.rotation = None;
         assert_eq!(grant.expires_at(), grant.created_at + 300);
@@ -210,7 +220,7 @@ mod tests {
             let mut used = token(TokenKind::Refresh, "gfc");
             let mut seen = vec![used.clone()];
             let mut now = 1000;
-            let mut latest = grant.issue(&used, Vec::new(), now).refresh_token;
+            let mut latest = grant.issue(&used, Vec::new(), now).unwrap().refresh_token;
             let mut successors = Vec::new();
             for _ in 0..40 {
                 now += random.choice([0, 1, 59, 61]).unwrap();
@@ -227,7 +237,7 @@ mod tests {
                     successors.clear();
                 }
                 let is_racing = grant.standing(&used, now) == Standing::Racing;
-                let issued = grant.issue(&used, Vec::new(), now);
+                let issued = grant.issue(&used, Vec::new(), now).unwrap();
                 assert_eq!(issued.refresh_token == latest, is_racing, "seed {seed}");
                 let access = TokenKind::Access.read(&issued.access_token).unwrap();
                 assert!(grant.access_token(&access).is_some());

@@ -13,6 +13,7 @@ use super::request::AuthorizationRequest;
 use super::secret::{self, Digest, Token, TokenKind, now};
 use super::server::SignIn;
 use crate::auth::{AuthError, VerifiedToken};
+use crate::clock::since_1970;
 use crate::config::Secret;
 use crate::handler::context::Caller;
 use crate::store::{Unavailable, exclusively, swap_with_retries};
@@ -93,8 +94,8 @@ pub(super) async fn create(
     person: Person,
     provider_tokens: ProviderTokens,
 ) -> Result<String, OAuthError> {
-    let id = secret::random();
-    let code = TokenKind::Code.write(&id, &[&secret::random()]);
+    let id = secret::random()?;
+    let code = TokenKind::Code.write(&id, &[&secret::random()?]);
     let lifetime = match sign_in.provider.can_check_again(&provider_tokens) {
         true => grant::LONGEST_SECONDS,
         false => {
@@ -130,8 +131,7 @@ pub(super) async fn create(
 async fn make_room(sign_in: &SignIn, person: &Person, id: &str) -> Result<(), Unavailable> {
     let store = sign_in.store()?;
     let set = sign_in.name("person", &store.name_for(&person.subject));
-    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let member = format!("{:015}.{id}", elapsed.as_millis());
+    let member = format!("{:015}.{id}", since_1970().as_millis());
     let lifetime = Duration::from_secs(grant::LONGEST_SECONDS);
     if store.enter(&set, &member, lifetime).await? <= MAX_GRANTS_OF_A_PERSON {
         return Ok(());
@@ -220,7 +220,7 @@ async fn rotate(
     if !narrowed.is_empty() {
         scopes.retain(|scope| narrowed.contains(scope) || sign_in.required_scopes.contains(scope));
     }
-    let issued = record.grant.issue(token, scopes, arrived);
+    let issued = record.grant.issue(token, scopes, arrived)?;
     record
         .save(sign_in)
         .await?

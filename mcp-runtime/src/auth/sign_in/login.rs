@@ -40,7 +40,7 @@ pub(super) async fn start(
     headers: &HeaderMap,
     purpose: &Purpose,
 ) -> Result<Response, OAuthError> {
-    let login = Login::new();
+    let login = Login::new()?;
     let sealed = browser::seal(sign_in, LOGIN, (&login, purpose))?;
     if sealed.len() > MAX_COOKIE_BYTES {
         let why = "The request is too long. Send a shorter state, or fewer scopes.";

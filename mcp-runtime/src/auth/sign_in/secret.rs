@@ -9,24 +9,26 @@
 //! The 1 is the version. `GRANT` only says where the record is. `FAMILY` is a secret that all the
 //! refresh tokens of a grant share, which tells an old one from a forged one without a list of them.
 
-use std::time::SystemTime;
-
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::protocol::OAuthError;
+use crate::clock::since_1970;
 use crate::seal::keys::Key;
 
 /// The length of 256 bits in base64.
 const PART_CHARS: usize = 43;
 
 /// 256 random bits, in URL-safe base64.
-pub(super) fn random() -> String {
+pub(super) fn random() -> Result<String, OAuthError> {
     let mut bytes = [0; 32];
-    // The standard library's hash maps panic without randomness too, so no server gets this far.
-    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    URL_SAFE_NO_PAD.encode(bytes)
+    getrandom::fill(&mut bytes).map_err(|error| {
+        tracing::error!("The system gave no random bytes for a sign-in: {error}");
+        OAuthError::unavailable("The server cannot make a secret at the moment. Try again shortly.")
+    })?;
+    Ok(URL_SAFE_NO_PAD.encode(bytes))
 }
 
 /// A secret that can be made again from the same salt and parts, and not without them.
@@ -43,8 +45,7 @@ pub(super) fn is_256_bits(text: &str) -> bool {
 
 /// Seconds since 1970.
 pub(super) fn now() -> u64 {
-    let elapsed = SystemTime::UNIX_EPOCH.elapsed();
-    elapsed.unwrap_or_default().as_secs()
+    since_1970().as_secs()
 }
 
 /// SHA-256 in URL-safe base64, which is also PKCE's S256.

@@ -59,7 +59,7 @@ async fn redeem(sign_in: &SignIn, form: &Parameters) -> Result<Issued, OAuthErro
             return Err(ended());
         }
         let scopes = grants::still_allowed(sign_in, &grant.person, &grant.scopes);
-        let issued = grant.issue(&code, scopes.ok_or_else(ended)?, now());
+        let issued = grant.issue(&code, scopes.ok_or_else(ended)?, now())?;
         if record.save(sign_in).await? {
             return Ok(issued);
         }

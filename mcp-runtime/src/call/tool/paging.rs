@@ -178,7 +178,11 @@ fn render(
     served: Range<usize>,
 ) -> Result<(Draft, Written), Failure> {
     let next = next_cursor(call, page, page_request, served.end)?;
-    let mut parts = page.parts(call.tool.spec().list_name, served.clone(), next.as_deref())?;
+    let mut parts = page.parts(
+        call.tool.spec().list_name.as_deref(),
+        served.clone(),
+        next.as_deref(),
+    )?;
     if let Some(text) = page.text(served) {
         parts.content.push(Content::text(text));
         // Some hosts show the model only the text.

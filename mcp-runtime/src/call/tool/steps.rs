@@ -24,7 +24,7 @@ use crate::{
         respond,
         shared::{Shared, TaskCall},
     },
-    catalog::tool::ToolEntry,
+    catalog::{aliases, tool::ToolEntry},
     handler::{context::Request, first_poll, result::Form},
     observe::telemetry::{CallSpan, Operation},
     panic,
@@ -38,7 +38,7 @@ pub(crate) async fn call_tool(
     arguments: &str,
     mut request: Request,
 ) -> Result<Finished, Refusal> {
-    let mut tool = find_tool(shared, name, &request)?;
+    let mut tool = find_tool(shared, name, &mut request)?;
     let mut arguments = Cow::Borrowed(arguments);
     if tool.is_forwarder()
         && let Some(forwarder) = &shared.delegates.forwarder
@@ -80,10 +80,13 @@ fn call_to_its_end(
 pub(crate) fn find_tool(
     shared: &Arc<Shared>,
     name: &str,
-    request: &Request,
+    request: &mut Request,
 ) -> Result<Arc<ToolEntry>, Refusal> {
-    let tool = shared.catalog.tool(name, request.caller());
-    tool.map_err(|refusal| respond::unknown_target(shared, Operation::CallTool, request, refusal))
+    let tool = (shared.catalog.tool(name, request.caller())).map_err(|refusal| {
+        respond::unknown_target(shared, Operation::CallTool, request, refusal)
+    })?;
+    request.alias = (name != &*tool.entry.name).then(|| name.into());
+    Ok(tool)
 }
 
 pub(crate) async fn call_found(
@@ -113,12 +116,17 @@ pub(crate) fn takes(
 ) -> bool {
     let call = &ToolCall::new(shared, tool, request.clone());
     // A panic in the author's code is reported by the run that meets it.
-    let is_valid = || arguments::clamp(call, arguments).validate(call).is_ok();
+    let is_valid = || {
+        let renamed = aliases::rename_arguments(tool.spec(), arguments);
+        renamed.is_ok_and(|renamed| arguments::clamp(call, &renamed).validate(call).is_ok())
+    };
     tool.entry.missing.is_empty() && panic::catch(is_valid).unwrap_or(true)
 }
 
 async fn steps(call: &ToolCall<'_>, sent: &str) -> Result<Finished, EarlyEnd> {
     admission::admit(call).await?;
+    let sent = aliases::rename_arguments(call.tool.spec(), sent);
+    let sent = &*sent.map_err(Failure::invalid_input)?;
     #[cfg(feature = "http")]
     headers::check_sent(call.tool.header_arguments(), sent, call.context.request())?;
     let mut arguments = arguments::clamp(call, sent);

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     call::shared::Shared,
-    catalog::policy,
+    catalog::{aliases, policy},
     handler::{
         context::CallContext,
         result::{Form, Output, ToolError, ToolResult},
@@ -54,11 +54,13 @@ async fn read(
 ) -> ToolResult<Output> {
     let label = results.find(&asked.handle, context.caller()).await?;
     let source = shared.catalog.tool(&label.tool, context.caller());
-    let source = &source.map_err(|_| gone())?.entry;
-    let arguments = label.arguments.as_deref();
+    let tool = source.map_err(|_| gone())?;
+    let source = &tool.entry;
+    // The result may have been kept before an argument was renamed.
+    let arguments = label.arguments.as_deref().unwrap_or("{}");
+    let arguments = aliases::rename_arguments(tool.spec(), arguments).map_err(|_| gone())?;
     let origin = &context.request().origin;
-    let allowed =
-        policy::authorize_again(source, arguments.unwrap_or("{}"), origin, shared.masker());
+    let allowed = policy::authorize_again(source, &arguments, origin, shared.masker());
     allowed.await.map_err(ToolError::new)?;
     let caps = [source.caps, shared.settings.caps];
     let [room, own_room] = caps.map(|caps| added::room(&shared, caps, &context));

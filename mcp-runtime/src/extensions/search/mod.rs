@@ -239,7 +239,7 @@ async fn forwarded(
         };
     }
     request.is_indirect = true;
-    (request.origin.pending_record).note(|record| record.name = Some(call.name));
+    (request.origin.pending_record).note(|record| record.name = Some(tool.entry.name.to_string()));
     let arguments = call.arguments.as_deref().map_or("{}", RawValue::get);
     Ok(Some(Forwarded {
         tool,

@@ -1,6 +1,6 @@
 //! A task's record, which is JSON at version 1.
 
-use std::{collections::BTreeMap, time::SystemTime};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     call::questions::OpenQuestion,
     catalog::tool::ToolEntry,
+    clock::since_1970,
     handler::context::{Answers, GivenAnswer},
     wire::Refusal,
 };
@@ -100,8 +101,7 @@ impl Status {
 }
 
 pub(super) fn now_ms() -> u64 {
-    let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    since_1970.as_millis() as u64
+    since_1970().as_millis() as u64
 }
 
 impl Record {

@@ -43,6 +43,9 @@ impl Extension for Views {
             return Ok(());
         };
         let name = &tool.common.name;
+        if let Some(problem) = &view.problem {
+            return Err(format!("tool `{name}`: its view: {problem}"));
+        }
         // A name that is taken gets an error of its own.
         if Hidden::by_operator(&catalog.selection, tool).is_some()
             || catalog.any_tool(name).is_some()
@@ -73,7 +76,7 @@ fn paging(tool: &ToolSpec) -> String {
         json!({
             "tool": tool.common.name,
             "cursor": paging.cursor_name,
-            "items": tool.list_name.unwrap_or("items"),
+            "items": tool.list_name.as_deref().unwrap_or("items"),
             "firstPage": paging.strict.then_some(Paging::FIRST_PAGE),
         })
     });

@@ -7,7 +7,7 @@
 
 use std::{
     future::pending,
-    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, LazyLock, Mutex, Weak},
     time::Duration,
 };
 
@@ -16,6 +16,7 @@ use futures_util::{
     future::{BoxFuture, Shared},
 };
 
+use crate::mutex::lock;
 use crate::share::{Hold, Owner, Pool, Shortage};
 
 /// The default of `MCP_MAX_BUFFERED_BYTES`.
@@ -139,8 +140,4 @@ impl Drop for CallOverdraft {
             lock(&turn.0).take();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

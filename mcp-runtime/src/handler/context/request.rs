@@ -97,6 +97,8 @@ pub(crate) struct Request {
     pub task: Option<Arc<TaskRun>>,
     /// The HTTP request named another tool, or none, so its headers mirror other arguments.
     pub is_indirect: bool,
+    /// The former name by which the client called the tool.
+    pub alias: Option<Box<str>>,
     /// rmcp's own context, which only its adapter gives.
     #[cfg(feature = "unstable-rmcp")]
     pub raw: Option<Arc<dyn std::any::Any + Send + Sync>>,
@@ -123,6 +125,7 @@ impl Request {
             unreachable: false,
             task: None,
             is_indirect: false,
+            alias: None,
             #[cfg(feature = "unstable-rmcp")]
             raw: None,
         }

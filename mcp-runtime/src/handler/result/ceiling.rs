@@ -14,6 +14,13 @@ pub(crate) fn sync_scope<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     CEILING.sync_scope(bytes, work)
 }
 
+/// `work`, under the ceiling that holds here, to be run on another thread.
+#[cfg(feature = "upstream")]
+pub(crate) fn carried<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    let bytes = CEILING.try_get().unwrap_or(usize::MAX);
+    move || sync_scope(bytes, work)
+}
+
 /// Drops text that is over the ceiling, and media that are over their cap, before they are masked
 /// and copied.
 pub(crate) fn hold(form: Form, ceiling: usize, media_cap: usize) -> Form {

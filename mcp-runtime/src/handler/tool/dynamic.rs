@@ -6,8 +6,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    Annotations, Envelope, Handler, HandlerSpec, Limits, Paging, Rate, SchemaSource, TaskSpec,
-    ToolSpec,
+    Annotations, Envelope, Handler, HandlerSpec, Limits, Paging, SchemaSource, ToolSpec, View,
+    options::{add_new, parse, shared_options},
 };
 use crate::{
     handler::context::CallContext,
@@ -16,6 +16,10 @@ use crate::{
 };
 
 /// A tool made from a JSON schema and a closure. It is validated, capped and masked like any other.
+///
+/// It has a method for each key of [`mcp_tool`](macro@crate::mcp_tool), whose page has the rules. What
+/// would be a compile error there stops start-up here. What `#[arg(..)]` says goes into the schema:
+/// `x-mcp-header` stands for `header`, and a `default` is only published, so the handler fills it in.
 ///
 /// A filter on the server is shown every tool as one of these, however it was defined.
 ///
@@ -127,57 +131,64 @@ impl Tool {
         self
     }
 
-    /// A name for display.
-    pub fn title(mut self, title: impl Into<String>) -> Self {
-        self.0.common.title = Some(title.into());
+    shared_options!();
+
+    /// Adds former names, under which it can still be called. They are not listed, and get the
+    /// server's prefix as its name does. [`mcp_tool`](macro@crate::mcp_tool#renaming) has the rules.
+    pub fn aliases(mut self, aliases: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        add_new(&mut self.0.aliases, aliases);
         self
     }
 
-    /// Adds an icon, in the protocol's shape: `{"src": "https://.."}`.
-    pub fn icon(mut self, icon: Value) -> Self {
-        self.0.common.icons.push(icon);
+    /// Lets a caller still send the argument `name` under its former name `alias`, which is not
+    /// listed. The schema's `properties` must have the first, and must not have the second.
+    pub fn argument_alias(mut self, name: impl Into<String>, alias: impl Into<String>) -> Self {
+        self.0.argument_aliases.push((alias.into(), name.into()));
         self
     }
 
-    /// Adds an entry to the tool's `_meta`.
-    pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.0.common.meta.insert(key.into(), value.into());
+    /// Shows its result in a web page. A server's views are fixed when it starts, so a
+    /// [handle](crate::ServerHandle) refuses a tool that has one.
+    pub fn view(mut self, view: View) -> Self {
+        self.0.view = Some(view);
         self
     }
 
-    /// Configuration keys without which the tool answers "not configured".
-    pub fn requires(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.0.common.requires = keys.into_iter().map(Into::into).collect();
+    /// Asks the host to keep it from the model, for views to call. Any client can still call it.
+    pub fn only_for_views(mut self) -> Self {
+        self.0.common.set_ui_meta("visibility", json!(["app"]));
         self
     }
 
-    /// Scopes that an HTTP caller needs.
-    pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.0.common.scopes = scopes.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// The toolsets that it is in, beside those of its server.
-    pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.0.common.tags = tags.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// The tool's own timeout, or `None` for no timeout.
-    pub fn timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
-        self.0.common.timeout = Some(timeout.into());
-        self
-    }
-
-    /// How often each caller may call it.
-    pub fn rate(mut self, rate: Rate) -> Self {
-        self.0.common.rate = Some(rate);
+    /// The field of a [paginated](Self::paginated) tool's result that holds its list, in place of
+    /// `items`. It cannot be `nextCursor` or `total`.
+    pub fn items(mut self, name: impl Into<String>) -> Self {
+        self.0.list_name = Some(name.into());
         self
     }
 
     /// Makes each call a task, for a client that takes them.
     pub fn task(mut self) -> Self {
-        self.0.task = Some(TaskSpec::default());
+        self.0.task.get_or_insert_default();
+        self
+    }
+
+    /// Like [`task`](Self::task), and a client that takes no tasks is refused with the error -32021.
+    pub fn task_required(mut self) -> Self {
+        self.0.task.get_or_insert_default().required = true;
+        self
+    }
+
+    /// Like [`task`](Self::task), but a call becomes one only at [`CallContext::begin_task`].
+    pub fn task_manual(mut self) -> Self {
+        self.0.task.get_or_insert_default().manual = true;
+        self
+    }
+
+    /// Like [`task`](Self::task), and the task and its result are kept for this long after its
+    /// start, in place of `MCP_TASK_TTL_MS`. It must be a millisecond or more.
+    pub fn task_ttl(mut self, ttl: Duration) -> Self {
+        self.0.task.get_or_insert_default().ttl = Some(ttl);
         self
     }
 
@@ -193,11 +204,12 @@ impl Tool {
         self
     }
 
-    /// The payload sits under `key`. One that is too large is refused, ending with `hint`.
+    /// The payload sits under `key`. One that is too large is refused, ending with `hint`, which
+    /// may be empty.
     pub fn envelope(mut self, key: impl Into<String>, hint: impl Into<String>) -> Self {
         self.0.envelope = Some(Envelope {
             key: key.into(),
-            hint: Some(hint.into()),
+            hint: Some(hint.into()).filter(|hint: &String| !hint.is_empty()),
         });
         self
     }
@@ -206,12 +218,6 @@ impl Tool {
     /// not read-only must say.
     pub fn clamp(mut self, clamp: bool) -> Self {
         self.0.clamp = Some(clamp);
-        self
-    }
-
-    /// `false` lets its successful results hold secrets.
-    pub fn mask(mut self, mask: bool) -> Self {
-        self.0.common.mask = mask;
         self
     }
 
@@ -238,10 +244,6 @@ impl fmt::Debug for Tool {
             .field("annotations", self.annotations())
             .finish_non_exhaustive()
     }
-}
-
-fn parse(arguments: &str) -> Result<Value, Problem> {
-    serde_json::from_str(arguments).map_err(|_| Problem::new("arguments", "must be a JSON object"))
 }
 
 fn add_argument(schema: &mut Value, name: &str, argument: Value) {

@@ -13,17 +13,6 @@ pub(crate) fn views_capability() -> Value {
     json!({"mimeTypes": [VIEW_MIME_TYPE]})
 }
 
-/// The page that shows a tool's result.
-#[derive(Clone)]
-pub struct View {
-    pub file_name: &'static str,
-    pub html: String,
-    /// The built-in table, which must be told how to page its tool.
-    pub is_table: bool,
-    /// What it may reach and use, as the extension's `_meta.ui`.
-    pub allowed: Value,
-}
-
 /// Whether the tool with this `_meta.ui` is kept from the model.
 pub(crate) fn is_only_for_views(ui: &Value) -> bool {
     let audience = ui["visibility"].as_array();

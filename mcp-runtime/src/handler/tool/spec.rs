@@ -59,6 +59,10 @@ pub struct HandlerSpec {
 pub struct ToolSpec {
     pub common: HandlerSpec,
     pub annotations: Annotations,
+    /// Former names, under which it can be called and is not listed.
+    pub aliases: Vec<String>,
+    /// Each former name of an argument, and the name that it has now.
+    pub argument_aliases: Vec<(String, String)>,
     pub view: Option<View>,
     /// The schema of the returned type, before wrapping. `None` for text.
     pub output: Option<SchemaSource>,
@@ -69,7 +73,7 @@ pub struct ToolSpec {
     /// The runtime pages its text, and the handler never sees a cursor.
     pub pages_text: bool,
     /// The field of a `Page` that holds its items, if that is not `items`.
-    pub list_name: Option<&'static str>,
+    pub list_name: Option<String>,
     /// It stays in the list when the other tools are found by search.
     pub is_pinned: bool,
     pub added: Option<Added>,
@@ -211,6 +215,8 @@ impl ToolSpec {
         Self {
             common,
             annotations,
+            aliases: Vec::new(),
+            argument_aliases: Vec::new(),
             view: None,
             output: None,
             limits: Limits::new(),
@@ -225,6 +231,19 @@ impl ToolSpec {
             task: None,
             file_arguments: None,
         }
+    }
+
+    /// Its name, and then its aliases.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.common.name).chain(&self.aliases)
+    }
+
+    /// Gives it the prefix and the tags of its server.
+    pub(crate) fn join(&mut self, prefix: &str, tags: &[String]) {
+        for name in std::iter::once(&mut self.common.name).chain(&mut self.aliases) {
+            name.insert_str(0, prefix);
+        }
+        self.common.tags.extend_from_slice(tags);
     }
 
     pub(crate) fn is_only_for_views(&self) -> bool {

@@ -30,6 +30,15 @@ pub(crate) fn is_same_view(one: &str, other: &str) -> bool {
     tool_and_file(one).is_some_and(|named| tool_and_file(other) == Some(named))
 }
 
+/// The same address under the name that its tool has now.
+pub(crate) fn renamed(
+    address: &str,
+    real_name: impl FnOnce(&str) -> Option<String>,
+) -> Option<String> {
+    let (tool, rest) = address.strip_prefix(SCHEME)?.split_once('/')?;
+    Some(format!("{SCHEME}{}/{rest}", real_name(tool)?))
+}
+
 fn tool_and_file(address: &str) -> Option<(&str, &str)> {
     let (tool, rest) = address.strip_prefix(SCHEME)?.split_once('/')?;
     match rest.split_once('/') {

@@ -8,7 +8,7 @@ mod names;
 mod served;
 
 pub use keys::{Keys, check_keys, refuse_secret_name, require, require_setting};
-pub use names::Names;
+pub use names::{Names, ensure_aliases_are_free};
 pub use served::OwnListed;
 
 #[track_caller]

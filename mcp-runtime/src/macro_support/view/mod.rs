@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::declaration::ToolDeclaration;
-use crate::handler::tool::View;
+use crate::handler::tool::{Tool, View};
 
 const TABLE_STYLE_TAG: &str = r#"<link rel="stylesheet" href="table.css">"#;
 
@@ -21,36 +21,53 @@ const TABLE_SCRIPT: &str = concat!(
     include_str!("table/main.js"),
 );
 
-impl ToolDeclaration {
-    pub fn view(mut self, file_name: &'static str, html: &str, allowed: Value) -> Self {
-        let html = html.trim_start_matches('\u{feff}');
-        self.0.view = Some(View {
-            file_name,
-            html: with_script(html, "mcp-view.js", include_str!("mcp-view.js")),
-            is_table: false,
-            allowed,
-        });
-        self
-    }
-
-    pub fn table(self) -> Self {
+impl View {
+    /// The built-in table, which shows a page, a list or one record.
+    pub fn table() -> Self {
         let style = concat!("<style>\n", include_str!("table/table.css"), "</style>");
         let html = include_str!("table/table.html").replacen(TABLE_STYLE_TAG, style, 1);
-        let html = with_script(&html, "table.js", TABLE_SCRIPT);
-        let allowed = json!({
-            "csp": {"connectDomains": [], "resourceDomains": []},
-            "prefersBorder": true,
-        });
-        let mut tool = self.view("table.html", &html, allowed);
-        if let Some(view) = &mut tool.0.view {
-            view.is_table = true;
+        Self {
+            file_name: "table.html",
+            is_table: true,
+            allowed: json!({
+                "csp": {"connectDomains": [], "resourceDomains": []},
+                "prefersBorder": true,
+            }),
+            ..Self::html(&with_script(&html, "table.js", TABLE_SCRIPT))
         }
-        tool
     }
 
-    pub fn only_for_views(mut self) -> Self {
-        self.0.common.set_ui_meta("visibility", json!(["app"]));
+    /// A whole page of your own. The server puts its script for views in place of
+    /// `<script src="mcp-view.js"></script>`.
+    pub fn html(html: &str) -> Self {
+        let html = html.trim_start_matches('\u{feff}');
+        Self {
+            file_name: "view.html",
+            html: with_script(html, "mcp-view.js", include_str!("mcp-view.js")),
+            is_table: false,
+            allowed: json!({}),
+            problem: None,
+        }
+    }
+}
+
+impl ToolDeclaration {
+    pub fn view(mut self, file_name: &'static str, html: &str, allowed: Value) -> Self {
+        self.0.view = Some(View {
+            file_name,
+            allowed,
+            ..View::html(html)
+        });
         self
+    }
+
+    pub fn table(mut self) -> Self {
+        self.0.view = Some(View::table());
+        self
+    }
+
+    pub fn only_for_views(self) -> Self {
+        Self(Tool(self.0).only_for_views().0)
     }
 }
 

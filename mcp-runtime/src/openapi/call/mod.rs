@@ -30,7 +30,7 @@ use crate::{
     json::Document,
     schema::Problem,
     upstream::{
-        Request, Upstream,
+        Request, Upstream, large,
         walk::{Halt, NoPage, Walker, may_go_on, words},
     },
 };
@@ -112,21 +112,36 @@ impl Endpoint {
             };
             let Some(listing) = &self.listing else {
                 let response = request.send(&context).await?;
-                // A description may give one item where the API sends a page of them.
-                let is_part = self.effect.is_read_only() && may_go_on(&response, self.takes_size);
-                let kind = if is_part { NoPage::Part } else { NoPage::Other };
-                return self.replies.result(response, &selection, kind);
+                let bytes = response.bytes().len();
+                let read = move || {
+                    // A description may give one item where the API sends a page of them.
+                    let is_part =
+                        self.effect.is_read_only() && may_go_on(&response, self.takes_size);
+                    let kind = if is_part { NoPage::Part } else { NoPage::Other };
+                    self.replies.result(response, &selection, kind)
+                };
+                return large::read(bytes, read).await;
             };
             let is_first = position.is_none();
             let walker = Walker::new(&request, &listing.scheme, Some(&context))?;
-            match walker.page(position, limit as u64).await {
+            let walked = walker.page(position, limit as u64).await;
+            let bytes = match &walked {
+                Ok((page, _)) => page
+                    .response
+                    .as_ref()
+                    .map_or(0, |reply| reply.bytes().len()),
+                Err(Halt::NoPage(response, _)) => response.bytes().len(),
+                Err(Halt::Failed(_)) => 0,
+            };
+            let read = move || match walked {
                 Ok((page, next)) => page::result(page, next, selection, is_first),
                 Err(Halt::Failed(error)) => Err(error.into()),
                 Err(Halt::NoPage(response, kind)) if is_first => {
                     self.replies.result(*response, &selection, kind)
                 }
                 Err(Halt::NoPage(response, _)) => Ok(page::missing(&response)),
-            }
+            };
+            large::read(bytes, read).await
         }))
     }
 

@@ -1,5 +1,7 @@
 //! What a description shows of an operation's paging.
 
+use std::sync::Arc;
+
 use super::{
     Paging, Step,
     query::{Candidate, Query, USUAL_LARGEST_PAGE, any_size},
@@ -102,7 +104,7 @@ impl<'o, 'a> Evidence<'o, 'a> {
                 scheme.announces_in_body = self.reply.at(&steps).is_some();
                 scheme.announces_more = scheme.announces_in_body;
                 scheme.token = Some(parameter.clone());
-                scheme.find_token = Some(Box::new(move |body, _| {
+                scheme.find_token = Some(Arc::new(move |body, _| {
                     Some(walk::scalar(walk::at(body, &steps)?).unwrap_or_default())
                 }));
                 (

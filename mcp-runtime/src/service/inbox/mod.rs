@@ -9,7 +9,7 @@ mod remote;
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, Once, PoisonError, Weak,
+        Arc, Mutex, Once, Weak,
         atomic::{AtomicI64, Ordering},
     },
     time::Duration,
@@ -20,6 +20,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::{Link, Reply, SessionKey};
+use crate::mutex::lock;
 use crate::store::{ServerStore, Unavailable, random_id};
 use address::{Address, Answer};
 use remote::{Remote, Signal};
@@ -238,8 +239,4 @@ impl Drop for OpenQuestion<'_> {
             runtime.spawn(remote.clone().discard_question(self.address.clone()));
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use tokio::time::Instant;
@@ -14,6 +14,7 @@ use super::{
     period::Period,
     statement::{Statement, VERSION},
 };
+use crate::clock::{seconds_to_wait, since_1970};
 use crate::share::{Held, Owner, Shortage, Usage};
 
 /// A charge outlasts its lifetime by at most one part in this many.
@@ -63,7 +64,7 @@ impl NoRoom {
             Some(wait) => format!(
                 "{}. Enough of that is free again within {} s.",
                 self.shortage.explain(what),
-                wait.as_millis().div_ceil(1000).max(1)
+                seconds_to_wait(wait)
             ),
             None => {
                 format!("it is larger than one caller's share of the server's room for {what}.")
@@ -300,8 +301,4 @@ fn with_margin(demand: Demand, held: usize) -> usize {
         true => demand.bytes + (held + demand.bytes) / 7,
         false => demand.bytes,
     }
-}
-
-fn since_1970() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

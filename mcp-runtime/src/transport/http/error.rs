@@ -9,6 +9,7 @@ use rmcp::model::{ErrorCode, ErrorData, RequestId};
 
 use super::response::{self, Response};
 use crate::auth::Rejection;
+use crate::clock::seconds_to_wait;
 use crate::service::message::{self, Malformed};
 use crate::share::Shortage;
 use crate::wire::Outcome;
@@ -107,7 +108,7 @@ impl HttpError {
         what: &str,
         variable: &str,
     ) -> Self {
-        let seconds = wait.as_millis().div_ceil(1000).max(1) as u64;
+        let seconds = seconds_to_wait(wait);
         let time = match seconds {
             1 => "a second".to_owned(),
             _ => format!("{seconds} s"),

@@ -1,5 +1,7 @@
 //! What is believed of a list's paging before its first reply.
 
+use std::sync::Arc;
+
 use crate::{json::SparseNode, upstream::Response};
 
 pub(crate) type FindToken = dyn Fn(SparseNode<'_>, &Response) -> Option<String> + Send + Sync;
@@ -8,13 +10,13 @@ pub(crate) type FindToken = dyn Fn(SparseNode<'_>, &Response) -> Option<String> 
 pub(super) const SMALLEST_CAP: u64 = 10;
 
 /// How a list is thought to be paged. Each parameter is one of the query.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Scheme {
     pub items: Items,
     /// The parameter that takes a token from the last reply.
     pub token: Option<String>,
     /// Finds the token, where the author has said how.
-    pub find_token: Option<Box<FindToken>>,
+    pub find_token: Option<Arc<FindToken>>,
     /// The parameter that takes the last item's id.
     pub after: Option<String>,
     pub counter: Option<Counter>,
@@ -33,7 +35,7 @@ pub(crate) struct Scheme {
 }
 
 /// Where in a reply the items are, as the names that lead to them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) enum Items {
     #[default]
     Unknown,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     handler::context::CallContext,
-    upstream::{Request, Response, UpstreamError},
+    upstream::{Request, Response, UpstreamError, large},
 };
 
 pub(crate) struct Walker<'a> {
@@ -52,7 +52,16 @@ impl<'a> Walker<'a> {
     pub(super) async fn read(&self, state: State, is_list: bool) -> Result<Read, Halt> {
         let url = self.locator.url(&state);
         let response = self.request.send_to(url, self.call).await?;
-        match Reading::of(&response, self.locator.scheme, is_list) {
+        let scheme = self.locator.scheme;
+        let bytes = response.bytes().len();
+        let (reading, response) = if large::is_large(bytes) {
+            let scheme = scheme.clone();
+            let read = move || (Reading::of(&response, &scheme, is_list), response);
+            large::read(bytes, read).await
+        } else {
+            (Reading::of(&response, scheme, is_list), response)
+        };
+        match reading {
             Ok(mut reading) => {
                 reading.list.truncate(state.cut);
                 Ok(Read {

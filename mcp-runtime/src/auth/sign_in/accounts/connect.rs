@@ -42,7 +42,7 @@ pub(in crate::auth::sign_in) async fn ask(
     let id = query.required("id").unwrap_or_default();
     step(sign_in, id, async |invitation| {
         let page = |sealed: &str| connect_page(sign_in, &invitation.account, sealed);
-        Ok(browser::with_form(sign_in, headers, CONNECT, id, page)?)
+        browser::with_form(sign_in, headers, CONNECT, id, page)
     })
     .await
 }
@@ -84,8 +84,8 @@ pub(in crate::auth::sign_in) async fn identified(
         }
         let visit = Visit {
             invitation: id.to_owned(),
-            state: secret::random(),
-            verifier: secret::random(),
+            state: secret::random()?,
+            verifier: secret::random()?,
         };
         let mut response = see_other(&authorization_url(sign_in, &invitation.account, &visit));
         let sealed = browser::seal(sign_in, VISIT, &visit)?;

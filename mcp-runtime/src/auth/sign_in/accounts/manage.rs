@@ -24,9 +24,7 @@ pub(in crate::auth::sign_in) async fn show(sign_in: &SignIn, headers: &HeaderMap
         let connections = Connections::read(sign_in, &visitor.user).await?;
         let page = |sealed: &str| accounts_page(sign_in, &visitor, connections.list, sealed);
         let user = &visitor.user;
-        Ok(browser::with_form(
-            sign_in, headers, DISCONNECT, user, page,
-        )?)
+        browser::with_form(sign_in, headers, DISCONNECT, user, page)
     };
     or_error_page(sign_in, response.await)
 }

@@ -9,7 +9,7 @@ use super::oidc::{Expected, GOOGLE, Oidc};
 use super::person::{Needs, Person};
 use super::tokens::{ProviderError, ProviderTokens, Registration, TokenEndpoint};
 use crate::auth::provider::client::IssuerClient;
-use crate::auth::sign_in::protocol::with_query;
+use crate::auth::sign_in::protocol::{OAuthError, with_query};
 use crate::auth::sign_in::secret::{self, Digest};
 use crate::auth::web_url::WebUrl;
 use crate::auth::{claim, scopes};
@@ -30,12 +30,12 @@ pub(in crate::auth::sign_in) struct Login {
 }
 
 impl Login {
-    pub fn new() -> Self {
-        Self {
-            state: secret::random(),
-            nonce: secret::random(),
-            verifier: secret::random(),
-        }
+    pub fn new() -> Result<Self, OAuthError> {
+        Ok(Self {
+            state: secret::random()?,
+            nonce: secret::random()?,
+            verifier: secret::random()?,
+        })
     }
 }
 
