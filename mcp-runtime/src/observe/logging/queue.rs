@@ -45,6 +45,10 @@ impl Queue {
 
     pub(crate) fn push(self: &Arc<Self>, line: impl AsRef<[u8]>) {
         let line = line.as_ref();
+        // The thread would not wake for nothing, so the queue would stay busy and hold up a flush.
+        if line.is_empty() {
+            return;
+        }
         let mut state = self.lock();
         if state.lines.len() + line.len() > MAX_QUEUED_BYTES {
             state.dropped += 1;
@@ -109,5 +113,19 @@ impl Queue {
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_line_leaves_a_flush_nothing_to_wait_for() {
+        let queue = Queue::new(String::new(), std::io::sink());
+        queue.push("a line\n");
+        queue.flush(Instant::now() + Duration::from_secs(120));
+        queue.push("");
+        assert!(!queue.lock().is_busy);
     }
 }
