@@ -22,13 +22,14 @@
 //! | Write a tool | [`mcp_tool`], [`mcp_type`], [`Page`], [`TextPage`], [`Reply`], [`ToolError`] |
 //! | Take a file, or give one | [`Upload`], [`Download`] |
 //! | Assemble and start a server | [`mcp_server`], [`Server`] |
+//! | Serve a webhook beside the endpoint | `Server::route` |
 //! | Read configuration | [`Config`](derive@Config), [`Secret`] |
 //! | Report progress, or ask the user | [`CallContext`] |
 //! | Hold someone else's tools to limits | [`guard()`] |
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `stdio`, `http` | The transports and the module `http`. Both are on by default. |
+//! | `stdio`, `http` | The transports, and the modules `http` and `routes`. Both are on by default. |
 //! | `upstream`, `openapi`, `testing` | The module of that name |
 //! | `oauth` | Checking an identity provider's tokens, by `MCP_OAUTH_ISSUER` |
 //! | `sign-in` | People sign in with GitHub, Google, Entra ID or any OpenID Connect provider, by `MCP_SIGN_IN` |
@@ -122,6 +123,8 @@ pub use mcp_runtime_macros::{
 pub use observe::logging::MaskedWriter;
 pub use schema::Patch;
 pub use serde_json;
+#[cfg(feature = "http")]
+pub use server::routes;
 pub use server::{ChangeError, NeedsState, Ready, Server, ServerContext, ServerHandle, Startable};
 pub use service::RmcpServer;
 pub use tracing;

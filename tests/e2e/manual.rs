@@ -50,6 +50,24 @@ fn the_table_has_exactly_the_variables_that_the_code_reads() {
 }
 
 #[test]
+fn a_program_can_set_exactly_the_variables_of_a_server() {
+    let page = read("docs/configuration.md");
+    let is_for_server = |name: &&str| {
+        let mut rows = page.lines();
+        let row = rows.rfind(|row| row.starts_with(&format!("| `{name}` |")));
+        !row.unwrap().contains("| For ")
+    };
+    let documented = table(&page).into_iter().map(|(name, _)| name);
+    let documented: BTreeSet<_> = documented
+        .filter(is_variable)
+        .filter(is_for_server)
+        .collect();
+    let list = read("mcp-runtime/src/config/variables.rs");
+    let listed = list.split_whitespace().filter(is_variable).collect();
+    assert_eq!(documented, listed);
+}
+
+#[test]
 fn each_documented_default_is_a_valid_value() {
     let page = read("docs/configuration.md");
     let defaults = table(&page).into_iter();

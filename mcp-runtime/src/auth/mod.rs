@@ -5,6 +5,8 @@
 
 mod advertised;
 mod claim;
+#[cfg(feature = "cli")]
+pub(crate) mod code_flow;
 mod header;
 mod key;
 mod log;
@@ -42,8 +44,9 @@ use log::RefusalLog;
 pub(crate) use public_endpoint::{Credential, PublicEndpoint};
 pub(crate) use rejection::Rejection;
 use resource::Resource;
+pub(crate) use resource::WELL_KNOWN as METADATA_PATH;
 use scopes::{Implications, Prefix};
-pub(crate) use setup::AuthOptions;
+pub(crate) use setup::{AuthOptions, admit_stand_in};
 use token::AuthErrorKind;
 pub use token::{AuthError, VerifiedToken};
 
@@ -55,7 +58,7 @@ const SHORTEST_SOUGHT: usize = 8;
 
 type Verifier =
     Box<dyn Fn(Secret) -> BoxFuture<'static, Result<VerifiedToken, AuthError>> + Send + Sync>;
-type Identify = Box<dyn Fn(&Parts) -> Result<Caller, AuthError> + Send + Sync>;
+pub(crate) type Identify = Box<dyn Fn(&Parts) -> Result<Caller, AuthError> + Send + Sync>;
 
 pub(crate) struct Authenticator {
     scheme: Scheme,

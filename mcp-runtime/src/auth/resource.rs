@@ -8,7 +8,7 @@ use super::web_url::WebUrl;
 use super::{AuthError, VerifiedToken};
 use crate::config::address::is_plain_path;
 
-const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+pub(crate) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
 #[derive(Default)]
 pub(super) struct Resource {

@@ -9,7 +9,7 @@ use super::scopes::{self, Implications, Prefix};
 #[cfg(feature = "sign-in")]
 use super::sign_in;
 use super::web_url::WebUrl;
-use super::{Authenticator, Identify, RefusalLog, Scheme, Verifier};
+use super::{AuthError, Authenticator, Identify, RefusalLog, Rejection, Scheme, Verifier};
 use crate::config::{Reader, Secret};
 use crate::handler::context::Caller;
 
@@ -25,6 +25,8 @@ pub(crate) struct AuthOptions {
     pub disabled: Option<bool>,
     pub verifier: Option<Verifier>,
     pub caller_from: Option<Identify>,
+    /// For a test or a local subcommand. It takes the place of whatever else names the caller.
+    pub stand_in: Option<Identify>,
     pub required_scopes: Option<Vec<String>>,
     pub implications: Implications,
     pub public_url: Option<String>,
@@ -72,10 +74,12 @@ impl Authenticator {
             }
         }
 
-        let scheme = match reader.optional::<String>("MCP_SIGN_IN") {
-            None => choose_scheme(&mut options, issuer.as_ref(), reader)?,
+        let provider = reader.optional::<String>("MCP_SIGN_IN");
+        let scheme = match (options.stand_in.take(), provider) {
+            (Some(identify), _) => Scheme::Middleware(identify),
+            (None, None) => choose_scheme(&mut options, issuer.as_ref(), reader)?,
             #[cfg(feature = "sign-in")]
-            Some(provider) => {
+            (None, Some(provider)) => {
                 let names_issuer = issuer.is_some() || audience.is_some();
                 check_sign_in_is_alone(&options, names_issuer, reader);
                 let context = sign_in::Context {
@@ -88,7 +92,7 @@ impl Authenticator {
                 Scheme::SignIn(Arc::new(sign_in))
             }
             #[cfg(not(feature = "sign-in"))]
-            Some(_) => {
+            (None, Some(_)) => {
                 reader.problem(
                     "MCP_SIGN_IN is set, but this server was built without the `sign-in` feature of mcp-runtime",
                 );
@@ -126,6 +130,27 @@ impl Authenticator {
             key_header,
             log: RefusalLog::default(),
         })
+    }
+}
+
+/// Holds a caller who has brought no token to all the rules that follow the check of a token.
+pub(crate) fn admit_stand_in(
+    caller: Caller,
+    mut options: AuthOptions,
+    reader: &mut Reader,
+) -> Result<Arc<Caller>, String> {
+    options.stand_in = Some(Box::new(|_| Err(AuthError::no_token())));
+    let auth = Authenticator::read(options, "/", reader).ok_or("authentication is not set up")?;
+    // Only the claim of its tenant can be lacking.
+    let no_tenant = |_| "MCP_OAUTH_TENANT_CLAIM gives every caller a tenant; add --tenant";
+    let caller = auth.complete(caller).map_err(no_tenant)?;
+    match auth.authorize(&caller, &[]) {
+        Ok(()) => Ok(caller),
+        Err(
+            Rejection::Challenge { message, .. }
+            | Rejection::Fault(message)
+            | Rejection::Unavailable(message),
+        ) => Err(format!("{message}; add --scope")),
     }
 }
 

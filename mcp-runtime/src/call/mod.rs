@@ -18,6 +18,8 @@ mod rate;
 pub(crate) mod records;
 pub(crate) mod resource;
 mod respond;
+#[cfg(feature = "http")]
+pub(crate) mod route;
 pub(crate) mod settings;
 pub(crate) mod shared;
 mod size;

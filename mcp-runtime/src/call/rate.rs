@@ -4,9 +4,11 @@ use std::{iter, time::Duration};
 
 use super::{
     outcome::{Failure, FailureKind},
+    shared::Shared,
     state::Call,
 };
 use crate::{
+    catalog::entry::Entry,
     clock::seconds_to_wait,
     handler::{context::Caller, hooks::Kind},
     store::{Allowance, RateLimiter, ServerStore},
@@ -23,8 +25,16 @@ struct Limit<'a> {
     whose: (Option<&'a str>, Option<&'a str>),
 }
 
+/// A request is over a rate.
+pub(super) struct Exceeded {
+    pub message: String,
+    /// How long until it would not be.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub seconds: u64,
+}
+
 impl Limit<'_> {
-    fn count_locally(&self) -> Result<(), Failure> {
+    fn count_locally(&self) -> Result<(), Exceeded> {
         let counted = self.limiter.count(self.whose);
         counted.map_err(|wait| self.exceeded(wait))
     }
@@ -40,31 +50,43 @@ impl Limit<'_> {
             .map(|name| store.allowance_named(&format!("rate:{name}"), self.limiter.pace))
     }
 
-    fn exceeded(&self, wait: Duration) -> Failure {
+    fn exceeded(&self, wait: Duration) -> Exceeded {
         let seconds = seconds_to_wait(wait);
         let message = format!(
             "Rate limit exceeded: {} allows {}. The call did not run; retry after {seconds} s.",
             self.subject, self.limiter.rate
         );
-        Failure::new(FailureKind::RateLimited, message)
+        Exceeded { message, seconds }
     }
 }
 
 pub(super) async fn count(call: &Call<'_>) -> Result<(), Failure> {
-    let store = &call.shared.store;
-    if store.is_shared && !store.is_down() {
-        return Box::pin(count_in_store(call)).await;
-    }
-    limits(call).try_for_each(|limit| limit.count_locally())
+    let counted = count_request(call.shared, call.context.caller(), Some(call.entry)).await;
+    counted.map_err(|exceeded| Failure::new(FailureKind::RateLimited, exceeded.message))
 }
 
-async fn count_in_store(call: &Call<'_>) -> Result<(), Failure> {
-    let (shared, local): (Vec<_>, Vec<_>) = limits(call).partition(|limit| limit.limiter.is_shared);
+/// A request to a route has no entry.
+pub(super) async fn count_request(
+    shared: &Shared,
+    caller: Option<&Caller>,
+    entry: Option<&Entry>,
+) -> Result<(), Exceeded> {
+    let store = &shared.store;
+    if store.is_shared && !store.is_down() {
+        let limits = limits(shared, caller, entry).collect();
+        return Box::pin(count_in_store(store, limits)).await;
+    }
+    limits(shared, caller, entry).try_for_each(|limit| limit.count_locally())
+}
+
+async fn count_in_store(store: &ServerStore, limits: Vec<Limit<'_>>) -> Result<(), Exceeded> {
+    let (shared, local): (Vec<_>, Vec<_>) = limits
+        .into_iter()
+        .partition(|limit| limit.limiter.is_shared);
     local.iter().try_for_each(Limit::count_locally)?;
     if shared.is_empty() {
         return Ok(());
     }
-    let store = &call.shared.store;
     let (limits, allowances): (Vec<_>, Vec<_>) = shared
         .iter()
         .flat_map(|limit| iter::repeat(limit).zip(limit.allowances(store)))
@@ -78,17 +100,24 @@ async fn count_in_store(call: &Call<'_>) -> Result<(), Failure> {
 }
 
 /// The tenant's comes last, so that one caller's refused calls cost their colleagues nothing.
-fn limits<'a>(call: &'a Call<'_>) -> impl Iterator<Item = Limit<'a>> {
-    let settings = &call.shared.settings;
-    let caller = call.context.caller();
+fn limits<'a>(
+    shared: &'a Shared,
+    caller: Option<&'a Caller>,
+    entry: Option<&'a Entry>,
+) -> impl Iterator<Item = Limit<'a>> {
+    let settings = &shared.settings;
     let tenant = caller.and_then(Caller::tenant);
     let id = caller.map(Caller::id);
     let of_tenant = tenant.and(settings.tenant_rate.as_ref());
-    let kind = Some(call.entry.kind).filter(|kind| *kind != Kind::Tool);
+    let of_entry = entry.and_then(|entry| entry.rate.as_ref());
+    let name = entry.map_or("", |entry| &*entry.name);
+    let kind = entry
+        .map(|entry| entry.kind)
+        .filter(|kind| *kind != Kind::Tool);
     let organization = "this server, for your whole organization,";
     [
         (settings.rate.as_ref(), "this server", None, id),
-        (call.entry.rate.as_ref(), &*call.entry.name, kind, id),
+        (of_entry, name, kind, id),
         (of_tenant, organization, None, None),
     ]
     .into_iter()

@@ -176,7 +176,7 @@ pub(crate) fn describe(spec: &HandlerSpec) -> Value {
     listed
 }
 
-fn missing_keys(requires: &[String], module: &Module) -> Result<Vec<String>, String> {
+pub(crate) fn missing_keys(requires: &[String], module: &Module) -> Result<Vec<String>, String> {
     let mut missing = Vec::new();
     for name in requires {
         match module.keys.iter().find(|(key, _)| key.name == name) {

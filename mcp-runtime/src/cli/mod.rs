@@ -10,17 +10,18 @@ mod openapi;
 mod package;
 mod proxy;
 mod serving;
+mod sign_in;
 mod target;
 
 use std::{process::ExitCode, sync::Arc};
 
 use clap::{ArgMatches, Command};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     call::settings::Exposure,
-    client::{Options, Tracker},
-    commands::{self, CommandError, Verdict, call, list, progress, questions},
+    client::{ConnectError, Options, Tracker},
+    commands::{self, CommandError, Verdict, call, list, progress, prompt, questions, read},
     server::stamp,
     wire::Method,
 };
@@ -30,6 +31,7 @@ const EXAMPLES: &str = "\
 Examples:
   mcp-runtime list -- npx -y @modelcontextprotocol/server-everything
   mcp-runtime call search query=rust --all --url http://localhost:8080/mcp
+  mcp-runtime read notes://7 --sign-in --url https://notes.example.com/mcp
   mcp-runtime list --json -- ./server > tools.json
   mcp-runtime check tools.json
   mcp-runtime guard --allow read_file --redact -- ./server
@@ -42,15 +44,21 @@ Exit codes: 0 success; 1 an error result, an error found or a breaking change;
 /// The whole `main` of the `mcp-runtime` command.
 pub fn run_command() -> ExitCode {
     std::hint::black_box(stamp::COMMAND);
-    let targeted = [list::command(), call::command(), proxy::command()];
+    let targeted = [
+        list::command(),
+        call::command(),
+        read::command(),
+        prompt::command(),
+    ];
     let matches = Command::new("mcp-runtime")
         .version(env!("CARGO_PKG_VERSION"))
         .about("List, call, check, mock and guard any MCP server, start or package your own, or serve a REST API")
         .after_help(EXAMPLES)
         .arg_required_else_help(true)
-        .subcommands(targeted.map(target::with_options))
+        .subcommands(targeted.map(target::with_options).map(sign_in::with_options))
         .subcommands([
-            check::command(),
+            target::with_options(proxy::command()),
+            sign_in::with_options(check::command()),
             diff::command(),
             mock::command(),
             new::command(),
@@ -76,16 +84,65 @@ fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
         }
         (subcommand, options) => commands::runtime(async {
             let mut client = Options::default();
-            if subcommand == "call" && questions::can_be_asked() {
+            if matches!(subcommand, "call" | "read" | "prompt") && questions::can_be_asked() {
                 client.answers.elicitation = Some(Arc::new(questions::ask));
             }
-            let server =
-                target::reach(options, Stderr::KeepForErrors, Exposure::Local, client).await?;
-            let verdict = inspect(subcommand, options, &server).await;
+            let token = sign_in::token(options).await?;
+            let reaching = target::reach(
+                options,
+                Stderr::KeepForErrors,
+                Exposure::Local,
+                client,
+                token,
+            );
+            let server = reaching.await.map_err(|error| match error {
+                CommandError::Because(reason)
+                    if reason.starts_with(ConnectError::UNAUTHORIZED)
+                        && !options.get_flag("sign-in") =>
+                {
+                    format!("{reason}, or add --sign-in").into()
+                }
+                other => other,
+            })?;
+            let verdict = match subcommand {
+                "read" | "prompt" => get(subcommand, options, &server).await,
+                _ => inspect(subcommand, options, &server).await,
+            };
             server.leave().await;
             verdict
         })?,
     }
+}
+
+/// `read` or `prompt`, which need no list of tools.
+async fn get(
+    subcommand: &str,
+    options: &ArgMatches,
+    server: &Reached,
+) -> Result<Verdict, CommandError> {
+    let tracker = tracker();
+    let send = |method: Method, params| {
+        server
+            .connection
+            .complete_tracked(method.name(), params, &tracker)
+    };
+    if subcommand == "read" {
+        let get = async |uri: &str| send(Method::ReadResource, json!({"uri": uri})).await;
+        return read::run(options, get).await;
+    }
+    let get = async |name: &str, arguments: Value| {
+        let params = json!({"name": name, "arguments": arguments});
+        send(Method::GetPrompt, params).await
+    };
+    prompt::run(options, get).await
+}
+
+fn tracker() -> Tracker {
+    let mut tracker = Tracker::default();
+    if progress::is_wanted() {
+        tracker.on_progress = Some(Arc::new(progress::show));
+    }
+    tracker
 }
 
 async fn inspect(
@@ -108,12 +165,9 @@ async fn inspect(
             commands::check::run(options, name, &tools, setup)
         }
         _ => {
-            let mut tracker = Tracker::default();
-            if progress::is_wanted() {
-                tracker.on_progress = Some(Arc::new(progress::show));
-            }
+            let tracker = tracker();
             let call_tool = |name: String, arguments: Value| {
-                let params = serde_json::json!({"name": name, "arguments": arguments});
+                let params = json!({"name": name, "arguments": arguments});
                 connection.complete_tracked(Method::CallTool.name(), params, &tracker)
             };
             call::run(options, &tools, call_tool).await

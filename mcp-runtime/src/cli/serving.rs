@@ -6,7 +6,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::{
     commands::CommandError,
-    config::Reader,
+    config::{Reader, variables::Variables},
     mask::Masker,
     observe::logging::{self, LogGuard, LogSettings},
     seal::keys::Keys,
@@ -43,7 +43,7 @@ pub(super) fn prepare<T>(
 ) -> Result<(TransportSettings, T, LogGuard), CommandError> {
     let (mut options, masker) = (TransportOptions::default(), Masker::default());
     options.shutdown = Some(shutdown.clone());
-    let (mut reader, kind) = transport::open_settings(&options, masker.clone());
+    let (mut reader, kind) = transport::open_settings(&options, &Variables::new(), masker.clone());
     let log = logging::install(
         name,
         LogSettings::read(&mut reader, LevelFilter::INFO),

@@ -77,11 +77,13 @@ pub(super) struct Reached {
     pub process: Option<Process>,
 }
 
+/// `token` is that of a sign-in.
 pub(super) async fn reach(
     matches: &ArgMatches,
     stderr: Stderr,
     exposure: Exposure,
     options: Options,
+    token: Option<String>,
 ) -> Result<Reached, CommandError> {
     let last_lines = Arc::new(Mutex::new(VecDeque::new()));
     let kept = Arc::clone(&last_lines);
@@ -104,7 +106,9 @@ pub(super) async fn reach(
     };
     let connected = match matches.get_one::<String>("url") {
         Some(url) => {
-            Target::Url(&Remote::new(url, &headers(matches)?)?)
+            let mut headers = headers(matches)?;
+            headers.extend(token.map(|token| ("authorization".into(), format!("Bearer {token}"))));
+            Target::Url(&Remote::new(url, &headers)?)
                 .connect(&options)
                 .await
         }
@@ -196,7 +200,7 @@ impl Reached {
     }
 }
 
-fn headers(matches: &ArgMatches) -> Result<Vec<(String, String)>, &'static str> {
+pub(super) fn headers(matches: &ArgMatches) -> Result<Vec<(String, String)>, &'static str> {
     let token = std::env::var(TOKEN_KEY).unwrap_or_default();
     let bearer = (!token.trim().is_empty()).then(|| format!("authorization: Bearer {token}"));
     let given = matches.get_many::<String>("header").unwrap_or_default();

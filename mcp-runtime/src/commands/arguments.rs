@@ -13,12 +13,7 @@ pub(super) fn parse<'a>(
     let root = alternatives(schema, &[schema]);
     let mut arguments = Map::new();
     for (index, word) in words.into_iter().enumerate() {
-        let Some((key, text)) = word.split_once('=').filter(|(key, _)| !key.is_empty()) else {
-            return Err(format!(
-                "argument {} must look like key=value; put quotes round a value that has spaces",
-                index + 1
-            ));
-        };
+        let (key, text) = split(index, word)?;
         let (key, value) = match (key.strip_suffix(':'), serde_json::from_str(text)) {
             (Some(key), Ok(json)) => (key, json),
             (Some(key), Err(error)) => return Err(format!("`{key}:=` needs JSON: {error}")),
@@ -32,6 +27,17 @@ pub(super) fn parse<'a>(
         }
     }
     Ok(arguments)
+}
+
+/// The key and the value of the word at this index.
+pub(super) fn split(index: usize, word: &str) -> Result<(&str, &str), String> {
+    let parts = word.split_once('=').filter(|(key, _)| !key.is_empty());
+    parts.ok_or_else(|| {
+        format!(
+            "argument {} must look like key=value; put quotes round a value that has spaces",
+            index + 1
+        )
+    })
 }
 
 fn takes_text<'a>(schema: &'a Value, root: &[Alternative<'a>], key: &str) -> bool {

@@ -1,8 +1,8 @@
 //! `call`: one call of a tool, or all of its pages.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::collections::HashSet;
 
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::Value;
 
 use super::{
@@ -36,13 +36,7 @@ pub(crate) fn command() -> Command {
                 .action(ArgAction::SetTrue)
                 .help("Follow nextCursor to the last page"),
         )
-        .arg(
-            Arg::new("save")
-                .long("save")
-                .value_name("FOLDER")
-                .value_parser(value_parser!(PathBuf))
-                .help("Write the result's images, audio and binary resources to new files there"),
-        )
+        .arg(media::save_option())
         .arg(json_flag(
             "Print each result as the protocol has it, on one line",
         ))
@@ -58,8 +52,7 @@ pub(crate) async fn run(
     let tool = aliases::find(tools, name).unwrap_or(&Value::Null);
     let words = matches.get_many::<String>("arguments").unwrap_or_default();
     let mut arguments = arguments::parse(words.map(String::as_str), &aliases::input_schema(tool))?;
-    let folder = matches.get_one::<PathBuf>("save");
-    let folder = folder.map(|it| media::Folder::create(it)).transpose()?;
+    let folder = media::Folder::of(matches)?;
     let mut cursors = HashSet::new();
     loop {
         let outcome = server.call_tool(name, arguments.clone().into()).await;

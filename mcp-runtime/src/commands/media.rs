@@ -7,19 +7,31 @@ use std::{
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use clap::{Arg, ArgMatches, value_parser};
 use serde_json::Value;
 
 use super::terminal;
 use crate::contract::tool_json;
 
+pub(super) fn save_option() -> Arg {
+    Arg::new("save")
+        .long("save")
+        .value_name("FOLDER")
+        .value_parser(value_parser!(PathBuf))
+        .help("Write the result's images, audio and binary resources to new files there")
+}
+
 pub(super) struct Folder<'a>(&'a Path);
 
 impl<'a> Folder<'a> {
     /// Made before the call, so that a bad path does not cost a write its result.
-    pub fn create(path: &'a Path) -> Result<Self, String> {
+    pub fn of(matches: &'a ArgMatches) -> Result<Option<Self>, String> {
+        let Some(path) = matches.get_one::<PathBuf>("save") else {
+            return Ok(None);
+        };
         let failed = |error| format!("cannot save in {}: {error}", path.display());
         fs::create_dir_all(path).map_err(failed)?;
-        Ok(Self(path))
+        Ok(Some(Self(path)))
     }
 
     pub fn save(&self, tool: &str, result: &Value) -> Result<(), String> {

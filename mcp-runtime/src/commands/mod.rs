@@ -9,10 +9,13 @@ pub(crate) mod check;
 pub(crate) mod list;
 mod media;
 pub(crate) mod progress;
+pub(crate) mod prompt;
 pub(crate) mod questions;
+pub(crate) mod read;
 mod readable;
+mod show;
 pub(crate) mod terminal;
 
 pub(crate) use terminal::{
-    CommandError, Verdict, conclude, json_flag, print, runtime, text_option,
+    CommandError, Verdict, conclude, json_flag, print, runtime, scopes, text_option,
 };

@@ -85,6 +85,13 @@ pub(crate) fn text_option<'a>(matches: &'a ArgMatches, name: &str) -> &'a str {
     matches.get_one::<String>(name).map_or("", String::as_str)
 }
 
+/// The values of `--scope`, which people also write with commas or spaces between them.
+pub(crate) fn scopes(matches: &ArgMatches) -> Vec<String> {
+    let given = matches.get_many::<String>("scope").unwrap_or_default();
+    let scopes = given.flat_map(|text| text.split(',').flat_map(str::split_whitespace));
+    scopes.map(str::to_owned).collect()
+}
+
 /// Runs `work` to its end, on threads of its own.
 pub(crate) fn runtime<T>(work: impl Future<Output = T>) -> Result<T, String> {
     // Enough for a thread behind each call at the default cap, with as many to spare.

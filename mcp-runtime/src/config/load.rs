@@ -1,6 +1,6 @@
 //! Reading a configuration outside a server.
 
-use super::{ConfigKey, DefaultEnvFile, Reader, Source, StartError};
+use super::{ConfigKey, DefaultEnvFile, Reader, Source, StartError, variables::Variables};
 use crate::mask::Masker;
 
 pub(super) fn load<C>(
@@ -18,7 +18,12 @@ pub(super) fn load<C>(
 
 /// A stdio server's `main` may be the caller, so `./.env` counts only where it would for a server.
 fn open() -> Reader {
-    let open = |file| Reader::new(Source::from_process(file), Masker::default());
+    let open = |file| {
+        Reader::new(
+            Source::from_process(&Variables::new(), file),
+            Masker::default(),
+        )
+    };
     let mut reader = open(DefaultEnvFile::Skip);
     match reader.optional::<String>("MCP_TRANSPORT") {
         Some(name) if name.trim().eq_ignore_ascii_case("http") => open(DefaultEnvFile::Load),

@@ -19,6 +19,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text_file;
+pub(crate) mod variables;
 
 use std::any::Any;
 

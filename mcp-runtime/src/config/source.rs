@@ -1,4 +1,4 @@
-//! Where a key's text comes from: the environment first, then the env file.
+//! Where a key's text comes from: the program first, then the environment, then the env file.
 
 use std::{
     collections::HashMap,
@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{env_file::EnvFile, parse};
+use super::{env_file::EnvFile, parse, variables::Variables};
 
 const ENV_FILE_KEY: &str = "MCP_ENV_FILE";
 const DEFAULT_ENV_FILE: &str = ".env";
@@ -23,6 +23,7 @@ pub(crate) enum DefaultEnvFile {
 
 /// The places to look for a key.
 pub(crate) struct Source {
+    from_code: Variables,
     /// Stands in for the process's environment.
     values: Option<HashMap<String, String>>,
     file: Option<EnvFile>,
@@ -51,14 +52,22 @@ impl Findings {
 }
 
 impl Source {
-    /// The process's environment, and the env file that it names.
-    pub(crate) fn from_process(default_file: DefaultEnvFile) -> Self {
-        Self::environment_only().with_env_file(Path::new(DEFAULT_ENV_FILE), default_file)
+    /// The program's variables, the process's environment, and the env file that they name.
+    pub(crate) fn from_process(from_code: &Variables, default_file: DefaultEnvFile) -> Self {
+        let source = Self::environment_only().under(from_code);
+        source.with_env_file(Path::new(DEFAULT_ENV_FILE), default_file)
+    }
+
+    /// Puts the program's variables before every other place.
+    pub(crate) fn under(mut self, from_code: &Variables) -> Self {
+        self.from_code.clone_from(from_code);
+        self
     }
 
     /// The process's environment, for deciding whether the default env file applies.
     pub(crate) fn environment_only() -> Self {
         Self {
+            from_code: Variables::new(),
             values: None,
             file: None,
             findings: Findings::default(),
@@ -110,6 +119,9 @@ impl Source {
 
     /// The key's text from the first place that really sets it.
     pub(super) fn text(&self, key: &str, secret: bool, findings: &mut Findings) -> Option<String> {
+        if let Some(text) = self.from_code.get(key) {
+            return meaningful(key, text, secret, findings);
+        }
         if let Some(raw) = self.variable(key) {
             let Ok(text) = raw.into_string() else {
                 findings.problem(format!("{key} is not valid: expected UTF-8 text"));
@@ -126,7 +138,7 @@ impl Source {
         meaningful(key, file.get(key)?, secret, findings)
     }
 
-    /// The name of every variable, in the environment or in the env file.
+    /// The name of every variable, wherever it is set.
     #[cfg(feature = "openapi")]
     pub(super) fn keys(&self) -> Vec<String> {
         let mut keys: Vec<String> = match &self.values {
@@ -135,6 +147,7 @@ impl Source {
                 .filter_map(|(key, _)| key.into_string().ok())
                 .collect(),
         };
+        keys.extend(self.from_code.keys().cloned());
         keys.extend(self.file.iter().flat_map(EnvFile::keys).cloned());
         keys
     }

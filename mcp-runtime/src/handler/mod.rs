@@ -8,5 +8,7 @@ pub(crate) mod first_poll;
 pub mod hooks;
 pub(crate) mod request_ref;
 pub(crate) mod result;
+#[cfg(feature = "http")]
+pub(crate) mod route;
 pub(crate) mod tool;
 pub(crate) mod watchdog;

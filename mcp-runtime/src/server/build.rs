@@ -10,7 +10,10 @@ use crate::{
         shared::Shared,
     },
     catalog::{
-        entry::Defaults, identity::ServerInfo, module::Module, registry::Catalog,
+        entry::{Defaults, missing_keys},
+        identity::ServerInfo,
+        module::Module,
+        registry::Catalog,
         selection::Selection,
     },
     config::Reader,
@@ -53,7 +56,9 @@ impl ServerSpec {
         for mut spec in modules {
             let handle = spec.handle.clone();
             let life_cycle = take(&mut spec.life_cycle);
+            let route_keys = take(&mut spec.route_keys);
             let module = add_module(spec, &mut catalog, &extensions, reader);
+            check_route_keys(&route_keys, &module, exposure, reader);
             for (key, is_set) in module.keys.iter().filter(|(key, _)| key.secret) {
                 self.credentials.declare(key.name, *is_set);
             }
@@ -164,6 +169,24 @@ fn add_module(
     }
     catalog.refused.extend(problems);
     module
+}
+
+fn check_route_keys(
+    route_keys: &[(String, Vec<String>)],
+    module: &Module,
+    exposure: Exposure,
+    reader: &mut Reader,
+) {
+    for (route, keys) in route_keys {
+        match missing_keys(keys, module) {
+            Err(problem) => reader.problem(format!("the route {route:?}: {problem}")),
+            Ok(missing) if missing.is_empty() || exposure == Exposure::Local => {}
+            Ok(missing) => {
+                let keys = missing.join(", ");
+                reader.warn(format!("{DEGRADED}: set {keys} to enable {route}"));
+            }
+        }
+    }
 }
 
 fn warn_of_degraded(catalog: &Catalog, reader: &mut Reader) {

@@ -25,11 +25,17 @@ impl<C, S> Server<C, S> {
         self
     }
 
-    /// Adds another server's tools, resources, prompts and instructions. They keep their own
+    /// Adds another server's tools, resources, prompts, routes and instructions. They keep their own
     /// configuration, state, prefix and hooks, so that backends fail separately. Options for the
     /// whole process, such as the transport and the rate limit, come from this server.
     pub fn merge<D: Config, T: Startable>(mut self, other: Server<D, T>) -> Self {
-        self.spec.merged.extend(other.into_spec().take_modules());
+        let mut other = other.into_spec();
+        self.spec.merged.extend(other.take_modules());
+        for (name, value) in other.variables {
+            self.spec.variables.entry(name).or_insert(value);
+        }
+        #[cfg(feature = "http")]
+        (self.spec.transport.routes).append(&mut other.transport.routes);
         self
     }
 

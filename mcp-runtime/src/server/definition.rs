@@ -9,7 +9,7 @@ use super::{
 use crate::{
     call::settings::Rates,
     catalog::identity::Identity,
-    config::{Config, Reader},
+    config::{Config, Reader, variables::Variables},
     handler::{
         context::Credentials,
         events::EventBus,
@@ -23,7 +23,7 @@ use crate::{
 /// A server that has not started. `#[mcp_server]` gives its module a `server()` that returns one.
 ///
 /// `C` is its configuration. `S` is [`NeedsState`](super::NeedsState) until a server with state has been given one.
-/// Builder options win over the environment, and the environment over defaults.
+/// Builder options and [`variable`](Self::variable) win over the environment, and the environment over defaults.
 ///
 /// ```no_run
 /// use mcp_runtime::prelude::*;
@@ -66,6 +66,7 @@ pub(crate) struct ServerSpec {
     pub(super) rates: Rates,
     pub(super) hides_without_scopes: Option<bool>,
     pub(super) transport: TransportOptions,
+    pub(super) variables: Variables,
 }
 
 /// What `#[mcp_server]` found in its module.
@@ -147,6 +148,7 @@ impl<C, S> Server<C, S> {
                 rates: Rates::default(),
                 hides_without_scopes: None,
                 transport: TransportOptions::default(),
+                variables: Variables::new(),
             },
             state: PhantomData,
         }
@@ -168,7 +170,8 @@ impl ServerSpec {
 
     /// Decides the transport, and opens the settings that apply to it.
     pub(super) fn open_settings(&self, options: &TransportOptions) -> (Reader, Transport) {
-        let (mut reader, kind) = transport::open_settings(options, self.masker.clone());
+        let (mut reader, kind) =
+            transport::open_settings(options, &self.variables, self.masker.clone());
         self.declare_keys(&mut reader);
         (reader, kind)
     }

@@ -113,6 +113,13 @@ impl ServerHandle {
         }
     }
 
+    /// The server and the module that this handle belongs to, while they run.
+    #[cfg(feature = "http")]
+    pub(super) fn running(&self) -> Option<(Arc<Instance>, Arc<Module>)> {
+        let (instance, module) = lock(&self.0).running.clone()?;
+        instance.upgrade().zip(module.upgrade())
+    }
+
     fn change(&self, change: Change) -> Result<(), ChangeError> {
         let mut inner = lock(&self.0);
         let Some((instance, module)) = &inner.running else {

@@ -18,8 +18,8 @@ impl<C: Config, S> Server<C, S> {
 
     /// A router to `merge` into an axum application.
     ///
-    /// It has the MCP endpoint, the health and readiness checks and any OAuth metadata, behind the
-    /// same guards as on a port of their own.
+    /// It has the MCP endpoint, the health and readiness checks, any OAuth metadata and each
+    /// [`route`](Self::route), behind the same guards as on a port of their own.
     /// The application's routes and fallback are left alone.
     ///
     /// # Errors

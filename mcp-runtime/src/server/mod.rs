@@ -9,14 +9,19 @@ mod hooks;
 #[cfg(feature = "http")]
 mod http;
 mod identity;
+#[cfg(feature = "testing")]
+pub(crate) mod in_memory;
 mod life_cycle;
 mod module;
 mod rmcp;
+#[cfg(feature = "http")]
+pub mod routes;
 mod serve;
 pub(crate) mod stamp;
 mod startable;
 mod state;
 mod toolsets;
+mod variables;
 
 #[cfg(feature = "cli")]
 pub(crate) use commands::{manifest, serve_command};

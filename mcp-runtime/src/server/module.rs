@@ -35,6 +35,8 @@ pub(super) struct ModuleSpec {
     pub tools: Vec<ToolSpec>,
     pub resources: Vec<ResourceSpec>,
     pub prompts: Vec<PromptSpec>,
+    /// Each HTTP route's name, and the keys that it requires.
+    pub route_keys: Vec<(String, Vec<String>)>,
     pub hooks: Hooks,
     pub handle: HandleSlot,
     pub life_cycle: LifeCycle,

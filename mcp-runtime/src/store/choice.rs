@@ -137,16 +137,7 @@ fn in_file(text: &str, max_bytes: usize) -> Result<Backend, String> {
 /// The file's name has the public URL too, because every guard and every mock has the same name.
 #[cfg(feature = "sign-in")]
 fn in_default_file(reader: &mut Reader, server: &str, max_bytes: usize) -> Option<Backend> {
-    use std::path::PathBuf;
-
-    let mut folder = |key| {
-        reader
-            .optional::<PathBuf>(key)
-            .filter(|path| path.is_absolute())
-    };
-    let folder = (folder("XDG_STATE_HOME").or_else(|| folder("LOCALAPPDATA")))
-        .or_else(|| Some(folder("HOME")?.join(".local/state")));
-    let Some(folder) = folder else {
+    let Some(folder) = state_folder(reader) else {
         reader.problem(
             "MCP_SIGN_IN needs a store, and there is no home folder to keep one in: set \
              MCP_STORE_URL to file:PATH, or to Redis if there are replicas",
@@ -160,10 +151,23 @@ fn in_default_file(reader: &mut Reader, server: &str, max_bytes: usize) -> Optio
     let name = format!("{server} {place}").to_ascii_lowercase();
     let words = name.split(|sign: char| !sign.is_ascii_alphanumeric());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let path = folder.join("mcp-runtime").join(words.join("-") + ".redb");
+    let path = folder.join(words.join("-") + ".redb");
     let shown = path.display();
     tracing::info!("Sign-ins are kept in {shown}; replicas need Redis, in MCP_STORE_URL");
     Some(Backend::File(crate::store::FileStore::new(path, max_bytes)))
+}
+
+/// Our part of the user's folder for state.
+#[cfg(feature = "sign-in")]
+pub(crate) fn state_folder(reader: &mut Reader) -> Option<std::path::PathBuf> {
+    let mut folder = |key| {
+        reader
+            .optional::<std::path::PathBuf>(key)
+            .filter(|path| path.is_absolute())
+    };
+    let folder = (folder("XDG_STATE_HOME").or_else(|| folder("LOCALAPPDATA")))
+        .or_else(|| Some(folder("HOME")?.join(".local/state")));
+    Some(folder?.join("mcp-runtime"))
 }
 
 #[cfg(not(feature = "file-store"))]

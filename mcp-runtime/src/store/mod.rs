@@ -26,6 +26,8 @@ use std::{error::Error, pin::Pin, time::Duration};
 
 pub(crate) use backoff::Backoff;
 pub(crate) use choice::StoreChoice;
+#[cfg(feature = "cli")]
+pub(crate) use choice::state_folder;
 pub(crate) use cipher::Cipher;
 #[cfg(feature = "file-store")]
 pub(crate) use file::FileStore;

@@ -43,6 +43,22 @@ impl CallResult {
         self.expect(holds, format_args!("refuse its arguments over {text:?}"))
     }
 
+    /// Panics unless HTTP refused the call with 403, for lack of this scope.
+    #[track_caller]
+    pub fn expect_missing_scope(&self, scope: &str) -> &Self {
+        let message = self
+            .outcome
+            .as_ref()
+            .err()
+            .map_or("", |error| error.message());
+        let mut words = message.split([' ', ';', '"']);
+        let holds = message.contains("insufficient_scope") && words.any(|word| word == scope);
+        self.expect(
+            holds,
+            format_args!("be refused for lack of the scope {scope:?}"),
+        )
+    }
+
     /// Panics unless the server said that it has no such tool.
     #[track_caller]
     pub fn expect_unknown_tool(&self) -> &Self {

@@ -285,6 +285,13 @@ impl Client {
         self.server.keys.contains(key)
     }
 
+    #[cfg(feature = "http")]
+    #[track_caller]
+    pub(super) fn callers(&self) -> &super::callers::Callers {
+        let callers = self.server.callers.as_ref();
+        callers.expect("this client is not from `Client::in_memory(..).caller(..)`")
+    }
+
     /// The id of the server's process. Panics if the client started none.
     #[track_caller]
     pub fn pid(&self) -> u32 {
@@ -309,6 +316,17 @@ impl Client {
     #[track_caller]
     pub fn raw_http(&self) -> RawRequest {
         RawRequest::new(self.server.remote().clone())
+    }
+
+    /// A request to one of the server's routes, such as `"POST /webhooks/payments?attempt=2"`. It has the
+    /// client's credentials and an empty body. Panics unless the client uses HTTP, as one in memory
+    /// does once it has a `caller`.
+    #[track_caller]
+    pub fn route(&self, method_and_path: &str) -> RawRequest {
+        let parts = method_and_path.trim().split_once(' ');
+        let (method, path) = parts.expect("write a method and then a path, as in \"GET /version\"");
+        let request = self.raw_http().method(&method.to_ascii_uppercase());
+        request.path(path.trim_start()).body([])
     }
 
     /// Disconnects, stops a server that the client started, and returns all that it wrote.

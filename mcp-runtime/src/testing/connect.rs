@@ -15,13 +15,13 @@ use super::{
     journal::Journal,
     launch::{Launch, Place},
 };
+#[cfg(feature = "http")]
+use crate::handler::context::Caller;
 use crate::{
-    call::settings::Exposure,
     client::Options,
-    config::{Config, Reader, Source},
+    config::Config,
     handler::context::{Answer, Era},
     server::{Server, Startable},
-    service::ServerService,
 };
 
 /// How a [`Client`] will connect. Finish it with [`connect`](Self::connect).
@@ -36,17 +36,24 @@ impl Client {
     /// Serves in this process, through the real protocol and pipeline.
     ///
     /// The server reads only what [`env`](Connect::env) gives it: never the process's environment
-    /// or an env file.
+    /// or an env file. It is served as on stdio, with no caller, unless it is given a
+    /// `caller`.
     pub fn in_memory<C: Config, S: Startable + 'static>(server: Server<C, S>) -> Connect {
-        let server = server.into_spec();
-        let place = Place::memory(move |values: Source| {
-            let mut reader = Reader::new(values, server.masker().clone());
-            let instance = server.build(&mut reader, Exposure::Local);
-            reader
-                .finish()
-                .map(|_warnings| ServerService::shared(instance))
-        });
+        let place = Place::Memory(Box::new(server.into_spec()));
         Connect::new(place).era(Era::Modern)
+    }
+
+    /// A second client of this client's server, who is this caller. The server lasts as long as the
+    /// first client. Panics unless that was given a [`caller`](Connect::caller).
+    #[cfg(feature = "http")]
+    #[track_caller]
+    pub fn caller(&self, caller: Caller) -> Connect {
+        let (name, value) = self
+            .callers()
+            .add(&super::launch::random_hex::<24>(), caller);
+        Self::url(self.endpoint())
+            .header(name, value)
+            .era(self.era())
     }
 
     /// Runs a built binary, such as `env!("CARGO_BIN_EXE_my-server")`, on stdio.
@@ -116,6 +123,42 @@ impl Connect {
     /// the legacy one, and everything else speaks the modern one.
     pub fn era(mut self, era: Era) -> Self {
         self.options.era = Some(era);
+        self
+    }
+
+    /// Makes the client of an [`in_memory`](Client::in_memory) server this caller. Any other server
+    /// then fails to connect, since it believes only a token.
+    ///
+    /// The server is then served over HTTP, on a loopback port of this process. So its policy, scopes,
+    /// rates, errors and [routes](Client::route) are those of HTTP, and a missing scope is a 403. Two
+    /// things differ: the test names the caller, in place of a key, a verifier or sign-in, and any
+    /// `Host` is allowed. [`Client::caller`] connects a second caller to the same server.
+    ///
+    /// ```test_harness
+    /// use mcp_runtime::{Caller, prelude::*, serde_json::json, testing::Client};
+    ///
+    /// #[mcp_server]
+    /// mod shop {
+    ///     use super::*;
+    ///
+    ///     /// Name the caller's company.
+    ///     #[mcp_tool(annotations(read_only), scopes = ["shop:read"])]
+    ///     async fn company(context: CallContext) -> String {
+    ///         let tenant = context.caller().and_then(Caller::tenant);
+    ///         tenant.unwrap_or("none").to_owned()
+    ///     }
+    /// }
+    ///
+    /// #[mcp_runtime::test]
+    /// async fn it_knows_the_company() {
+    ///     let ada = Caller::new("ada").with_tenant("acme").with_scopes(["shop:read"]);
+    ///     let client = Client::in_memory(shop::server()).caller(ada).connect().await;
+    ///     assert_eq!(client.call("company", json!({})).await.text(), "acme");
+    /// }
+    /// ```
+    #[cfg(feature = "http")]
+    pub fn caller(mut self, caller: Caller) -> Self {
+        self.launch.caller = Some(caller);
         self
     }
 

@@ -28,7 +28,7 @@ const UPDATE_KEY: &str = "MCP_UPDATE_CONTRACT";
 pub fn definitions<C: Config, S>(server: Server<C, S>) -> Vec<Value> {
     let server = server.into_spec();
     let nothing = Source::from_values(std::iter::empty::<(String, String)>());
-    let mut reader = Reader::new(nothing, server.masker().clone());
+    let mut reader = crate::server::in_memory::reader(&server, nothing);
     let instance = server.build(&mut reader, Exposure::Local);
     let refused = &instance.shared.catalog.refused;
     assert!(refused.is_empty(), "{}", refused.join("\n"));

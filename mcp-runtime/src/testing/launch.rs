@@ -11,20 +11,20 @@ use std::{
     time::Duration,
 };
 
-use futures_util::future::BoxFuture;
 use tempfile::TempDir;
-use tokio::{
-    io::DuplexStream,
-    net::{TcpSocket, TcpStream},
-};
+use tokio::net::{TcpSocket, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
+#[cfg(feature = "http")]
+use super::callers::Callers;
 use super::journal::{Journal, WAIT_LIMIT};
 use crate::{
     client::{ConnectError, Connection, Options, Process, Remote, Target},
     config::{Source, StartError},
-    service::Service,
-    transport::serve_streams,
+    handler::context::Caller,
+    server::{ServerSpec, in_memory},
+    service::{ServerService, Service},
+    transport::{Capacity, serve_streams},
 };
 
 const WORK: &str = "work";
@@ -34,34 +34,14 @@ const STATE: &str = "state";
 const PIPE_BYTES: usize = 64 * 1024;
 
 type Task = AbortOnDropHandle<()>;
-type Starting = BoxFuture<'static, Result<Task, StartError>>;
-type Serve = Box<dyn FnOnce(Source, DuplexStream) -> Starting + Send>;
 
 pub(super) enum Place {
-    Memory(Serve),
+    Memory(Box<ServerSpec>),
+    Mock(Arc<dyn Service>),
     Stdio(PathBuf),
     Http(PathBuf),
     Command(Box<Command>),
     Url(String),
-}
-
-impl Place {
-    pub fn memory(
-        build: impl FnOnce(Source) -> Result<Arc<dyn Service>, StartError> + Send + 'static,
-    ) -> Self {
-        Self::Memory(Box::new(|values, stream| {
-            Box::pin(async {
-                let service = build(values)?;
-                if let Some(instance) = service.instance() {
-                    instance.startup.start().await?;
-                }
-                service.spawn_background();
-                let (input, output) = tokio::io::split(stream);
-                let serving = serve_streams(service, input, output);
-                Ok(Task::new(tokio::spawn(serving)))
-            })
-        }))
-    }
 }
 
 #[derive(Default)]
@@ -72,6 +52,7 @@ pub(super) struct Launch {
     pub arguments: Vec<OsString>,
     pub files: Vec<(PathBuf, Vec<u8>)>,
     pub headers: Vec<(String, String)>,
+    pub caller: Option<Caller>,
 }
 
 /// A server that is up, and what was made for it.
@@ -81,6 +62,8 @@ pub(super) struct Running {
     pub process: Option<Process>,
     pub task: Option<Task>,
     pub remote: Option<Remote>,
+    #[cfg(feature = "http")]
+    pub callers: Option<Callers>,
     pub api_key: Option<String>,
     pub log_folder: Option<PathBuf>,
     pub folders: Option<TempDir>,
@@ -91,7 +74,9 @@ pub(super) struct Running {
 impl Running {
     #[track_caller]
     pub fn remote(&self) -> &Remote {
-        self.remote.as_ref().expect("this client does not use HTTP")
+        self.remote
+            .as_ref()
+            .expect("this client does not use HTTP; one in memory does once it has a `.caller(..)`")
     }
 
     pub async fn stop(&mut self) -> Option<ExitStatus> {
@@ -115,17 +100,37 @@ impl Launch {
             ..Running::default()
         };
         let (connection, process) = match place {
-            Place::Memory(serve) => {
-                let values = self.env.into_iter();
-                let values = values.filter_map(|(key, value)| Some((key, value?)));
-                let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
-                let task = serve(Source::from_values(values), theirs).await;
-                server.task = Some(task.map_err(|error| ConnectError::new(error.to_string()))?);
-                let (input, output) = tokio::io::split(ours);
+            #[cfg(feature = "http")]
+            Place::Memory(spec) if self.caller.is_some() => {
+                let callers = server.callers.insert(Callers::default());
+                let bearer =
+                    (self.caller.take()).map(|caller| callers.add(&random_hex::<24>(), caller));
+                self.headers.splice(..0, bearer);
+                let (url, task) =
+                    (callers.serve(*spec, self.values()).await).map_err(cannot_start)?;
+                server.task = Some(task);
+                let remote = server.remote.insert(Remote::new(&url, &self.headers)?);
+                Target::Url(remote).connect(options).await?
+            }
+            _ if self.caller.is_some() => {
+                return Err(ConnectError::new(
+                    "`.caller(..)` needs `Client::in_memory`; any other server believes only a token, \
+                     which `.bearer(..)` sends",
+                ));
+            }
+            Place::Memory(spec) => {
+                let (instance, capacity) =
+                    in_memory::build(*spec, self.values()).map_err(cannot_start)?;
+                instance.startup.start().await.map_err(cannot_start)?;
+                let service = ServerService::shared(instance);
                 (
-                    Connection::over_streams(input, output, options).await?,
+                    over_pipe(service, capacity, options, &mut server).await?,
                     None,
                 )
+            }
+            Place::Mock(mock) => {
+                let capacity = Capacity::default();
+                (over_pipe(mock, capacity, options, &mut server).await?, None)
             }
             Place::Url(url) => {
                 let remote = server.remote.insert(Remote::new(&url, &self.headers)?);
@@ -159,6 +164,12 @@ impl Launch {
         };
         server.process = process;
         Ok((connection, server))
+    }
+
+    /// The environment of a server in this process.
+    fn values(&self) -> Source {
+        let values = self.env.clone().into_iter();
+        Source::from_values(values.filter_map(|(key, value)| Some((key, value?))))
     }
 
     fn keys(&self, place: &Place) -> BTreeSet<String> {
@@ -267,6 +278,22 @@ impl Launch {
     }
 }
 
+/// Serves in this process, as on stdio.
+async fn over_pipe(
+    service: Arc<dyn Service>,
+    capacity: Capacity,
+    options: &Options,
+    server: &mut Running,
+) -> Result<Connection, ConnectError> {
+    service.spawn_background();
+    let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
+    let (input, output) = tokio::io::split(theirs);
+    let serving = serve_streams(service, input, output, capacity);
+    server.task = Some(Task::new(tokio::spawn(serving)));
+    let (input, output) = tokio::io::split(ours);
+    Connection::over_streams(input, output, options).await
+}
+
 async fn accepting(port: u16) {
     while TcpStream::connect((Ipv4Addr::LOCALHOST, port))
         .await
@@ -313,6 +340,10 @@ pub(super) fn random_hex<const BYTES: usize>() -> String {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).expect("the system has a source of randomness");
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn cannot_start(error: StartError) -> ConnectError {
+    ConnectError::new(error.to_string())
 }
 
 fn cannot_prepare(error: io::Error) -> ConnectError {

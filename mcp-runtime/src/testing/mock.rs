@@ -275,7 +275,7 @@ impl CallTool for Mock {
 impl Client {
     /// Serves a mock in this process, through the real protocol.
     pub fn mock(mock: Mock) -> Connect {
-        Connect::new(Place::memory(|_| Ok(Arc::new(mock)))).era(Era::Modern)
+        Connect::new(Place::Mock(Arc::new(mock))).era(Era::Modern)
     }
 }
 

@@ -5,6 +5,8 @@
 //! Methods that check something panic, and show what really came back.
 
 mod call_result;
+#[cfg(feature = "http")]
+mod callers;
 mod cases;
 mod client;
 mod connect;

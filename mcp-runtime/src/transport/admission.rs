@@ -66,6 +66,22 @@ impl Admission {
         }
     }
 
+    /// Places and bytes for strangers, which no caller then lacks. A stop waits for both alike.
+    #[cfg(feature = "http")]
+    pub(super) fn for_strangers(&self, capacity: Capacity) -> Self {
+        const FRACTION: usize = 8;
+        let places = Pool::new((capacity.calls as usize).div_ceil(FRACTION));
+        Self {
+            calls: Arc::clone(&places),
+            subscriptions: Arc::clone(&places),
+            queries: places,
+            budget: Pool::new(capacity.buffered_bytes.div_ceil(FRACTION)),
+            running: self.running.clone(),
+            stops: Arc::clone(&self.stops),
+            grace: self.grace,
+        }
+    }
+
     /// Grows `reserved` to cover `weight` bytes, if its owner's share of the budget has them.
     pub(super) fn try_reserve(
         &self,

@@ -19,6 +19,8 @@ use futures_util::future::OptionFuture;
 use crate::config::StartError;
 use crate::service::Service;
 use settings::Binding;
+#[cfg(feature = "testing")]
+pub(crate) use settings::Capacity;
 pub use settings::Transport;
 pub(crate) use settings::{TransportOptions, TransportSettings, open_settings};
 pub use shutdown::Shutdown;

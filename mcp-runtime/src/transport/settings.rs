@@ -11,10 +11,10 @@ use super::Shutdown;
 #[cfg(feature = "http")]
 use super::http::HttpOptions;
 #[cfg(feature = "http")]
-use super::http::HttpSettings;
+use super::http::{HttpSettings, RouteTable};
 use crate::{
     call::settings::Exposure,
-    config::{DefaultEnvFile, Reader, Source},
+    config::{DefaultEnvFile, Reader, Source, variables::Variables},
     handler::context::DEFAULT_BUFFERED_BYTES,
     mask::Masker,
     store::ServerStore,
@@ -67,6 +67,8 @@ pub(crate) struct TransportOptions {
     pub(crate) shutdown: Option<Shutdown>,
     #[cfg(feature = "http")]
     pub(crate) http: HttpOptions,
+    #[cfg(feature = "http")]
+    pub(crate) routes: RouteTable,
 }
 
 impl TransportOptions {
@@ -84,8 +86,12 @@ impl TransportOptions {
 /// Decides the transport, and opens the settings that apply to it.
 ///
 /// The default `.env` has no say in the transport, because only an HTTP server may load it.
-pub(crate) fn open_settings(options: &TransportOptions, masker: Masker) -> (Reader, Transport) {
-    let open = |file| Reader::new(Source::from_process(file), masker.clone());
+pub(crate) fn open_settings(
+    options: &TransportOptions,
+    variables: &Variables,
+    masker: Masker,
+) -> (Reader, Transport) {
+    let open = |file| Reader::new(Source::from_process(variables, file), masker.clone());
     let mut reader = open(DefaultEnvFile::Skip);
     let named = || reader.optional("MCP_TRANSPORT").map(|Named(kind)| kind);
     match options.kind.or_else(named).unwrap_or_default() {
@@ -130,11 +136,16 @@ impl TransportSettings {
         let capacity = Capacity::read(&options, reader);
         let binding = match kind {
             #[cfg(feature = "stdio")]
-            Transport::Stdio => Some(Binding::Stdio),
-            #[cfg(feature = "http")]
-            Transport::Http => {
-                HttpSettings::read(options.http, reader).map(|http| Binding::Http(Box::new(http)))
+            Transport::Stdio => {
+                #[cfg(feature = "http")]
+                if !options.routes.is_empty() {
+                    tracing::info!("This server's routes are served only over HTTP");
+                }
+                Some(Binding::Stdio)
             }
+            #[cfg(feature = "http")]
+            Transport::Http => HttpSettings::read(options.http, options.routes, reader)
+                .map(|http| Binding::Http(Box::new(http))),
             #[cfg(not(all(feature = "stdio", feature = "http")))]
             absent => {
                 let feature = format!("{absent:?}").to_lowercase();
@@ -157,7 +168,7 @@ impl TransportSettings {
 
 /// How much a server takes on, and how long it may take to finish it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Capacity {
+pub(crate) struct Capacity {
     pub(super) message_bytes: usize,
     pub(super) buffered_bytes: usize,
     pub(super) calls: u32,
@@ -179,7 +190,7 @@ impl Default for Capacity {
 }
 
 impl Capacity {
-    pub(super) fn read(options: &TransportOptions, reader: &mut Reader) -> Self {
+    pub(crate) fn read(options: &TransportOptions, reader: &mut Reader) -> Self {
         if options.max_body_bytes == Some(0) {
             reader.problem("max_body_bytes must not be 0");
         }

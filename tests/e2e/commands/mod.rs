@@ -3,6 +3,7 @@
 mod any_server;
 mod at_a_terminal;
 mod bad_targets;
+mod callers;
 mod contract_files;
 mod extensions;
 mod fidelity;

@@ -1,5 +1,6 @@
 //! The test kit itself: that its checks can fail, and say why.
 
+mod callers;
 mod cases;
 mod definitions;
 mod expectations;

@@ -12,4 +12,5 @@ mod large_results;
 mod rounded_ids;
 mod run_time;
 mod search;
+mod variables;
 mod walks;

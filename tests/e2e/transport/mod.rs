@@ -19,6 +19,7 @@ mod operations;
 mod overload;
 pub mod process;
 mod providers;
+mod routes;
 mod scopes;
 mod session_ids;
 mod sessions;

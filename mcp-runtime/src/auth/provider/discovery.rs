@@ -65,7 +65,7 @@ impl Discovery {
 }
 
 /// In the order that the MCP specification gives to clients.
-fn places(WebUrl { origin, path, .. }: &WebUrl) -> Vec<String> {
+pub(in crate::auth) fn places(WebUrl { origin, path, .. }: &WebUrl) -> Vec<String> {
     let mut urls = vec![
         format!("{origin}/.well-known/oauth-authorization-server{path}"),
         format!("{origin}/.well-known/openid-configuration{path}"),

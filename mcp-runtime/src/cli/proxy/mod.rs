@@ -79,7 +79,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
     };
     commands::runtime(async {
         let exposure = settings.exposure();
-        let mut target = target::reach(matches, Stderr::PassThrough, exposure, options).await?;
+        let mut target =
+            target::reach(matches, Stderr::PassThrough, exposure, options, None).await?;
         let proxy = stand_in(&target, policy, keeper).await?;
         let mut serving = Box::pin(transport::serve(Arc::new(proxy), settings));
         tokio::select! {

@@ -1,25 +1,29 @@
-//! `call` on the server itself, with no transport between.
+//! `call`, `read` and `prompt` on the server itself, with no transport between.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::{
-    call::{records, tool},
+    call::{prompt, records, resource, tool},
     client::{rounds, tasks},
     commands::{progress, questions},
     extensions::files,
     extensions::tasks::{TaskRequests, Tasks, is_used},
     handler::context::{
-        Capability, ClientInfo, Notification, Origin, Outbox, Request, Resume, TASKS_EXTENSION,
+        Caller, Capability, ClientInfo, Notification, Origin, Outbox, Request, Resume,
+        TASKS_EXTENSION,
     },
     service::Instance,
-    wire::{Finished, Method},
+    wire::{Finished, Method, Outcome, Refusal},
 };
 
-/// Calls a tool as a modern client would whose user is at the terminal.
-pub(super) async fn call_tool(
+/// Sends a request as a modern client would whose user is at the terminal. `name` is a tool's or a
+/// prompt's, or a resource's URI.
+pub(super) async fn send(
     instance: &Arc<Instance>,
+    caller: Option<&Arc<Caller>>,
+    method: Method,
     name: String,
     arguments: Value,
 ) -> Result<Value, String> {
@@ -30,6 +34,7 @@ pub(super) async fn call_tool(
         outbox: Some(Arc::new(outbox)),
         ..Request::default()
     };
+    request.origin.caller = caller.cloned();
     let mut capabilities = match questions::can_be_asked() {
         true => Capability::declaration(&[Capability::Form, Capability::Url]),
         false => json!({}),
@@ -50,21 +55,27 @@ pub(super) async fn call_tool(
         });
         request.origin.pending_record = instance.shared.pending_record();
         let pending_record = request.origin.pending_record.clone();
+        pending_record.note(|record| record.caller = caller.cloned());
         records::note_request(
             &instance.shared,
             &pending_record,
             || Value::Null,
-            Method::CallTool.name(),
+            method.name(),
             Some(name),
         );
         async move {
-            let outcome = tool::call_tool(&instance.shared, name, arguments, request).await;
+            let shared = &instance.shared;
+            let outcome = match method {
+                Method::ReadResource => resource::read_resource(shared, name, request).await,
+                Method::GetPrompt => prompt::get_prompt(shared, name, arguments, request).await,
+                _ => tool::call_tool(shared, name, arguments, request).await,
+            };
             pending_record.end(Finished::outcome_of(&outcome));
             match outcome {
                 Ok(finished) => {
                     serde_json::from_str(&finished.json).map_err(|error| error.to_string())
                 }
-                Err(refusal) => Err(instance.shared.masker().mask(&refusal.message).into_owned()),
+                Err(refusal) => Err(explain(instance, caller, &refusal)),
             }
         }
     };
@@ -77,7 +88,7 @@ pub(super) async fn call_tool(
         let Some(id) = tasks::id_of(&result) else {
             return Ok(result);
         };
-        let send = |_, params| ask_after(instance, id, params);
+        let send = |_, params| ask_after(instance, caller, id, params);
         let report = |status: &Value| {
             if progress::is_wanted() {
                 progress::show(status);
@@ -103,9 +114,30 @@ fn roots() -> Result<Value, String> {
     Ok(json!({"roots": [{"uri": files::path::to_url(&folder)}]}))
 }
 
+fn explain(instance: &Instance, caller: Option<&Arc<Caller>>, refusal: &Refusal) -> String {
+    let message = instance.shared.masker().mask(&refusal.message);
+    let may_need_caller = caller.is_none() && instance.shared.catalog.has_policy();
+    let hint = match refusal.outcome {
+        Outcome::NotFound | Outcome::Forbidden if may_need_caller => {
+            "\nThis server has a policy, which may want a caller: try --as ID."
+        }
+        Outcome::Forbidden => "\nAdd each scope that the caller lacks with --scope.",
+        _ => "",
+    };
+    format!("{message}{hint}")
+}
+
 /// `tasks/update` if there are answers, and then `tasks/get`.
-async fn ask_after(instance: &Arc<Instance>, id: &str, params: Value) -> Result<Value, String> {
-    let origin = Origin::default();
+async fn ask_after(
+    instance: &Arc<Instance>,
+    caller: Option<&Arc<Caller>>,
+    id: &str,
+    params: Value,
+) -> Result<Value, String> {
+    let origin = Origin {
+        caller: caller.cloned(),
+        ..Origin::default()
+    };
     let tasks = instance
         .extensions
         .get::<Tasks>()

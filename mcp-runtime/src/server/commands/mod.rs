@@ -1,5 +1,6 @@
 //! A server's own command line.
 
+mod caller;
 mod host_config;
 mod local;
 pub(crate) mod manifest;
@@ -15,6 +16,7 @@ use std::{
 };
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use serde_json::json;
 use tracing::level_filters::LevelFilter;
 
 use super::{Server, ServerSpec, Startable, build::DEGRADED, serve, stamp};
@@ -23,19 +25,20 @@ use crate::{
     commands::{
         self, CommandError, Verdict, call,
         check::{self, Key, KeyStatus, Setup},
-        list, terminal,
+        list, prompt, read, terminal,
     },
     config::{Config, ConfigKey, DefaultEnvFile, Reader, Source},
     observe::logging::{self, LogSettings},
     service::Instance,
     store::StoreChoice,
     transport::TransportSettings,
+    wire::Method,
 };
 use remote::Remote;
 
 impl<C: Config, S> Server<C, S> {
     /// The whole `main` of a server: the runtime, logging, signals, and the subcommands `serve`
-    /// (the default), `list`, `call`, `check`, `host-config` and `manifest`.
+    /// (the default), `list`, `call`, `read`, `prompt`, `check`, `host-config` and `manifest`.
     ///
     /// Call it from a plain `fn main`. Async code calls [`serve`](Self::serve).
     pub fn run(self) -> ExitCode
@@ -76,8 +79,11 @@ impl ServerSpec {
     }
 
     pub fn run_parsed(self, matches: &ArgMatches) -> ExitCode {
-        if matches!(matches.subcommand_name(), None | Some("serve" | "call")) && is_in_async_code()
-        {
+        let runs_handlers = matches!(
+            matches.subcommand_name(),
+            None | Some("serve" | "call" | "read" | "prompt")
+        );
+        if runs_handlers && is_in_async_code() {
             terminal::remark(format_args!(
                 "{} cannot start: `.run()` makes its own Tokio runtime, and was called inside one. \
                  Use `.serve().await` there, or call `.run()` from a plain `fn main` without `#[tokio::main]`.",
@@ -86,14 +92,8 @@ impl ServerSpec {
             return ExitCode::FAILURE;
         }
         let outcome = match matches.subcommand() {
-            Some(("list", options)) => (self.describe()).and_then(|server| {
-                list::run(
-                    options,
-                    &server.shared.lists().listed_tools(),
-                    &others::list(&server)?,
-                )
-            }),
-            Some(("call", options)) => self.call(options),
+            Some(("list", options)) => self.list(options),
+            Some((name @ ("call" | "read" | "prompt"), options)) => self.request(name, options),
             Some(("check", options)) => self.check(options),
             Some(("host-config", options)) => self.host_config(options),
             Some(("manifest", options)) => self.manifest(options),
@@ -113,6 +113,12 @@ impl ServerSpec {
         let identity = &self.identity;
         let instructions = self.own.instructions.as_deref().unwrap_or("An MCP server.");
         let serve = serve_command();
+        let for_callers = [
+            list::command(),
+            call::command(),
+            read::command(),
+            prompt::command(),
+        ];
         Command::new(identity.name.clone())
             .version(identity.version.clone())
             .about(
@@ -129,14 +135,19 @@ impl ServerSpec {
                     .map(|option| option.clone().hide(true)),
             )
             .args_conflicts_with_subcommands(true)
-            .subcommands([serve, list::command(), call::command(), check::command()])
-            .subcommands([host_config::command(), manifest::command()])
+            .subcommand(serve)
+            .subcommands(for_callers.map(caller::with_options))
+            .subcommands([
+                check::command(),
+                host_config::command(),
+                manifest::command(),
+            ])
     }
 
     /// A person runs these subcommands in a folder of their choice, so its `.env` applies.
     fn local_reader(&self) -> Reader {
         Reader::new(
-            Source::from_process(DefaultEnvFile::Load),
+            Source::from_process(&self.variables, DefaultEnvFile::Load),
             self.masker().clone(),
         )
     }
@@ -168,7 +179,17 @@ impl ServerSpec {
         manifest::run(options, &*self.describe()?, home, remote.as_ref())
     }
 
-    fn call(mut self, options: &ArgMatches) -> Result<Verdict, CommandError> {
+    fn list(mut self, options: &ArgMatches) -> Result<Verdict, CommandError> {
+        let transport = std::mem::take(&mut self.transport);
+        let caller = caller::read(options, transport, || self.local_reader())?;
+        let (tools, others) = others::list(&*self.describe()?, caller.as_ref())?;
+        list::run(options, &tools, &others)
+    }
+
+    /// `call`, `read` or `prompt`.
+    fn request(mut self, subcommand: &str, options: &ArgMatches) -> Result<Verdict, CommandError> {
+        let transport = std::mem::take(&mut self.transport);
+        let caller = caller::read(options, transport, || self.local_reader())?;
         if matches!(self.store, StoreChoice::Configured) {
             self.store = StoreChoice::ConfiguredUnlessFile;
         }
@@ -186,8 +207,27 @@ impl ServerSpec {
                 tracing::warn!("{warning}");
             }
             instance.startup.start().await?;
-            let call_tool = |name, arguments| local::call_tool(instance, name, arguments);
-            call::run(options, &instance.shared.lists().all_tools(None), call_tool).await
+            let send = |method, target: String, arguments| {
+                local::send(instance, caller.as_ref(), method, target, arguments)
+            };
+            match subcommand {
+                "read" => {
+                    let get =
+                        async |uri: &str| send(Method::ReadResource, uri.into(), json!({})).await;
+                    read::run(options, get).await
+                }
+                "prompt" => {
+                    let get = async |name: &str, arguments| {
+                        send(Method::GetPrompt, name.into(), arguments).await
+                    };
+                    prompt::run(options, get).await
+                }
+                _ => {
+                    let call_tool = |name, arguments| send(Method::CallTool, name, arguments);
+                    let tools = instance.shared.lists().all_tools(caller.as_deref());
+                    call::run(options, &tools, call_tool).await
+                }
+            }
         })?
     }
 

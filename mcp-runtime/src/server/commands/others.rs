@@ -1,4 +1,6 @@
-//! What `list` and `check` show beside the tools, from the server itself.
+//! What `list` shows, and what `check` shows beside the tools, from the server itself.
+
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -11,32 +13,44 @@ use crate::{
         tool_json,
     },
     extensions::{skills::Skills, views::embedded_view},
-    handler::context::Era,
+    handler::context::{Caller, Era},
     service::Instance,
 };
 
-pub(super) fn list(instance: &Instance) -> Result<Others, String> {
+/// The tools, and all else. Without a caller no policy hides a tool, so that a contract file is whole.
+pub(super) fn list(
+    instance: &Instance,
+    caller: Option<&Arc<Caller>>,
+) -> Result<(Vec<Value>, Others), String> {
     let listing = async {
-        Others {
-            resources: all(instance, List::Resources).await,
-            templates: all(instance, List::Templates).await,
-            prompts: all(instance, List::Prompts).await,
+        let tools = match caller {
+            Some(_) => all(instance, List::Tools, caller).await,
+            None => instance.shared.lists().listed_tools(),
+        };
+        let others = Others {
+            resources: all(instance, List::Resources, caller).await,
+            templates: all(instance, List::Templates, caller).await,
+            prompts: all(instance, List::Prompts, caller).await,
             skills: match instance.extensions.get::<Skills>() {
-                Some(skills) => skills.list(&instance.shared.catalog, None).await,
+                Some(skills) => skills.list(&instance.shared.catalog, caller).await,
                 None => Vec::new(),
             },
-        }
+        };
+        (tools, others)
     };
     // A policy needs a runtime, and one cannot start on a thread that is in another.
     let listed = std::thread::scope(|scope| scope.spawn(|| commands::runtime(listing)).join());
     listed.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-async fn all(instance: &Instance, list: List) -> Vec<Value> {
+async fn all(instance: &Instance, list: List, caller: Option<&Arc<Caller>>) -> Vec<Value> {
     let mut items = Vec::new();
     let mut cursor = None::<String>;
     let lists = instance.shared.lists();
-    while let Ok(page) = lists.list(list, cursor.as_deref(), None, Era::Legacy).await {
+    while let Ok(page) = lists
+        .list(list, cursor.as_deref(), caller, Era::Legacy)
+        .await
+    {
         items.extend(page[list.key()].as_array().into_iter().flatten().cloned());
         cursor = tool_json::next_page(&page).map(str::to_owned);
         if cursor.is_none() {

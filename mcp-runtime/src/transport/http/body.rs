@@ -12,7 +12,6 @@ use hyper::body::Body;
 
 use super::error::HttpError;
 use super::media::{self, JSON};
-use crate::service::message::BYTE_ORDER_MARK;
 use crate::share::{Owner, Shortage};
 use crate::transport::admission::{Admission, Reserved};
 
@@ -35,7 +34,7 @@ pub(super) fn check_format(headers: &HeaderMap) -> Result<(), HttpError> {
     Ok(())
 }
 
-/// The body without a byte order mark. No more than `limit` is ever held.
+/// The body, byte for byte. No more than `limit` is ever held.
 pub(super) async fn read(
     body: impl RequestBody,
     limit: usize,
@@ -99,9 +98,6 @@ async fn collect(
             joined.extend_from_slice(&part);
             joined.freeze()
         };
-    }
-    if whole.starts_with(BYTE_ORDER_MARK) {
-        whole = whole.slice(BYTE_ORDER_MARK.len()..);
     }
     Ok((whole, reserved))
 }

@@ -357,6 +357,25 @@ impl Endpoint {
         Ok((self.take_place(class, &replier)?, replier))
     }
 
+    /// A place among the calls of `admission`, for a request to one of the author's routes.
+    pub(super) fn admit_route(
+        &self,
+        admission: &Admission,
+        reserved: Reserved,
+        has_caller: bool,
+    ) -> Result<Permit, HttpError> {
+        if self.late == Late::Refused && self.is_stopping() {
+            return Err(HttpError::unavailable(SHUTTING_DOWN));
+        }
+        let owner = reserved.owner;
+        let under_callers_cap = match has_caller {
+            true => self.unsent_replies.admit(Class::Call, owner, true)?,
+            false => None,
+        };
+        let admitted = admission.try_admit(Class::Call, owner, (reserved, under_callers_cap));
+        admitted.map_err(|shortage| busy(Class::Call, shortage))
+    }
+
     fn take_place(&self, class: Class, replier: &Replier) -> Result<Permit, HttpError> {
         let accepted = replier.accepted;
         if !accepted.events && (!accepted.json || class == Class::Subscription) {

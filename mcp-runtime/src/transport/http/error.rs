@@ -137,6 +137,14 @@ impl HttpError {
         self
     }
 
+    /// For a request that is no MCP message.
+    pub(super) fn without_json_rpc(mut self) -> Self {
+        if matches!(self.0.form, Form::JsonRpc(..)) {
+            self.0.form = Form::OAuth(self.outcome().as_str());
+        }
+        self
+    }
+
     /// Names the request that this answers.
     pub(super) fn answering(mut self, request: &RequestId) -> Self {
         if let Form::JsonRpc(_, id) = &mut self.0.form {

@@ -17,8 +17,9 @@ use super::{HttpSettings, cors};
 use crate::handler::context::Caller;
 use crate::handler::hooks::PendingRecord;
 use crate::service::Service;
-use crate::service::message::SHUTTING_DOWN;
+use crate::service::message::{BYTE_ORDER_MARK, SHUTTING_DOWN};
 use crate::store::RateLimiter;
+use crate::transport::admission::Admission;
 use crate::transport::settings::Capacity;
 
 /// An outage fails every request alike, so one of each status is logged as an error this often.
@@ -29,7 +30,9 @@ pub(super) struct Gate {
     pub(super) endpoint: Endpoint,
     /// The endpoint's path with a final slash, or without the one that it has.
     pub(super) other_path: String,
-    body_limit: usize,
+    pub(super) body_limit: usize,
+    /// For the routes that need no caller.
+    pub(super) public_admission: Admission,
     fault_log: RateLimiter,
 }
 
@@ -46,6 +49,7 @@ impl Gate {
         Self {
             other_path: (path.strip_suffix('/')).map_or_else(|| format!("{path}/"), str::to_owned),
             settings,
+            public_admission: endpoint.admission.for_strangers(capacity),
             endpoint,
             body_limit: capacity.message_bytes,
             fault_log: RateLimiter::with_burst(1, FAULT_LOG_INTERVAL),
@@ -138,8 +142,11 @@ impl Gate {
         body::check_format(&request.head.headers)?;
         let (wait_limit, admission) = (self.settings.idle_timeout, &self.endpoint.admission);
         let owner = Caller::owner(request.caller.as_deref());
-        let (body, reserved) =
+        let (mut body, reserved) =
             body::read(body, self.body_limit, wait_limit, admission, owner).await?;
+        if body.starts_with(BYTE_ORDER_MARK) {
+            body = body.slice(BYTE_ORDER_MARK.len()..);
+        }
         self.endpoint.post(request, body, reserved).await
     }
 

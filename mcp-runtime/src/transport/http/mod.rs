@@ -1,5 +1,6 @@
 //! Options for serving over HTTP, and the types that authentication is written with.
 
+mod added_routes;
 mod allowlist;
 mod body;
 mod cors;
@@ -15,6 +16,7 @@ mod metrics;
 mod options;
 mod replier;
 mod response;
+mod route_table;
 mod router;
 mod routes;
 mod sessions;
@@ -28,5 +30,6 @@ pub use error::HttpError;
 pub(super) use listener::listen;
 pub(crate) use metrics::serve_metrics;
 pub use options::HttpOptions;
+pub(crate) use route_table::RouteTable;
 pub(crate) use router::Mount;
 pub(super) use settings::HttpSettings;

@@ -27,12 +27,17 @@ impl Mount {
     /// `None` means that the reader has recorded a problem.
     pub(crate) fn read(options: TransportOptions, reader: &mut Reader) -> Option<Self> {
         let capacity = Capacity::read(&options, reader);
-        let settings = HttpSettings::read(options.http, reader)?;
+        let settings = HttpSettings::read(options.http, options.routes, reader)?;
         Some(Self {
             settings,
             capacity,
             shutdown: options.shutdown,
         })
+    }
+
+    #[cfg(feature = "testing")]
+    pub(crate) fn endpoint_path(&self) -> &str {
+        &self.settings.path
     }
 
     /// A router with the server's own paths, and no fallback or layer to touch any other.
@@ -50,9 +55,7 @@ impl Mount {
             .as_ref()
             .map(Shutdown::stopping)
             .unwrap_or_default();
-        // No two servers of one application share a health path, so none share this one.
-        let folder = (settings.health_path.as_deref()).and_then(|it| it.strip_suffix("/health"));
-        let ready_path = settings.ready_path(folder.map(|folder| format!("{folder}/ready")));
+        let ready_path = settings.mounted_ready_path();
         if let (Some(instance), Ok(_)) = (service.instance(), tokio::runtime::Handle::try_current())
         {
             drop(instance.startup.start());
@@ -66,6 +69,7 @@ impl Mount {
         paths.extend(
             Some(gate.other_path.clone()).filter(|it| !it.is_empty() && !paths.contains(it)),
         );
+        paths.extend(gate.settings.routes.router_paths());
 
         // A router may be built outside a runtime, so the first request starts the watcher.
         let watcher = Arc::new(Once::new());

@@ -1,5 +1,5 @@
-//! What comes before the gate: the readiness probe, the wait for a server that is starting, sign-in, and
-//! the links of files.
+//! What comes before the gate: the readiness probe, the wait for a server that is starting, sign-in,
+//! the links of files, and the author's own routes.
 
 use axum::http::header::ORIGIN;
 use axum::http::{HeaderValue, Method, Request, StatusCode};
@@ -39,6 +39,13 @@ impl Routes {
         }
         if files::is_for_link(&self.gate, &request) {
             return Box::pin(files::handle(&self.gate, request)).await;
+        }
+        let added = &self.gate.settings.routes;
+        if !added.is_empty() {
+            let fits = added.at(request.uri().path());
+            if !fits.is_empty() {
+                return Box::pin(super::added_routes::handle(&self.gate, fits, request)).await;
+            }
         }
         self.gate.handle(request).await
     }

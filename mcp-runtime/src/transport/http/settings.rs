@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::allowlist::{Hosts, Origins};
 use super::options::{ErrorCallback, HttpOptions};
+use super::route_table::RouteTable;
 use super::sessions::SessionLimits;
-use crate::auth::Authenticator;
+use crate::auth::{Authenticator, METADATA_PATH};
 use crate::config::Reader;
 use crate::config::address::{self, is_plain_path};
 use crate::mask::Masker;
@@ -33,11 +34,16 @@ pub(in crate::transport) struct HttpSettings {
     pub(super) sessions: Option<SessionLimits>,
     pub(super) on_error: Option<ErrorCallback>,
     pub(super) masker: Masker,
+    pub(super) routes: RouteTable,
 }
 
 impl HttpSettings {
     /// `None` means that the reader has recorded a problem.
-    pub(in crate::transport) fn read(options: HttpOptions, reader: &mut Reader) -> Option<Self> {
+    pub(in crate::transport) fn read(
+        options: HttpOptions,
+        routes: RouteTable,
+        reader: &mut Reader,
+    ) -> Option<Self> {
         let sessions = read_sessions(&options, reader);
         let path = options.path.unwrap_or_else(|| "/mcp".into());
         let health_path = options
@@ -101,6 +107,7 @@ impl HttpSettings {
             sessions,
             on_error: options.on_error,
             masker: reader.masker().clone(),
+            routes,
         };
         let paths: Vec<_> = settings.paths().collect();
         if let Some((_, path)) = paths
@@ -112,7 +119,25 @@ impl HttpSettings {
                 "{path:?} is the path of two routes; move one of them"
             ));
         }
+        if !settings.routes.is_empty() {
+            settings.routes.check(&settings.reserved_paths(), reader);
+        }
         Some(settings)
+    }
+
+    /// All that the server may answer by itself, on a port of its own or mounted.
+    fn reserved_paths(&self) -> Vec<String> {
+        let mut paths: Vec<_> = self.paths().map(str::to_owned).collect();
+        paths.extend(self.ready_path(Some("/ready".into())));
+        paths.extend(self.mounted_ready_path());
+        paths.extend((self.auth.metadata_path()).map(|_| METADATA_PATH.to_owned()));
+        paths
+    }
+
+    /// No two servers of one application share a health path, so none share this one.
+    pub(super) fn mounted_ready_path(&self) -> Option<String> {
+        let folder = (self.health_path.as_deref()).and_then(|path| path.strip_suffix("/health"));
+        self.ready_path(folder.map(|folder| format!("{folder}/ready")))
     }
 
     /// The paths that belong to this server and no other.

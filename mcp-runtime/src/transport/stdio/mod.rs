@@ -59,15 +59,9 @@ pub(crate) async fn serve_streams(
     service: Arc<dyn Service>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
+    capacity: Capacity,
 ) {
-    converse(
-        service,
-        input,
-        output,
-        Capacity::default(),
-        CancellationToken::new(),
-    )
-    .await;
+    converse(service, input, output, capacity, CancellationToken::new()).await;
 }
 
 async fn converse(

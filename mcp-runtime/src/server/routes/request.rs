@@ -1,0 +1,141 @@
+//! What a route's handler is given.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    config::{Config, Env},
+    handler::{
+        context::CallContext,
+        result::{ToolError, ToolResult},
+        route::{Contents, StateUnavailable},
+        tool::{ModuleData, State},
+    },
+    server::ServerHandle,
+    service::message::BYTE_ORDER_MARK,
+};
+
+/// A request to a [route](crate::Server::route), and the server that it was added to. `C` is that
+/// server's configuration.
+///
+/// ```
+/// use mcp_runtime::{prelude::*, routes::{Request, Response}};
+/// use std::sync::atomic::{AtomicU32, Ordering};
+///
+/// // Route::authenticated("POST /stock/{item}")
+/// async fn restock(request: Request) -> ToolResult<Response> {
+///     let item: String = request.parameter("item")?;
+///     let stock = request.state::<AtomicU32>().await?;
+///     stock.fetch_add(request.json()?, Ordering::Relaxed);
+///     request.context().audit("item", item);
+///     Ok(Response::new(204))
+/// }
+/// ```
+pub struct Request<C = ()> {
+    config: Env<C>,
+    untyped: Untyped,
+}
+
+pub(super) struct Untyped {
+    pub contents: Contents,
+    pub context: CallContext,
+    pub data: Arc<ModuleData>,
+    pub handle: ServerHandle,
+}
+
+impl<C: Config> Request<C> {
+    pub(super) fn new(untyped: Untyped) -> ToolResult<Self> {
+        let config = untyped.data.config()?;
+        Ok(Self { config, untyped })
+    }
+
+    /// The body, byte for byte as it came, so that a signature of it can be checked. It is not
+    /// decompressed, and its `Content-Type` is not checked.
+    pub fn body(&self) -> &[u8] {
+        &self.untyped.contents.body
+    }
+
+    /// The body, read as JSON.
+    ///
+    /// # Errors
+    ///
+    /// If it is no `T`. Passed on with `?`, that is a 400 which says where.
+    pub fn json<T: DeserializeOwned>(&self) -> ToolResult<T> {
+        let body = self.body();
+        let json = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body);
+        serde_json::from_slice(json).map_err(|error| ToolError::invalid_argument("body", error))
+    }
+
+    /// The first header of this name, in any letter case, if it is text. A route that needs a caller
+    /// does not get the caller's credentials.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.context().header(name)
+    }
+
+    /// What stood in the place of `{name}` in the path. It is percent-decoded, so it may hold any
+    /// text, also `/` and `..`.
+    ///
+    /// # Errors
+    ///
+    /// If it is no `T`, which `?` makes a 400. If the route has no such parameter, it is a 500.
+    pub fn parameter<T: FromStr<Err: fmt::Display>>(&self, name: &str) -> ToolResult<T> {
+        let mut parameters = self.untyped.contents.parameters.iter();
+        let (_, value) = parameters
+            .find(|(known, _)| known == name)
+            .ok_or_else(|| format!("the route has no {{{name}}} in its path"))?;
+        (value.parse()).map_err(|error| ToolError::invalid_argument(name, error))
+    }
+
+    /// The first value of this name in the URL's query, decoded as a form's is. It is `None` if there
+    /// is none, or if it is not UTF-8.
+    pub fn query(&self, name: &str) -> Option<String> {
+        let decode = |text: &str| {
+            let text = text.replace('+', " ");
+            Some(percent_decode_str(&text).decode_utf8().ok()?.into_owned())
+        };
+        let pairs = self.untyped.contents.query.split('&');
+        let mut pairs = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+        let (_, value) = pairs.find(|(key, _)| decode(key).as_deref() == Some(name))?;
+        decode(value)
+    }
+
+    /// The server's configuration.
+    pub fn config(&self) -> &Env<C> {
+        &self.config
+    }
+
+    /// The server's state, which is built now if nothing has needed it yet. On a public route, check
+    /// the sender first.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be built, which `?` makes a 503. If `T` is not its type, it is a 500.
+    pub async fn state<T: Send + Sync + 'static>(&self) -> ToolResult<State<T>> {
+        let data = &self.untyped.data;
+        let made = data.make_state().await;
+        made.map_err(|error| StateUnavailable(error.to_string()))?;
+        data.state()
+    }
+
+    /// The server's handle, to tell its clients of what has changed.
+    pub fn handle(&self) -> &ServerHandle {
+        &self.untyped.handle
+    }
+
+    /// The context that a tool would have: for the [`caller`](CallContext::caller), for
+    /// [`audit`](CallContext::audit), and for calling an API. There is no MCP client behind it, so
+    /// progress goes nowhere, and a question ends the request with a 500.
+    pub fn context(&self) -> &CallContext {
+        &self.untyped.context
+    }
+}
+
+impl<C> fmt::Debug for Request<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("route", &self.untyped.context.name())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,53 @@
+//! Setting a variable in code.
+
+use std::fmt;
+
+use super::{Server, ServerSpec};
+use crate::{
+    config::{Config, ConfigKey, variables},
+    schema::nearest,
+};
+
+impl<C: Config, S> Server<C, S> {
+    /// Sets one of the runtime's variables, or a key of the configuration, for this server alone. The
+    /// process's environment is not changed.
+    ///
+    /// ```
+    /// let server = mcp_runtime::Server::new("notes", "1.0.0")
+    ///     .variable("MCP_AUDIT_PATH", "/var/log/notes/audit.jsonl")
+    ///     .variable("MCP_READ_ONLY", true)
+    ///     .variable("MCP_METRICS_PORT", 9464);
+    /// ```
+    ///
+    /// - The code wins over the environment and the env file. An option such as
+    ///   [`timeout`](Self::timeout) or [`with_config`](Self::with_config) wins over both.
+    /// - The value is read as if the operator had typed it, and a secret is masked. A blank one stands
+    ///   for the default. Of two values for one name, the later counts.
+    /// - A name that the server does not know stops start-up, with the name that was probably meant. So
+    ///   do the `_FILE` form of a secret, and an `OTEL_*` variable that only OpenTelemetry's SDK reads.
+    /// - A variable does only what it would do in the environment. So `LOG_LEVEL` needs
+    ///   [`run`](Self::run), which installs the log.
+    /// - Servers that are [merged](Self::merge) share their variables, and the outer one's value wins.
+    pub fn variable(mut self, name: &str, value: impl fmt::Display) -> Self {
+        set(&mut self.spec, C::KEYS, name, value.to_string());
+        self
+    }
+}
+
+fn set(spec: &mut ServerSpec, own_keys: &'static [ConfigKey], name: &str, value: String) {
+    let merged_keys = spec.merged.iter().flat_map(|module| module.keys);
+    let keys = own_keys.iter().chain(merged_keys).map(|key| key.name);
+    let known: Vec<_> = keys.chain(variables::known_names()).collect();
+    if known.contains(&name) || variables::has_known_prefix(name) {
+        spec.variables.insert(name.to_owned(), value);
+        return;
+    }
+    // Whatever follows `=` may be a secret.
+    let shown = name.split('=').next().unwrap_or_default();
+    let guess = nearest(shown, known).map(|known| format!("; did you mean {known}?"));
+    spec.own.problems.push(format!(
+        "the program sets the variable {shown:?}, which is neither the runtime's nor a key of its \
+         configuration{}",
+        guess.unwrap_or_default()
+    ));
+}

@@ -1,0 +1,79 @@
+//! Variables that a program sets in its code.
+
+use mcp_runtime::{
+    prelude::*,
+    testing::{Client, definitions},
+};
+use serde_json::json;
+
+#[derive(Config)]
+struct Settings {
+    #[config(default = "hello")]
+    greeting: String,
+    shop_token: Option<Secret>,
+}
+
+#[mcp_server(name = "shop", config = Settings)]
+mod shop {
+    use super::*;
+
+    /// Gives the configuration.
+    #[mcp_tool(annotations(read_only))]
+    async fn greet(settings: Env<Settings>) -> String {
+        let token = settings.shop_token.as_ref().map_or("", Secret::expose);
+        format!("{}{token}", settings.greeting)
+    }
+
+    /// Writes.
+    #[mcp_tool(annotations(destructive))]
+    async fn close() {}
+}
+
+async fn greeting<C: Config>(server: Server<C>) -> String {
+    let client = Client::in_memory(server).env("GREETING", "environment");
+    client.call_once("greet", json!({})).await.text()
+}
+
+#[tokio::test]
+async fn the_code_wins_over_the_environment() {
+    let with = |value: &str| shop::server().variable("GREETING", value);
+    assert_eq!(greeting(shop::server()).await, "environment");
+    assert_eq!(greeting(with("code")).await, "code");
+    assert_eq!(greeting(with("")).await, "hello");
+    let secret = with("code").variable("SHOP_TOKEN", "tok-0123456789-abcdef");
+    let masked = greeting(secret).await;
+    assert_eq!(masked.lines().next(), Some("code[SECRET:SHOP_TOKEN]"));
+    let merged = || Server::new("mall", "1.0.0").merge(with("inner"));
+    assert_eq!(greeting(merged()).await, "inner");
+    assert_eq!(
+        greeting(merged().variable("GREETING", "outer")).await,
+        "outer"
+    );
+}
+
+#[tokio::test]
+async fn a_variable_of_the_runtime_holds_for_its_own_server_alone() {
+    let read_only = shop::server().variable("MCP_READ_ONLY", true);
+    assert_eq!(definitions(read_only).len(), 1);
+    assert_eq!(definitions(shop::server()).len(), 2);
+    let embedded = shop::server().variable("MCP_AUTH_DISABLED", true);
+    assert!(embedded.into_router().is_ok());
+}
+
+#[test]
+fn a_wrong_name_or_value_stops_start_up() {
+    for (name, expected) in [
+        ("MCP_READONLY", "did you mean MCP_READ_ONLY?"),
+        ("mcp_read_only", "did you mean MCP_READ_ONLY?"),
+        ("GRETING", "did you mean GREETING?"),
+        ("MCP_API_KEY=hunter2", "\"MCP_API_KEY\""),
+        ("MCP_READ_ONLY", "MCP_READ_ONLY is not valid"),
+    ] {
+        let refused = shop::server().variable(name, "maybe").into_rmcp();
+        let said = refused.err().unwrap().to_string();
+        assert!(
+            said.contains(expected) && !said.contains("hunter2"),
+            "{said}"
+        );
+    }
+}
