@@ -18,6 +18,7 @@ mod manual {
         authentication: "../docs/authentication.md",
         configuration: "../docs/configuration.md",
         context: "../docs/context.md",
+        events: "../docs/events.md",
         files: "../docs/files.md",
         from_rmcp: "../docs/coming-from-rmcp.md",
         guard: "../docs/guard.md",
@@ -45,6 +46,7 @@ mod manual {
         mcp_tool_macro: "../mcp-macros/reference/mcp_tool.md",
         mcp_resource_macro: "../mcp-macros/reference/mcp_resource.md",
         mcp_prompt_macro: "../mcp-macros/reference/mcp_prompt.md",
+        mcp_event_macro: "../mcp-macros/reference/mcp_event.md",
         mcp_type_macro: "../mcp-macros/reference/mcp_type.md",
         test_macro: "../mcp-macros/reference/test.md",
     }

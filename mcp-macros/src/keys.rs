@@ -292,6 +292,7 @@ mod tests {
         assert_usages_are_read::<config::ast::StructKeys>();
         assert_usages_are_read::<config::ast::SettingKeys>();
         assert_usages_are_read::<data_type::ast::TypeKeys>();
+        assert_usages_are_read::<crate::event::ast::EventKeys>();
         assert_usages_are_read::<prompt::PromptKeys>();
         assert_usages_are_read::<resource::ast::ResourceKeys>();
         assert_usages_are_read::<server::ast::ServerKeys>();

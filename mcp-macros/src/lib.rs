@@ -18,6 +18,7 @@ mod crate_root;
 mod data_type;
 mod docs;
 mod errors;
+mod event;
 mod handler;
 mod keys;
 mod names;
@@ -76,6 +77,12 @@ pub fn mcp_resource(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn mcp_prompt(arguments: TokenStream, item: TokenStream) -> TokenStream {
     run(prompt::expand, arguments, item)
+}
+
+#[cfg_attr(not(doctest), doc = include_str!("../reference/mcp_event.md"))]
+#[proc_macro_attribute]
+pub fn mcp_event(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    run(event::expand, arguments, item)
 }
 
 #[cfg_attr(not(doctest), doc = include_str!("../reference/mcp_type.md"))]

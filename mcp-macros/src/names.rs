@@ -13,6 +13,11 @@ pub(crate) fn check_tool(name: &LitStr, noun: &str, errors: &mut Errors) {
 }
 
 /// The names that every host takes for an argument.
+pub(crate) fn check_event(name: &LitStr, errors: &mut Errors) {
+    let rule = "letters, digits, `_`, `.` and `-`";
+    check(name, "an event", "_.-", rule, "name", errors);
+}
+
 pub(crate) fn check_argument(name: &LitStr, errors: &mut Errors) {
     check(
         name,

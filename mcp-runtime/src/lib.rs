@@ -21,6 +21,7 @@
 //! |---|---|
 //! | Write a tool | [`mcp_tool`], [`mcp_type`], [`Page`], [`TextPage`], [`Reply`], [`ToolError`] |
 //! | Take a file, or give one | [`Upload`], [`Download`] |
+//! | Tell agents that something has happened | [`mcp_event`], [`Events`] |
 //! | Assemble and start a server | [`mcp_server`], [`Server`] |
 //! | Serve a webhook beside the endpoint | `Server::route` |
 //! | Read configuration | [`Config`](derive@Config), [`Secret`] |
@@ -35,6 +36,7 @@
 //! | `sign-in` | People sign in with GitHub, Google, Entra ID or any OpenID Connect provider, by `MCP_SIGN_IN` |
 //! | `redis` | `store::RedisStore`, and `MCP_STORE_URL=redis://..` |
 //! | `file-store` | `MCP_STORE_URL=file:PATH` |
+//! | `webhooks` | [Events](mcp_event) are also posted to subscribers' addresses |
 //! | `otel` | OpenTelemetry spans |
 //! | `cli` | The `mcp-runtime` command |
 //!
@@ -103,6 +105,7 @@ pub use catalog::module::Oversize;
 #[doc(hidden)]
 pub use cli::run_command;
 pub use config::{Config, Env, Secret, StartError};
+pub use extensions::events::returned::Events;
 pub use guard::guard;
 pub use handler::blocking::blocking;
 pub use handler::context::{
@@ -118,7 +121,7 @@ pub use handler::tool::{
 };
 pub use mask::Masker;
 pub use mcp_runtime_macros::{
-    Config, mcp_prompt, mcp_resource, mcp_server, mcp_tool, mcp_type, test,
+    Config, mcp_event, mcp_prompt, mcp_resource, mcp_server, mcp_tool, mcp_type, test,
 };
 pub use observe::logging::MaskedWriter;
 pub use schema::Patch;
@@ -135,8 +138,8 @@ pub use transport::{Shutdown, Transport};
 /// What most servers need: `use mcp_runtime::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Answer, CallContext, Completion, Config, Content, Download, Env, Message, Page, Patch,
-        Reply, Secret, Server, State, TextPage, ToolError, ToolResult, Upload, blocking,
-        mcp_prompt, mcp_resource, mcp_server, mcp_tool, mcp_type,
+        Answer, CallContext, Completion, Config, Content, Download, Env, Events, Message, Page,
+        Patch, Reply, Secret, Server, State, TextPage, ToolError, ToolResult, Upload, blocking,
+        mcp_event, mcp_prompt, mcp_resource, mcp_server, mcp_tool, mcp_type,
     };
 }

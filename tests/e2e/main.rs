@@ -1,6 +1,7 @@
 //! End-to-end tests, in one binary to keep the build short.
 
 mod commands;
+mod events;
 mod files;
 mod kit;
 mod layout;

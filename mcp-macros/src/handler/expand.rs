@@ -199,6 +199,7 @@ fn companion(handler: &Handler, expansion: Expansion) -> TokenStream {
         HandlerKind::Tool => quote!(Tool),
         HandlerKind::Resource => quote!(Resource),
         HandlerKind::Prompt => quote!(Prompt),
+        HandlerKind::Event => quote!(Event),
     };
     let identity = expansion.identity.value();
     let aliases: Vec<_> = expansion.aliases.iter().map(LitStr::value).collect();

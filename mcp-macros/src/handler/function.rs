@@ -73,13 +73,13 @@ impl Function {
     pub(crate) fn read(kind: HandlerKind, item: TokenStream, errors: &mut Errors) -> Option<Self> {
         let attribute = kind.attribute();
         let mut function: Self = errors.keep(syn::parse2(item.clone()).map_err(|_| {
-            let fix = format!("put it on each `async fn` that is a {}", kind.noun());
+            let fix = format!("put it on each `async fn` that is {}", kind.with_article());
             misplaced(&item, &attribute, "a function", fix)
         }))?;
         function.attrs.retain(|attr| {
             let is_second = HandlerKind::of(attr).is_some();
             if is_second {
-                let problem = format!("this function is already a {}", kind.noun());
+                let problem = format!("this function is already {}", kind.with_article());
                 errors.add(
                     attr,
                     problem,

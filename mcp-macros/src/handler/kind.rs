@@ -1,4 +1,4 @@
-//! The three kinds of handler.
+//! The kinds of handler.
 
 use syn::Attribute;
 
@@ -7,10 +7,11 @@ pub(crate) enum HandlerKind {
     Tool,
     Resource,
     Prompt,
+    Event,
 }
 
 impl HandlerKind {
-    pub(crate) const ALL: [Self; 3] = [Self::Tool, Self::Resource, Self::Prompt];
+    pub(crate) const ALL: [Self; 4] = [Self::Tool, Self::Resource, Self::Prompt, Self::Event];
 
     /// The kind that `attr` declares, by any path.
     pub(crate) fn of(attr: &Attribute) -> Option<Self> {
@@ -24,7 +25,14 @@ impl HandlerKind {
             Self::Tool => "tool",
             Self::Resource => "resource",
             Self::Prompt => "prompt",
+            Self::Event => "event",
         }
+    }
+
+    /// Its noun, after "a" or "an".
+    pub(crate) fn with_article(self) -> String {
+        let article = if self == Self::Event { "an" } else { "a" };
+        format!("{article} {}", self.noun())
     }
 
     /// The name of its attribute.

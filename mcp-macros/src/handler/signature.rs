@@ -29,7 +29,7 @@ impl Signature {
             match input {
                 FnArg::Receiver(receiver) => errors.add(
                     receiver,
-                    format!("a {} cannot take `self`", kind.noun()),
+                    format!("{} cannot take `self`", kind.with_article()),
                     "make it a free function with a parameter such as `store: State<Store>`, \
                      and declare `#[mcp_server(state = Store)]`",
                 ),
@@ -67,7 +67,7 @@ fn check_qualifiers(kind: HandlerKind, sig: &syn::Signature, errors: &mut Errors
     if sig.asyncness.is_none() {
         errors.add(
             sig.fn_token,
-            format!("a {} must be an `async fn`", kind.noun()),
+            format!("{} must be an `async fn`", kind.with_article()),
             format!(
                 "write `async fn {}`, and run blocking work with `mcp_runtime::blocking(move || ..).await`",
                 sig.ident
@@ -78,8 +78,8 @@ fn check_qualifiers(kind: HandlerKind, sig: &syn::Signature, errors: &mut Errors
         errors.add(
             keyword,
             format!(
-                "a {} cannot be `unsafe`, because any client may call it",
-                kind.noun()
+                "{} cannot be `unsafe`, because any client may call it",
+                kind.with_article()
             ),
             "check the arguments, and use an `unsafe` block inside",
         );
@@ -98,8 +98,8 @@ fn check_generics(kind: HandlerKind, sig: &syn::Signature, errors: &mut Errors) 
         errors.add(
             &sig.generics,
             format!(
-                "a {} cannot be generic, because it publishes one schema",
-                kind.noun()
+                "{} cannot be generic, because it publishes one schema",
+                kind.with_article()
             ),
             "use concrete types, or `serde_json::Value` for any JSON",
         );
@@ -145,8 +145,8 @@ fn check_output(kind: HandlerKind, ty: &Type, errors: &mut Errors) -> bool {
     let found = Unnameable::within(ty);
     if let Some(opaque) = found.opaque {
         let problem = format!(
-            "a {} cannot return `impl Trait`, because its result needs one schema",
-            kind.noun()
+            "{} cannot return `impl Trait`, because its result needs one schema",
+            kind.with_article()
         );
         errors.add(
             opaque,

@@ -12,7 +12,10 @@ use crate::names;
 
 impl Handler {
     pub(crate) fn check(&self, errors: &mut Errors) {
-        names::check_tool(&self.name(), self.kind.noun(), errors);
+        match self.kind {
+            HandlerKind::Event => names::check_event(&self.name(), errors),
+            kind => names::check_tool(&self.name(), kind.noun(), errors),
+        }
         self.check_description(errors);
         self.check_keys(errors);
         for parameter in &self.signature.parameters {
@@ -136,10 +139,14 @@ fn check_argument(kind: HandlerKind, parameter: &Parameter, errors: &mut Errors)
             "remove it, and give the parameter the type `Patch<T>`",
         );
     }
-    if let Some(key) = keys.complete.name().filter(|_| kind == HandlerKind::Tool) {
+    let is_completed = matches!(kind, HandlerKind::Prompt | HandlerKind::Resource);
+    if let Some(key) = keys.complete.name().filter(|_| !is_completed) {
         errors.add(
             key,
-            "the protocol completes the arguments of prompts and resources, not of tools",
+            format!(
+                "the protocol completes the arguments of prompts and resources, not of {}s",
+                kind.noun()
+            ),
             "remove `complete`; to offer fixed choices, use an enum",
         );
     }

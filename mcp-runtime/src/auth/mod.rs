@@ -4,6 +4,7 @@
 //! no verifier can forget one.
 
 mod advertised;
+mod again;
 mod claim;
 #[cfg(feature = "cli")]
 pub(crate) mod code_flow;

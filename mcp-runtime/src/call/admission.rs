@@ -66,6 +66,10 @@ pub(super) async fn authorize(
         (_, to_see) => to_see.then(action, arguments),
     };
     let verdict = Box::pin(policy::ask(call.entry, access, call.shared.masker())).await;
+    let kind = match verdict {
+        Err(Denial::Failed(_)) => FailureKind::Undecided,
+        _ => FailureKind::Denied,
+    };
     match (verdict, &call.context.request().alias) {
         (Ok(()), _) => Ok(()),
         // The real name would show that the tool exists.
@@ -73,7 +77,7 @@ pub(super) async fn authorize(
         (Err(denial), _) => Err(
             match policy::explain(denial, call.entry, call.uri, origin) {
                 Ok(refusal) => refusal.into(),
-                Err(reason) => Failure::new(FailureKind::Denied, reason).into(),
+                Err(reason) => Failure::new(kind, reason).into(),
             },
         ),
     }

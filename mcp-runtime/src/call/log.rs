@@ -70,8 +70,7 @@ impl CallLog {
             Ok(finished) | Err(EarlyEnd::Asked(finished)) => {
                 (finished.outcome, finished.json.len())
             }
-            Err(EarlyEnd::Refused(refusal)) => (refusal.outcome, 0),
-            Err(EarlyEnd::Failed(failure)) => (failure.kind.outcome(), 0),
+            Err(end) => (end.outcome(), 0),
         };
         // The record ends here, because a write goes on after its client has left. After a question
         // a legacy client's request goes on, so that record is left to the dispatcher.
@@ -81,18 +80,41 @@ impl CallLog {
                 .end_with(outcome, if has_result { bytes } else { 0 });
         }
         match end {
-            Err(EarlyEnd::Failed(failure)) => {
-                let is_callers = failure.kind.is_callers();
-                self.failed(call, outcome, is_callers, &failure.message, Some(failure));
-            }
-            Err(EarlyEnd::Refused(refusal)) if outcome != Outcome::Cancelled => {
-                let is_callers = refusal.code != Refusal::INTERNAL;
-                self.failed(call, outcome, is_callers, &refusal.message, None);
-            }
+            Err(end) => self.early_end(call, outcome, end),
             Ok(finished) if outcome == Outcome::Error => {
                 self.failed(call, outcome, false, &finished.json, None);
             }
             _ => self.ended(call, outcome.as_str(), bytes),
+        }
+    }
+
+    /// [`finish`](Self::finish), for a call whose result an extension makes.
+    pub fn succeeded(self, call: &Call<'_>, bytes: usize) {
+        call.pending_record.end_with(Outcome::Success, bytes);
+        self.ended(call, Outcome::Success.as_str(), bytes);
+    }
+
+    /// The same for such a call that has no result.
+    pub fn ended_early(self, call: &Call<'_>, end: &EarlyEnd) {
+        let outcome = end.outcome();
+        call.pending_record.end(outcome);
+        self.early_end(call, outcome, end);
+    }
+
+    fn early_end(&self, call: &Call<'_>, outcome: Outcome, end: &EarlyEnd) {
+        match end {
+            EarlyEnd::Failed(failure) => {
+                let is_callers = failure.kind.is_callers();
+                self.failed(call, outcome, is_callers, &failure.message, Some(failure));
+            }
+            EarlyEnd::Refused(_) if outcome == Outcome::Cancelled => {
+                self.ended(call, outcome.as_str(), 0);
+            }
+            EarlyEnd::Refused(refusal) => {
+                let is_callers = refusal.code != Refusal::INTERNAL;
+                self.failed(call, outcome, is_callers, &refusal.message, None);
+            }
+            EarlyEnd::Asked(asked) => self.ended(call, outcome.as_str(), asked.json.len()),
         }
     }
 

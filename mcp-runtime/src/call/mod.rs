@@ -7,6 +7,7 @@
 
 pub(crate) mod admission;
 pub(crate) mod completion;
+pub(crate) mod extension;
 mod log;
 pub(crate) mod long_text;
 mod masking;

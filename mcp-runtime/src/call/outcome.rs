@@ -31,6 +31,8 @@ impl Refusal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FailureKind {
     Denied,
+    /// The policy gave no verdict, which denies this call and says nothing of the next.
+    Undecided,
     RateLimited,
     /// The audit file or the store cannot be written.
     Unavailable,
@@ -55,6 +57,7 @@ impl FailureKind {
         matches!(
             self,
             Self::Denied
+                | Self::Undecided
                 | Self::RateLimited
                 | Self::Repeated
                 | Self::InvalidArguments
@@ -65,7 +68,7 @@ impl FailureKind {
 
     pub fn outcome(self) -> Outcome {
         match self {
-            Self::Denied => Outcome::Denied,
+            Self::Denied | Self::Undecided => Outcome::Denied,
             Self::Unavailable => Outcome::Unavailable,
             Self::Repeated => Outcome::Repeated,
             Self::RateLimited => Outcome::RateLimited,
@@ -188,6 +191,14 @@ pub(crate) enum EarlyEnd {
 }
 
 impl EarlyEnd {
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Failed(failure) => failure.kind.outcome(),
+            Self::Refused(refusal) => refusal.outcome,
+            Self::Asked(finished) => finished.outcome,
+        }
+    }
+
     /// Gives an outcome the form that it is sent in, and ends the call's span with that.
     pub fn settle(
         outcome: Result<Finished, Self>,

@@ -46,11 +46,11 @@ pub(super) async fn respond(
     EarlyEnd::settle(outcome, span, |failure| Err(refusal_for(call, failure)))
 }
 
-fn refusal_for(call: &Call<'_>, failure: Failure) -> Refusal {
+pub(crate) fn refusal_for(call: &Call<'_>, failure: Failure) -> Refusal {
     let failure = failure.for_caller(&call.context);
     let code = match (failure.kind, call.entry.kind) {
         (FailureKind::NotFound, Kind::Resource) => Refusal::RESOURCE_NOT_FOUND,
-        (FailureKind::Denied, _) => Refusal::INVALID_REQUEST,
+        (FailureKind::Denied | FailureKind::Undecided, _) => Refusal::INVALID_REQUEST,
         (FailureKind::NotFound | FailureKind::InvalidArguments, _) => Refusal::INVALID_PARAMS,
         _ => Refusal::INTERNAL,
     };

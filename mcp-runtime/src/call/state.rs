@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
     /// A handler's result of a form that belongs to another kind of handler.
     pub fn wrong_form(&self) -> Failure {
         let kind = self.entry.kind.as_str().to_lowercase();
-        let message = format!("{}: a {kind} cannot return this type.", self.entry.name);
+        let message = format!("{}: no {kind} can return this type.", self.entry.name);
         Failure::new(FailureKind::InvalidResult, message)
     }
 

@@ -6,6 +6,7 @@ use super::{entry::Entry, not_found, registry::Catalog, resource::ResourceEntry}
 use crate::{
     handler::{
         context::Caller,
+        hooks::Kind,
         tool::{Completer, view_address},
     },
     wire::{Method, Refusal, excerpt},
@@ -97,6 +98,10 @@ impl Catalog {
                 .map(|(resource, _)| &resource.entry),
             Method::Complete => completable(Completable::Prompt(name))
                 .or_else(|| completable(Completable::Resource(name))),
+            Method::PollEvents | Method::StreamEvents | Method::AddWebhook => {
+                let event = self.extension_entry(Kind::Event, name, caller);
+                event.ok().map(|event| &event.entry)
+            }
             _ => None,
         };
         entry.map(look)

@@ -3,6 +3,7 @@
 pub(crate) mod aliases;
 pub(crate) mod caps;
 pub(crate) mod entry;
+pub(crate) mod extension;
 #[cfg(feature = "http")]
 pub(crate) mod headers;
 pub(crate) mod identity;

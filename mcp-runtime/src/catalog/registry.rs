@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 
 use super::{
     entry::{Defaults, Entry},
+    extension::ExtensionEntry,
     module::Module,
     not_found, policy,
     prompt::PromptEntry,
@@ -53,6 +54,7 @@ pub(crate) struct Catalog {
     tools: RwLock<Tools>,
     pub resources: Vec<ResourceEntry>,
     pub prompts: Vec<PromptEntry>,
+    pub for_extensions: Vec<Arc<ExtensionEntry>>,
     pub selection: Selection,
     /// Those of the resources and prompts, also of the ones that the selection left out.
     other_tags: BTreeSet<String>,
@@ -118,6 +120,7 @@ impl Catalog {
             tools: RwLock::default(),
             resources: Vec::new(),
             prompts: Vec::new(),
+            for_extensions: Vec::new(),
             selection,
             other_tags: BTreeSet::new(),
         }
@@ -212,6 +215,45 @@ impl Catalog {
         let prompt = PromptEntry::new(spec, module, self.defaults).map_err(refuse)?;
         self.prompts.extend(is_kept.then_some(prompt));
         Ok(())
+    }
+
+    pub fn add_extension_entry(&mut self, added: ExtensionEntry) -> Result<(), String> {
+        let Entry {
+            kind, name, tags, ..
+        } = &added.entry;
+        if self
+            .extension_entries(*kind, None)
+            .any(|known| known.entry.name == *name)
+        {
+            return Err(NAME_TAKEN.to_owned());
+        }
+        if self.note_tags(tags)? {
+            self.for_extensions.push(Arc::new(added));
+        }
+        Ok(())
+    }
+
+    /// Those of one kind that exist for this caller. The policy then judges them.
+    pub fn extension_entries(
+        &self,
+        kind: Kind,
+        caller: Option<&Caller>,
+    ) -> impl Iterator<Item = &Arc<ExtensionEntry>> {
+        let caller = caller.filter(|_| self.selection.hides_without_scopes);
+        self.for_extensions.iter().filter(move |known| {
+            known.entry.kind == kind && caller.is_none_or(|caller| known.entry.admits(caller))
+        })
+    }
+
+    pub fn extension_entry(
+        &self,
+        kind: Kind,
+        name: &str,
+        caller: Option<&Caller>,
+    ) -> Result<&Arc<ExtensionEntry>, Refusal> {
+        let all = || self.extension_entries(kind, caller);
+        let found = all().find(|known| *known.entry.name == *name);
+        found.ok_or_else(|| self.unknown(kind, name, all().map(|known| &known.entry)))
     }
 
     /// A message for each toolset and tool that the operator named, and that is not here.
@@ -318,13 +360,16 @@ impl Catalog {
         keys
     }
 
-    /// Visits each enabled tool, then each resource and prompt.
+    /// Visits each enabled tool, then each of the other kinds.
     pub fn each_entry(&self, mut visit: impl FnMut(&Entry)) {
         self.tools(None).iter().for_each(|tool| visit(&tool.entry));
         self.resources
             .iter()
             .for_each(|resource| visit(&resource.entry));
         self.prompts.iter().for_each(|prompt| visit(&prompt.entry));
+        self.for_extensions
+            .iter()
+            .for_each(|other| visit(&other.entry));
     }
 
     /// The scopes of all that it offers, in order. A server that hides tools without their scopes

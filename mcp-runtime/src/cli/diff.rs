@@ -6,7 +6,7 @@ use serde_json::json;
 use super::files;
 use crate::{
     commands::{CommandError, Verdict, json_flag, print, text_option},
-    contract::diff::changes,
+    contract::diff::{changes, event_changes},
 };
 
 pub(super) fn command() -> Command {
@@ -21,7 +21,9 @@ pub(super) fn command() -> Command {
 pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
     let read = |name| files::contract(text_option(matches, name));
     let old = read("old")?;
-    let changes = changes(&old.tools, &read("new")?.tools, old.has_scopes);
+    let new = read("new")?;
+    let mut changes = changes(&old.tools, &new.tools, old.has_scopes);
+    changes.extend(event_changes(&old.events, &new.events));
     let breaking = changes.iter().filter(|change| change.breaking).count();
     if matches.get_flag("json") {
         print(format_args!(

@@ -153,7 +153,13 @@ async fn inspect(
     let connection = &server.connection;
     let tools = server.tools().await?;
     match subcommand {
-        "list" if options.get_flag("json") => list::run(options, &tools, &list::Others::default()),
+        "list" if options.get_flag("json") => {
+            let others = list::Others {
+                events: server.events().await?,
+                ..Default::default()
+            };
+            list::run(options, &tools, &others)
+        }
         "list" => list::run(options, &tools, &server.others().await),
         "check" => {
             let info = connection.server_info();

@@ -15,6 +15,7 @@ use crate::{
     call::settings::Exposure,
     client::{ConnectError, Connection, Event, Options, Process, Remote, Target},
     commands::{CommandError, list::Others, terminal},
+    extensions::events,
     handler::context::Era,
     handler::tool::SKILLS_EXTENSION,
     wire::Method,
@@ -156,8 +157,20 @@ impl Reached {
             )
             .await,
             prompts: list("prompts", Method::ListPrompts.name(), "prompts").await,
+            events: self.events().await.inspect_err(warn).unwrap_or_default(),
             skills: self.skills().await.inspect_err(warn).unwrap_or_default(),
         }
+    }
+
+    /// Without their ways of delivery, which depend on where the server runs.
+    pub async fn events(&self) -> Result<Vec<Value>, String> {
+        let mut events = self
+            .list("events", Method::ListEvents.name(), "events")
+            .await?;
+        for event in events.iter_mut().filter_map(Value::as_object_mut) {
+            event.shift_remove("delivery");
+        }
+        Ok(events)
     }
 
     pub async fn skills(&self) -> Result<Vec<Value>, String> {
@@ -174,6 +187,9 @@ impl Reached {
         let extensions = &self.connection.server_info()["capabilities"]["extensions"];
         let is_offered = match capability {
             "skills" => !extensions[SKILLS_EXTENSION].is_null(),
+            "events" => {
+                self.connection.era() == Era::Modern && !extensions[events::EXTENSION].is_null()
+            }
             _ => self.connection.offers(capability),
         };
         if !is_offered {

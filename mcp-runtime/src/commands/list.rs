@@ -10,9 +10,9 @@ use crate::{
 
 pub(crate) fn command() -> Command {
     Command::new("list")
-        .about("List the tools, resources, prompts and skills")
+        .about("List the tools, resources, prompts, events and skills")
         .arg(json_flag(
-            "Print the tools as a contract file, for `mcp-runtime diff` and `mcp-runtime mock`",
+            "Print the tools and events as a contract file, for `mcp-runtime diff` and `mcp-runtime mock`",
         ))
 }
 
@@ -22,6 +22,7 @@ pub(crate) struct Others {
     pub resources: Vec<Value>,
     pub templates: Vec<Value>,
     pub prompts: Vec<Value>,
+    pub events: Vec<Value>,
     pub skills: Vec<Value>,
 }
 
@@ -31,7 +32,7 @@ pub(crate) fn run(
     others: &Others,
 ) -> Result<Verdict, CommandError> {
     if matches.get_flag("json") {
-        print(contract::file::render(tools))?;
+        print(contract::file::render(tools, &others.events))?;
         return Ok(Verdict::Passed);
     }
     let mut entries: Vec<_> = tools.iter().map(tool).collect();
@@ -52,6 +53,7 @@ pub(crate) fn run(
             .map(resource),
     );
     entries.extend(others.prompts.iter().map(prompt));
+    entries.extend(others.events.iter().map(event));
     entries.extend(others.skills.iter().map(skill));
     print(entries.join("\n\n"))?;
     Ok(Verdict::Passed)
@@ -107,7 +109,18 @@ fn skill(skill: &Value) -> String {
 fn tool(tool: &Value) -> String {
     let mut lines = heading(tool_json::name(tool), tool_json::effect(tool), tool);
     lines.extend(views::uri_of(tool).map(|uri| format!("  Its view is {uri}")));
-    let schema = &tool["inputSchema"];
+    lines.extend(arguments(&tool["inputSchema"]));
+    lines.join("\n")
+}
+
+fn event(event: &Value) -> String {
+    let mut lines = heading(tool_json::name(event), "event", event);
+    lines.extend(arguments(&event["inputSchema"]));
+    lines.join("\n")
+}
+
+fn arguments(schema: &Value) -> Vec<String> {
+    let mut lines = Vec::new();
     let required = schema["required"].as_array();
     for (name, argument) in schema["properties"].as_object().into_iter().flatten() {
         let is_required = required.is_some_and(|all| all.iter().any(|it| it == name));
@@ -117,7 +130,7 @@ fn tool(tool: &Value) -> String {
         let signature = format!("{name}{mark}: {kinds}{}", default.unwrap_or_default());
         lines.push(argument_line(&signature, argument));
     }
-    lines.join("\n")
+    lines
 }
 
 /// The first paragraph of a description, on one line.

@@ -38,6 +38,27 @@ impl fmt::Display for Change {
 
 /// `knows_scopes` says whether a tool of `old` that names no scopes is known to have had none.
 pub(crate) fn changes(old: &[Value], new: &[Value], knows_scopes: bool) -> Vec<Change> {
+    changes_of("tool", old, new, knows_scopes)
+}
+
+/// An event is judged as a tool whose output is its payload.
+#[cfg(feature = "cli")]
+pub(crate) fn event_changes(old: &[Value], new: &[Value]) -> Vec<Change> {
+    let as_tool = |event: &Value| {
+        serde_json::json!({
+            "name": format!("{} (event)", tool_json::name(event)),
+            "title": event["title"],
+            "description": event["description"],
+            "inputSchema": event["inputSchema"],
+            "outputSchema": event["payloadSchema"],
+            "_meta": event["_meta"],
+        })
+    };
+    let [old, new] = [old, new].map(|events| Vec::from_iter(events.iter().map(as_tool)));
+    changes_of("event", &old, &new, true)
+}
+
+fn changes_of(noun: &str, old: &[Value], new: &[Value], knows_scopes: bool) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut record = |tool: &Value, differences: Vec<Difference>| {
         changes.extend(differences.into_iter().map(|difference| Change {
@@ -52,7 +73,10 @@ pub(crate) fn changes(old: &[Value], new: &[Value], knows_scopes: bool) -> Vec<C
     let mut continued = HashSet::new();
     for before in old {
         let Some(&after) = reached.get(tool_json::name(before)) else {
-            record(before, vec![Difference::new("", true, "tool removed")]);
+            record(
+                before,
+                vec![Difference::new("", true, format!("{noun} removed"))],
+            );
             continue;
         };
         continued.insert(tool_json::name(after));
@@ -64,7 +88,10 @@ pub(crate) fn changes(old: &[Value], new: &[Value], knows_scopes: bool) -> Vec<C
     }
     for after in new {
         if !continued.contains(tool_json::name(after)) {
-            record(after, vec![Difference::new("", false, "tool added")]);
+            record(
+                after,
+                vec![Difference::new("", false, format!("{noun} added"))],
+            );
         }
     }
     changes

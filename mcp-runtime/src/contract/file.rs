@@ -7,8 +7,12 @@ const VERSION: u64 = 1;
 /// Says that the tools' scopes are in the file, so that a tool without any needs none.
 const HAS_SCOPES_KEY: &str = "mcp-runtime/hasScopes";
 
-pub(crate) fn render(tools: &[Value]) -> String {
-    let contract = json!({"tools": tools, "_meta": {VERSION_KEY: VERSION, HAS_SCOPES_KEY: true}});
+pub(crate) fn render(tools: &[Value], events: &[Value]) -> String {
+    let mut contract = json!({"tools": tools});
+    if !events.is_empty() {
+        contract["events"] = json!(events);
+    }
+    contract["_meta"] = json!({VERSION_KEY: VERSION, HAS_SCOPES_KEY: true});
     format!("{contract:#}")
 }
 
@@ -32,6 +36,7 @@ mod reading {
         pub tools: Vec<Value>,
         /// It is one page of a longer list.
         pub is_partial: bool,
+        events: Vec<Value>,
         has_scopes: bool,
         results: Map<String, Value>,
     }
@@ -40,6 +45,7 @@ mod reading {
     pub(crate) struct Contract {
         /// Each has a name of its own and an input schema.
         pub tools: Vec<Value>,
+        pub events: Vec<Value>,
         /// Whether it says which scopes its tools need.
         pub has_scopes: bool,
         /// What a mock answers, by tool.
@@ -92,6 +98,7 @@ mod reading {
             };
             Ok(Self {
                 tools: tools.to_vec(),
+                events: result["events"].as_array().cloned().unwrap_or_default(),
                 is_partial: tool_json::next_page(result).is_some(),
                 has_scopes: result["_meta"][HAS_SCOPES_KEY] == true
                     || tools.iter().any(|tool| !tool_json::scopes(tool).is_empty()),
@@ -102,6 +109,7 @@ mod reading {
         pub fn into_contract(self) -> Result<Contract, String> {
             let Self {
                 tools,
+                events,
                 has_scopes,
                 results,
                 ..
@@ -120,6 +128,7 @@ mod reading {
             }
             Ok(Contract {
                 tools,
+                events,
                 has_scopes,
                 results,
             })

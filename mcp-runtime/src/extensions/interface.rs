@@ -8,11 +8,18 @@ use serde_json::Value;
 use crate::{
     call::shared::{Delegates, Shared},
     catalog::{
+        extension::ExtensionEntry,
         module::Module,
         registry::{Catalog, ToolRule},
     },
-    config::Reader,
-    handler::{context::Request, tool::ToolSpec},
+    config::{Reader, Secret},
+    handler::{
+        context::{Caller, Request},
+        events::ChangeEvent,
+        hooks::Kind,
+        tool::{HandlerSpec, ToolSpec},
+    },
+    schema::SchemaFn,
     seal::keys::Keys,
     startup::Startup,
     store::ServerStore,
@@ -21,6 +28,59 @@ use crate::{
 
 /// The text of a result, as it is sent.
 pub(crate) type Answering<'a> = BoxFuture<'a, Result<String, Refusal>>;
+
+/// Reads an extension's settings, and adds it if the server has a use for it.
+pub(crate) type Installer = fn(&mut Setup<'_>);
+
+/// One of the author's handlers, of a kind that an extension serves.
+#[allow(missing_debug_implementations)]
+pub struct ExtensionSpec {
+    pub(crate) kind: Kind,
+    pub(crate) common: HandlerSpec,
+    pub(crate) output: SchemaFn,
+    /// It runs once for each kind. A server without such a handler has none of that code.
+    pub(crate) install: Installer,
+}
+
+impl ExtensionSpec {
+    pub(crate) fn add_to(self, catalog: &mut Catalog, module: &Arc<Module>) -> Result<(), String> {
+        let entry = ExtensionEntry::new(
+            self.kind,
+            &self.common,
+            self.output,
+            module,
+            catalog.defaults,
+        );
+        let added = entry.and_then(|entry| catalog.add_extension_entry(entry));
+        let kind = self.kind.as_str().to_ascii_lowercase();
+        added.map_err(|problem| format!("{kind} `{}`: {problem}", self.common.name))
+    }
+}
+
+/// Where the notifications of one stream go.
+pub(crate) trait Notifier: Sync {
+    /// `params` is a JSON object with at least one member. The stream's id is added to it.
+    fn notify(&self, method: &str, params: &str) -> BoxFuture<'_, ()>;
+}
+
+/// Checks a caller again, for work that goes on long after it was asked for.
+pub(crate) trait Verifier: Send + Sync {
+    /// What is needed for that. `None` if only a request can show who the caller is.
+    fn proof(&self, caller: &Caller) -> Option<Secret>;
+
+    /// Who the proof stands for now, with the scopes that they now have.
+    fn verify_again<'a>(
+        &'a self,
+        proof: &'a Secret,
+    ) -> BoxFuture<'a, Result<Arc<Caller>, Unverified>>;
+}
+
+#[cfg_attr(not(feature = "http"), allow(dead_code))]
+pub(crate) enum Unverified {
+    Refused,
+    /// There is no verdict just now.
+    Unavailable,
+}
 
 /// What an extension is given, and adds itself to, before the catalog is built.
 pub(crate) struct Setup<'a> {
@@ -55,6 +115,9 @@ pub(crate) trait Extension: Any + Send + Sync {
         None
     }
 
+    /// Adds to the `capabilities` of `server/discover` what has no place under `extensions`.
+    fn amend_discovery(&self, _capabilities: &mut Value) {}
+
     fn methods(&self) -> &'static [Method] {
         &[]
     }
@@ -69,6 +132,24 @@ pub(crate) trait Extension: Any + Send + Sync {
     ) -> Answering<'a> {
         Box::pin(std::future::ready(Err(Refusal::method_not_found(method))))
     }
+
+    /// Serves its method of the class `Subscription`. The future is dropped when the client cancels
+    /// or the server stops.
+    fn stream<'a>(
+        &'a self,
+        _: &'a Arc<Shared>,
+        _: &'a Params,
+        _: &'a Request,
+        _: &'a dyn Notifier,
+    ) -> BoxFuture<'a, Result<(), Refusal>> {
+        Box::pin(std::future::ready(Ok(())))
+    }
+
+    /// Is told of each change event of every replica. It returns at once.
+    fn hear(&self, _: &ChangeEvent) {}
+
+    /// This is called once the server serves HTTP to authenticated callers.
+    fn use_verifier(&self, _: Arc<dyn Verifier>) {}
 
     /// Checks its own keys in the `notifications` of a `subscriptions/listen`.
     fn check_subscription(&self, _filter: &Value, _: &Request) -> Result<(), Refusal> {

@@ -2,7 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use super::interface::{Extension, Setup};
+use super::interface::{Extension, Installer, Setup};
 use crate::{
     call::shared::{Delegates, Shared},
     catalog::{
@@ -14,9 +14,6 @@ use crate::{
     seal::keys::Keys,
     store::ServerStore,
 };
-
-/// Reads an extension's settings, and adds it if the server has a use for it.
-pub(super) type Installer = fn(&mut Setup<'_>);
 
 pub(crate) struct Extensions(Vec<Arc<dyn Extension>>);
 

@@ -20,6 +20,9 @@ pub enum ChangeEvent {
     Resources,
     /// The resource at this URI changed.
     Resource(String),
+    /// The [event](crate::mcp_event) of this name has news. [`notify`](crate::ServerHandle::notify)
+    /// announces this.
+    News(String),
     /// Any list and any resource may have changed. A bus sends this in place of events that it
     /// has lost.
     Everything,

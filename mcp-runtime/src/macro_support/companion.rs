@@ -3,13 +3,17 @@
 use std::marker::PhantomData;
 
 use super::reported;
-use crate::handler::tool::{PromptSpec, ResourceSpec, ToolSpec};
+use crate::{
+    extensions::interface::ExtensionSpec,
+    handler::tool::{PromptSpec, ResourceSpec, ToolSpec},
+};
 
 #[derive(Clone, Copy)]
 pub enum HandlerKind {
     Tool,
     Resource,
     Prompt,
+    Event,
 }
 
 #[expect(clippy::large_enum_variant, reason = "each is moved once, at start-up")]
@@ -17,6 +21,7 @@ pub enum Spec {
     Tool(ToolSpec),
     Resource(ResourceSpec),
     Prompt(PromptSpec),
+    Extension(ExtensionSpec),
 }
 
 /// What is known of a handler at compile time, and how to get the rest.

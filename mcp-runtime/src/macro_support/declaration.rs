@@ -26,11 +26,11 @@ type Schemas = Arc<dyn Fn(&mut SchemaGenerator) -> Vec<(Role, Schema)> + Send + 
 /// A handler, before it is known to be a tool, a resource or a prompt.
 #[must_use]
 pub struct Declaration {
-    common: HandlerSpec,
+    pub(super) common: HandlerSpec,
     schemas: Schemas,
     cursor_name: Option<&'static str>,
     aliases: &'static [&'static str],
-    output: ResultShape,
+    pub(super) output: ResultShape,
     completers: Vec<(String, Completer)>,
 }
 

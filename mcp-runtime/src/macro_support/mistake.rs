@@ -182,6 +182,41 @@ pub trait StoredPosition<Position> {}
 pub trait TextCursor<Position> {}
 
 #[diagnostic::on_unimplemented(
+    message = "the function of an event returns `Events`, not `{Value}`",
+    label = "this is not `Events`",
+    note = "return `Events<Payload, Position>`, made by `Events::new(rows, |row| row.id)` or `Events::starting_at(id)`"
+)]
+pub trait EventsResult<Value> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Payload}` cannot be an event's payload: it has no JSON schema, or cannot be written as JSON",
+    label = "there is no way to send this to a subscriber",
+    note = "add `#[mcp_type]` to your own struct or enum"
+)]
+pub trait EventPayload<Payload> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`cursor` must be an `Option`, because a new subscriber has none",
+    label = "this is not optional",
+    note = "write `Option<{Position}>`, and answer `None` with `Events::starting_at` the newest position"
+)]
+pub trait OptionalEventCursor<Position> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`cursor` holds `{Taken}`, but the events' position is `{Position}`",
+    label = "the position of the last event comes back here",
+    note = "write `Option<{Position}>`, or return `Events<_, {Taken}>`"
+)]
+pub trait CursorOfEvents<Taken, Position> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`limit` is the most events to return, so it cannot be `{Self}`",
+    label = "the runtime always gives a count here",
+    note = "write `u32`, `u64` or `usize`"
+)]
+pub trait EventLimit {}
+
+#[diagnostic::on_unimplemented(
     message = "`limit` counts items, so it must be an unsigned integer, not `{Self}`",
     label = "this is not an unsigned integer",
     note = "write `u32`, `usize` or `Option<u32>`"

@@ -14,6 +14,7 @@ mod companion;
 mod completer;
 mod declaration;
 mod decode;
+mod event;
 mod field;
 mod function;
 mod host;

@@ -29,6 +29,9 @@ use std::{marker::PhantomData, ops::Deref};
 /// | `tool_result` | text, `()`, `Reply`, `Page`, rmcp's results, `Download`, *other files* | `Reply<T>`, *`Result`*, (a page's position) | data | *a secret* | *an unfit `Reply` or `Page`* | *any* | |
 /// | `resource_result` | sent as it is, *`()`*, *`Download`* | `Option` of data, *`Result`* | data | *a secret* | | *any* | |
 /// | `prompt_result` | text, messages | | | | | *any* | |
+/// | `event_result` | `Events` | (an event's position) | *a secret* | *an unfit payload* | | *any* | |
+/// | `event_cursor` | the events' position | *it cannot be stored* | *another position* | *no `Option`* | (no `Events`) | | |
+/// | `event_limit` | a count | *any* | | | | | |
 /// | `require_page` | `Page` | *any* | | | | | |
 /// | `constrained` | `Option`, `Patch` | any | | | | | |
 /// | `number` | *known to be no number* | arithmetic | *a date or time* | *text* | any | | |

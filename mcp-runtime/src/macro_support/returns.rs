@@ -57,7 +57,7 @@ impl<R, T, E> Returned<R, T, E> {
 
 /// How to send a `T`.
 pub struct Success<T> {
-    convert: fn(T) -> ToolResult<Output>,
+    pub(super) convert: fn(T) -> ToolResult<Output>,
     pub(super) shape: ResultShape,
 }
 

@@ -26,6 +26,7 @@ pub fn server<C, S>(
             Spec::Tool(tool) => definition.tools.push(tool),
             Spec::Resource(resource) => definition.resources.push(resource),
             Spec::Prompt(prompt) => definition.prompts.push(prompt),
+            Spec::Extension(handler) => definition.for_extensions.push(handler),
         }
     }
     definition.resources.extend(skill_files);

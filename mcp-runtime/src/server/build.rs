@@ -42,7 +42,9 @@ impl ServerSpec {
             Exposure::Local => self.store,
         };
         let store = Arc::new(store.into_store(reader, &self.identity.name, &settings.keys));
-        let (extensions, rules, delegates) = extensions::install(reader, &settings.keys, &store);
+        let handlers = modules.iter().flat_map(|module| &module.for_extensions);
+        let (extensions, rules, delegates) =
+            extensions::install(handlers, reader, &settings.keys, &store);
         let defaults = Defaults {
             caps: settings.caps,
             timeout: settings.timeout,
@@ -88,7 +90,7 @@ impl ServerSpec {
         let instance = Arc::new(Instance {
             changes: catalog
                 .can_change
-                .then(|| Changes::new(self.bus, &store, &startup)),
+                .then(|| Changes::new(self.bus, &store, &startup, &extensions)),
             readiness: readiness(&settings),
             shared: Arc::new(Shared {
                 recorder: records::recorder(&catalog, settings.audit.clone(), metrics.clone()),
@@ -156,6 +158,9 @@ fn add_module(
     }
     for prompt in spec.prompts {
         problems.extend(catalog.add_prompt(prompt, &module).err());
+    }
+    for handler in spec.for_extensions {
+        problems.extend(handler.add_to(catalog, &module).err());
     }
     for tool in spec
         .disabled

@@ -57,8 +57,8 @@ impl<C, S> Server<C, S> {
         self
     }
 
-    /// Puts `prefix`, such as `"notes_"`, before the names of this server's own tools and prompts,
-    /// and before the tools' aliases.
+    /// Puts `prefix`, such as `"notes_"`, before the names of this server's own tools, prompts and
+    /// events, and before the tools' aliases.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
         self.spec.own.prefix = prefix.into();
         self

@@ -10,6 +10,7 @@ use crate::{
     call::settings::Rates,
     catalog::identity::Identity,
     config::{Config, Reader, variables::Variables},
+    extensions::interface::ExtensionSpec,
     handler::{
         context::Credentials,
         events::EventBus,
@@ -81,6 +82,7 @@ pub struct Definition {
     pub tools: Vec<ToolSpec>,
     pub resources: Vec<ResourceSpec>,
     pub prompts: Vec<PromptSpec>,
+    pub for_extensions: Vec<ExtensionSpec>,
 }
 
 /// The crate that defines a server, which is the package that a registry knows.
@@ -127,6 +129,7 @@ impl<C, S> Server<C, S> {
         own.tools = definition.tools;
         own.resources = definition.resources;
         own.prompts = definition.prompts;
+        own.for_extensions = definition.for_extensions;
         own.instructions = definition.instructions;
         let identity = Identity {
             name: definition.name,

@@ -10,6 +10,7 @@ use crate::{
     catalog::{module::Module, registry::no_such_tool},
     handler::{
         events::ChangeEvent,
+        hooks::Kind,
         tool::{Tool, ToolSpec},
     },
     mutex::lock,
@@ -113,8 +114,26 @@ impl ServerHandle {
         }
     }
 
+    /// Says that an [event](crate::mcp_event) has news, so that its streams and webhooks read at once,
+    /// on every replica. Call it after the commit. Without it they read at their next interval.
+    ///
+    /// A name that the server lacks is logged.
+    pub fn notify(&self, event: &str) {
+        let Some((instance, module)) = self.running() else {
+            return;
+        };
+        let catalog = &instance.shared.catalog;
+        let names = [format!("{}{event}", module.prefix), event.to_owned()];
+        let exists = |name: &String| catalog.extension_entry(Kind::Event, name, None).is_ok();
+        match names.into_iter().find(exists) {
+            Some(name) => self.announce(ChangeEvent::News(name)),
+            // The operator may have left it out.
+            None if catalog.selection.has_names() => {}
+            None => tracing::warn!("`notify` names the event {event:?}, which this server lacks"),
+        }
+    }
+
     /// The server and the module that this handle belongs to, while they run.
-    #[cfg(feature = "http")]
     pub(super) fn running(&self) -> Option<(Arc<Instance>, Arc<Module>)> {
         let (instance, module) = lock(&self.0).running.clone()?;
         instance.upgrade().zip(module.upgrade())

@@ -6,6 +6,7 @@ use super::{handle::HandleSlot, life_cycle::LifeCycle};
 use crate::{
     catalog::module::Hooks,
     config::{Config, ConfigKey, Reader},
+    extensions::interface::ExtensionSpec,
     handler::tool::{
         Limits, ModuleData, PromptSpec, ResourceSpec, StateConstructor, Tool, ToolSpec,
     },
@@ -35,6 +36,7 @@ pub(super) struct ModuleSpec {
     pub tools: Vec<ToolSpec>,
     pub resources: Vec<ResourceSpec>,
     pub prompts: Vec<PromptSpec>,
+    pub for_extensions: Vec<ExtensionSpec>,
     /// Each HTTP route's name, and the keys that it requires.
     pub route_keys: Vec<(String, Vec<String>)>,
     pub hooks: Hooks,
@@ -84,7 +86,9 @@ impl Choices {
         for tool in &mut own.tools {
             tool.join(&prefix, &own.tags);
         }
-        for common in own.prompts.iter_mut().map(|prompt| &mut prompt.common) {
+        let prompts = own.prompts.iter_mut().map(|prompt| &mut prompt.common);
+        let others = own.for_extensions.iter_mut().map(|other| &mut other.common);
+        for common in prompts.chain(others) {
             common.name.insert_str(0, &prefix);
             common.tags.extend_from_slice(&own.tags);
         }

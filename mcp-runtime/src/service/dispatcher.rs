@@ -260,11 +260,14 @@ impl Dispatcher {
 
     fn discover(&self) -> String {
         let versions = ProtocolVersion::KNOWN_VERSIONS.to_vec();
-        json!(DiscoverResult::from_server_info(
-            versions,
-            self.service.describe(true)
-        ))
-        .to_string()
+        let described = self.service.describe(true);
+        let mut result = json!(DiscoverResult::from_server_info(versions, described));
+        if let Some(instance) = self.instance() {
+            for extension in instance.extensions.iter() {
+                extension.amend_discovery(&mut result["capabilities"]);
+            }
+        }
+        result.to_string()
     }
 
     fn mask(&self, refusal: Refusal) -> ErrorData {

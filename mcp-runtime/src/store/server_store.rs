@@ -133,7 +133,7 @@ impl ServerStore {
     }
 
     /// The number that `MCP_STATE_KEY_PREVIOUS` gives, or the same again without one.
-    pub(super) fn previous_number_for(&self, secret: &impl serde::Serialize) -> u64 {
+    pub fn previous_number_for(&self, secret: &impl serde::Serialize) -> u64 {
         let cipher = self.previous_cipher.as_ref().unwrap_or(&self.cipher);
         cipher.number_for(secret)
     }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::{
-    CallResult, Output, RawRequest, RequestError,
+    CallResult, Output, RawRequest, RequestError, Subscription,
     journal::{Entries, Journal, WAIT_LIMIT},
     launch::Running,
 };
@@ -116,6 +116,18 @@ impl Client {
     pub async fn get_prompt(&self, name: &str, arguments: Value) -> Result<Value, RequestError> {
         let params = json!({"name": name, "arguments": arguments});
         patiently(self.connection.complete(Method::GetPrompt.name(), params)).await
+    }
+
+    /// Subscribes to an event from now on, by a stream, which needs the modern era.
+    ///
+    /// # Panics
+    ///
+    /// If the server refuses.
+    pub async fn subscribe(&self, event: &str, arguments: Value) -> Subscription {
+        // Two at once could not tell their streams apart.
+        let _alone = self.subscriptions.lock().await;
+        let params = json!({"name": event, "arguments": arguments});
+        Subscription::open(Arc::clone(&self.connection), self.journal.clone(), params).await
     }
 
     async fn send_call(&self, tool: &str, params: Value, tracker: &Tracker) -> CallResult {

@@ -155,8 +155,13 @@ pub fn assert_no_breaking_changes(contract_file: impl AsRef<Path>, tools: &[Valu
     let path = contract_file.as_ref();
     let mut environment = Reader::new(Source::environment_only(), crate::mask::Masker::default());
     if environment.flag(UPDATE_KEY) == Some(true) {
+        // This knows only tools, and must not drop what `list --json` has written beside them.
+        let earlier = ToolList::read(path).and_then(ToolList::into_contract);
+        let events = earlier.map(|contract| contract.events).unwrap_or_default();
         let folder = path.parent().map(fs::create_dir_all).transpose();
-        if let Err(error) = folder.and_then(|_| fs::write(path, file::render(tools) + "\n")) {
+        if let Err(error) =
+            folder.and_then(|_| fs::write(path, file::render(tools, &events) + "\n"))
+        {
             panic!("cannot write {}: {error}", path.display());
         }
         return;

@@ -20,6 +20,7 @@ mod mock;
 mod output;
 mod raw_http;
 mod store;
+mod subscription;
 
 pub use call_result::CallResult;
 pub use cases::{Case, CaseKind, assert_tools_covered, run_cases};
@@ -35,6 +36,7 @@ pub use mock::Mock;
 pub use output::{LogFile, LogLine, Output};
 pub use raw_http::{RawRequest, RawResponse};
 pub use store::check_store;
+pub use subscription::Subscription;
 
 pub use crate::{
     client::{ConnectError, RequestError},

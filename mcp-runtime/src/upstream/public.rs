@@ -6,12 +6,12 @@
 
 use std::{
     error::Error,
-    fmt, iter,
+    fmt, io, iter,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     time::Duration,
 };
 
-use http::{HeaderMap, Response};
+use http::{HeaderMap, Response, StatusCode};
 use reqwest::{
     Client, Method,
     dns::{Addrs, Name, Resolve, Resolving},
@@ -21,6 +21,7 @@ use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// IANA's special-purpose blocks (RFC 6890), multicast, and what is reserved.
 const SPECIAL_V4: [(Ipv4Addr, u32); 15] = [
@@ -56,6 +57,8 @@ pub(crate) struct PublicClient {
     may_reach: fn(IpAddr) -> bool,
     https_only: bool,
     timeout: Duration,
+    /// Whether a connection is kept for the next request to its host.
+    keeps_connections: bool,
     /// Built on first need, since that fails on a system with no CA certificates.
     client: OnceCell<Client>,
 }
@@ -63,20 +66,24 @@ pub(crate) struct PublicClient {
 /// Why there is no response. It may tell of the server's own network, so it is for the log alone.
 #[derive(Debug)]
 pub(crate) struct NoResponse {
-    why: String,
-    is_too_large: bool,
+    message: String,
+    pub cause: Cause,
+}
+
+/// As much of a failure as a stranger may learn.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "webhooks"), allow(dead_code))]
+pub(crate) enum Cause {
+    Timeout,
+    Tls,
+    /// The body of a response with this status.
+    TooLarge(StatusCode),
+    Other,
 }
 
 impl NoResponse {
-    fn new(why: String) -> Self {
-        Self {
-            why,
-            is_too_large: false,
-        }
-    }
-
     pub fn is_too_large(&self) -> bool {
-        self.is_too_large
+        matches!(self.cause, Cause::TooLarge(_))
     }
 }
 
@@ -86,6 +93,7 @@ impl PublicClient {
             may_reach: is_public,
             https_only: true,
             timeout: TIMEOUT,
+            keeps_connections: false,
             client: OnceCell::new(),
         }
     }
@@ -99,8 +107,27 @@ impl PublicClient {
         }
     }
 
+    /// For addresses that the operator has named, which need be neither public nor on TLS.
+    #[cfg(feature = "webhooks")]
+    pub fn for_trusted_addresses() -> Self {
+        Self {
+            may_reach: |_| true,
+            https_only: false,
+            ..Self::new()
+        }
+    }
+
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// For many requests in a row to hosts whose number has a limit elsewhere.
+    #[cfg(feature = "webhooks")]
+    pub fn keeping_connections(self) -> Self {
+        Self {
+            keeps_connections: true,
+            ..self
+        }
     }
 
     /// A redirect is returned as it is. A response with a body over `max_bytes` is an error.
@@ -130,8 +157,8 @@ impl PublicClient {
         while let Some(chunk) = received.chunk().await? {
             if response.body().len() + chunk.len() > max_bytes {
                 return Err(NoResponse {
-                    why: format!("the answer is over {max_bytes} bytes"),
-                    is_too_large: true,
+                    message: format!("the answer is over {max_bytes} bytes"),
+                    cause: Cause::TooLarge(response.status()),
                 });
             }
             response.body_mut().extend_from_slice(&chunk);
@@ -147,7 +174,8 @@ impl PublicClient {
             .https_only(self.https_only)
             .timeout(self.timeout)
             // Strangers choose the hosts, so a pool for each would have no bound.
-            .pool_max_idle_per_host(0)
+            .pool_max_idle_per_host(usize::from(self.keeps_connections))
+            .pool_idle_timeout(IDLE_TIMEOUT)
             .user_agent(concat!("mcp-runtime/", env!("CARGO_PKG_VERSION")))
             .build()
     }
@@ -190,7 +218,10 @@ fn is_public(address: IpAddr) -> bool {
 }
 
 fn not_public(address: IpAddr) -> NoResponse {
-    NoResponse::new(format!("{address} is not a public address"))
+    NoResponse {
+        message: format!("{address} is not a public address"),
+        cause: Cause::Other,
+    }
 }
 
 impl From<reqwest::Error> for NoResponse {
@@ -198,13 +229,30 @@ impl From<reqwest::Error> for NoResponse {
         let error = error.without_url();
         let causes = iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
         let causes: Vec<_> = causes.map(ToString::to_string).collect();
-        Self::new(causes.join(": "))
+        let cause = match &error {
+            error if error.is_timeout() => Cause::Timeout,
+            error if error.is_connect() && is_from_tls(error) => Cause::Tls,
+            _ => Cause::Other,
+        };
+        Self {
+            message: causes.join(": "),
+            cause,
+        }
+    }
+}
+
+/// rustls reports a failed handshake as invalid data, inside other errors of input and output.
+fn is_from_tls(error: &(dyn Error + 'static)) -> bool {
+    match error.downcast_ref::<io::Error>() {
+        Some(error) if error.kind() == io::ErrorKind::InvalidData => true,
+        Some(error) => error.get_ref().is_some_and(|inner| is_from_tls(inner)),
+        None => error.source().is_some_and(is_from_tls),
     }
 }
 
 impl fmt::Display for NoResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.why)
+        f.write_str(&self.message)
     }
 }
 

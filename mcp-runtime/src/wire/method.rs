@@ -81,4 +81,9 @@ methods! {
     ListSkills:    "skills/list",              [Legacy, Modern], List,         None;
     GetSkill:      "skills/get",               [Legacy, Modern], Query,        None;
     ReadDirectory: "resources/directory/read", [Legacy, Modern], Query,        None;
+    ListEvents:    "events/list",              [Modern],         List,         None;
+    PollEvents:    "events/poll",              [Modern],         Call,         Some("name");
+    StreamEvents:  "events/stream",            [Modern],         Subscription, Some("name");
+    AddWebhook:    "events/subscribe",         [Modern],         Call,         Some("name");
+    RemoveWebhook: "events/unsubscribe",       [Modern],         Query,        Some("name");
 }

@@ -126,9 +126,10 @@ fn usage_after(outcome: &Result<Finished, EarlyEnd>) -> Usage {
             _ => Usage::Unknown,
         },
         Err(EarlyEnd::Failed(failure)) => match failure.kind {
-            FailureKind::Denied | FailureKind::RateLimited | FailureKind::Unavailable => {
-                Usage::Unused
-            }
+            FailureKind::Denied
+            | FailureKind::Undecided
+            | FailureKind::RateLimited
+            | FailureKind::Unavailable => Usage::Unused,
             FailureKind::TooLarge | FailureKind::InvalidResult => Usage::Ran,
             // An error may come from a hook before the handler, or from the middle of the write.
             _ => Usage::Unknown,

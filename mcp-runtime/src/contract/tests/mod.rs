@@ -193,7 +193,7 @@ fn a_sample_page_is_the_last_one() {
 #[test]
 fn a_contract_reads_alike_with_and_without_its_version() {
     let tools = [taking(json!({"type": "object"}))];
-    let written = file::render(&tools);
+    let written = file::render(&tools, &[]);
     let saved_on_windows = format!("\u{feff}{}", written.replace('\n', "\r\n"));
     for text in [
         &written,

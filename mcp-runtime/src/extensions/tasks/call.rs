@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::record::VERSION;
-use crate::handler::context::{Caller, ClientInfo, Origin, Request, RequestMeta};
+use crate::{
+    extensions::stored_caller::StoredCaller,
+    handler::context::{ClientInfo, Origin, Request, RequestMeta},
+};
 
 /// It has neither the caller's token nor the values of the headers.
 #[derive(Serialize, Deserialize)]
@@ -23,16 +26,6 @@ pub(super) struct StoredCall {
     pub header_names: Option<Vec<String>>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredCaller {
-    id: String,
-    tenant: Option<String>,
-    scopes: Vec<String>,
-    claims: Map<String, Value>,
-    #[serde(default)]
-    is_alone: bool,
-}
-
 impl StoredCall {
     pub fn new(request: &Request, arguments: &str, request_id: Value) -> Self {
         let client = &*request.client;
@@ -40,13 +33,7 @@ impl StoredCall {
             version: VERSION,
             arguments: arguments.to_owned(),
             request_id,
-            caller: request.caller().map(|caller| StoredCaller {
-                id: caller.id().to_owned(),
-                tenant: caller.tenant().map(str::to_owned),
-                scopes: caller.scopes().to_vec(),
-                claims: caller.claims().clone(),
-                is_alone: caller.is_alone(),
-            }),
+            caller: request.caller().map(StoredCaller::of),
             client: [&client.name, &client.version, &client.protocol_version].map(Option::clone),
             capabilities: client.capabilities.clone(),
             meta: Some(request.meta.to_map()),
@@ -58,18 +45,7 @@ impl StoredCall {
     /// came to this replica, and lends the run its token and its headers.
     pub fn request(&self, lender: Option<&Origin>) -> Request {
         let [name, version, protocol_version] = self.client.clone();
-        let stored_caller = || {
-            let stored = self.caller.as_ref()?;
-            let caller = Caller::new(&stored.id)
-                .with_scopes(&stored.scopes)
-                .with_claims(stored.claims.clone());
-            let caller = stored.tenant.iter().fold(caller, Caller::with_tenant);
-            Some(Arc::new(if stored.is_alone {
-                caller.alone()
-            } else {
-                caller
-            }))
-        };
+        let stored_caller = || Some(Arc::new(self.caller.as_ref()?.caller()));
         Request {
             client: Arc::new(ClientInfo {
                 name,

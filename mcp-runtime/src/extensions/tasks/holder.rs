@@ -8,12 +8,13 @@ use tokio::sync::Notify;
 use super::{
     candidate::Candidate,
     charge::TaskCharge,
-    lease::Lease,
     record::{Record, Status},
     state::Tasks,
     store::Task,
 };
-use crate::{call::shared::Shared, handler::context::Era, store::Unavailable};
+use crate::{
+    call::shared::Shared, extensions::lease::Lease, handler::context::Era, store::Unavailable,
+};
 
 pub(super) struct Holder {
     pub shared: Arc<Shared>,

@@ -9,7 +9,6 @@ use super::{
     charge::{STORED, TaskCharge},
     claim::{Verdict, judge},
     holder::Holder,
-    lease::Lease,
     record::{Effect, Record, Status},
     run::{Run, RunEnd},
     state::Tasks,
@@ -17,6 +16,7 @@ use super::{
 };
 use crate::{
     call::{records, shared::Shared},
+    extensions::lease::Lease,
     handler::{context::Caller, hooks::PendingRecord},
     share::{Hold, Turn},
     store::{Backoff, NoRoom, Unavailable},

@@ -23,7 +23,6 @@ mod claim;
 mod extension;
 mod holder;
 mod holding;
-mod lease;
 mod lifetime;
 mod polled;
 mod record;
@@ -34,7 +33,7 @@ mod state;
 mod store;
 mod sweep;
 #[cfg(all(test, feature = "http"))]
-mod tests;
+pub(crate) mod tests;
 
 pub(super) use extension::install;
 pub(crate) use requests::TaskRequests;

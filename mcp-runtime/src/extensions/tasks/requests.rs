@@ -8,13 +8,14 @@ use super::{
     candidate::Candidate,
     charge::{STORED, TaskCharge},
     holder::Holder,
-    lease::Lease,
     record::{Record, Status},
     state::Tasks,
+    store::LEASE_KIND,
     store::Queue,
 };
 use crate::{
     call::shared::Shared,
+    extensions::lease::Lease,
     handler::context::{Caller, Era, Origin},
     store::Unavailable,
     wire::{Outcome, Refusal},
@@ -87,7 +88,7 @@ impl<'a> TaskRequests<'a> {
             Refusal::new(Refusal::INTERNAL, message).ending_as(Outcome::RateLimited)
         })?;
         // The lease comes first, so that the next run is here, where the caller's token is.
-        let lease = Lease::new(&store.inner, id, tasks.settings.lease)?;
+        let lease = Lease::new(&store.inner, LEASE_KIND, id, tasks.settings.lease)?;
         lease.acquire().await?;
         let answer = |record: &mut Record| record.answer(responses);
         match store.change(id, &task.lifetime, answer).await {

@@ -10,11 +10,10 @@ use super::{
     candidate::Candidate,
     charge::{STORED, TaskCharge},
     holder::Holder,
-    lease::Lease,
     lifetime::Lifetime,
     record::Record,
     state::Tasks,
-    store::Task,
+    store::{LEASE_KIND, Task},
 };
 use crate::{
     call::{
@@ -22,6 +21,7 @@ use crate::{
         shared::TaskCall,
     },
     catalog::entry::Entry,
+    extensions::lease::Lease,
     handler::{
         context::{Caller, Request, TASKS_EXTENSION},
         tool::TaskSpec,
@@ -67,7 +67,12 @@ pub(super) async fn start(tasks: &Arc<Tasks>, call: &TaskCall<'_>) -> Result<Fin
     let shared = call.shared;
     let store_is_down = |Unavailable| Failure::store_is_down(name);
     let task = new_task(tasks, call).map_err(store_is_down)?;
-    let lease = Lease::new(&tasks.store.inner, &task.id, tasks.settings.lease);
+    let lease = Lease::new(
+        &tasks.store.inner,
+        LEASE_KIND,
+        &task.id,
+        tasks.settings.lease,
+    );
     let lease = lease.map_err(store_is_down)?;
     let charged = TaskCharge::for_new(&tasks.quota, request.caller(), &task).await;
     let charge = charged.map_err(|no_room| {

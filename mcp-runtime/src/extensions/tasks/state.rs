@@ -14,6 +14,7 @@ use super::{lifetime::Lifetime, polled::Polled, store::TaskStore};
 use crate::{
     catalog::registry::Catalog,
     config::Reader,
+    extensions::lease,
     handler::context::Stops,
     share::Pool,
     store::{Quota, ServerStore},
@@ -22,7 +23,6 @@ use crate::{
 /// How long a stopping server waits for the tasks that it has cut off to store their error, and
 /// then for the store to learn what room it has given back.
 const FINAL_WRITE_WAIT: Duration = Duration::from_secs(1);
-const LONGEST_LEASE: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone, Copy)]
 pub(super) struct TaskSettings {
@@ -44,7 +44,7 @@ impl TaskSettings {
             max_running: count(reader.optional("MCP_MAX_RUNNING_TASKS"), 256),
             timeout: time(reader.optional("MCP_TASK_TIMEOUT_MS"), 3600),
             ttl: time(reader.optional("MCP_TASK_TTL_MS"), 86_400),
-            lease: time(reader.optional("MCP_TASK_LEASE_MS"), 10).min(LONGEST_LEASE),
+            lease: lease::read_term(reader),
             max_per_caller: count(reader.optional("MCP_MAX_TASKS_PER_CALLER"), 1000),
         }
     }

@@ -5,7 +5,7 @@
 //! | `task:ID` | the [`Record`] |
 //! | `task-call:ID` | the [`StoredCall`], until the task ends |
 //! | `task-progress:ID` | the last [`Progress`], apart from the record and its checkpoint |
-//! | `task-lease:ID` | the [lease](super::lease) |
+//! | `task-lease:ID` | the [`Lease`] |
 //! | `task-life:ID` | the countdown of its [`Lifetime`] |
 //! | `task-queue`, `tasks-to-run` | the [`Queue`]s |
 //! | `tasks-awaited` | the set of tasks for which some replica has the tool, but no slot yet |
@@ -24,12 +24,16 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     call::StoredCall,
-    lease::Lease,
     lifetime::Lifetime,
     record::{Record, Status, VERSION, now_ms},
 };
-use crate::store::{ServerStore, Unavailable};
 
+use crate::{
+    extensions::lease::Lease,
+    store::{ServerStore, Unavailable},
+};
+
+pub(super) const LEASE_KIND: &str = "task";
 const AWAITED: &str = "tasks-awaited";
 /// A caller who is at the cap costs this many reads for each try.
 const ENTRIES_CHECKED_AT_ONCE: usize = 16;
@@ -248,7 +252,7 @@ impl TaskStore {
         let is_over = match self.record(id).await? {
             Some(record) => record.status.is_final(),
             // A task that is starting may have its lease before its record.
-            None => !Lease::is_taken(&self.inner, id).await?,
+            None => !Lease::is_taken(&self.inner, LEASE_KIND, id).await?,
         };
         if is_over {
             self.count_for(owner, id, Duration::ZERO).await?;

@@ -13,13 +13,12 @@ use super::{
     charge::TaskCharge,
     claim::{Ability, Verdict},
     holder::Holder,
-    lease::Lease,
     polled::Polled,
     record::Status,
     state::{Tasks, is_used},
-    store::Queue,
+    store::{LEASE_KIND, Queue},
 };
-use crate::{call::shared::Shared, startup::Startup, store::Unavailable};
+use crate::{call::shared::Shared, extensions::lease::Lease, startup::Startup, store::Unavailable};
 
 /// While there are tasks, there are this many sweeps in the term of a lease. Otherwise there is one.
 const BUSY_SWEEPS_PER_TERM: u32 = 4;
@@ -100,7 +99,7 @@ impl Sweeper {
         self.stranded.retain(|id, _| seen.contains(id));
         orphans.sort_by_key(|orphan| tasks.rank(&orphan.task.lifetime));
         for orphan in orphans {
-            let lease = Lease::new(&tasks.store.inner, &orphan.task.id, self.term)?;
+            let lease = Lease::new(&tasks.store.inner, LEASE_KIND, &orphan.task.id, self.term)?;
             let caller = orphan.request.caller();
             let charge = TaskCharge::for_orphan(&tasks.quota, caller, &orphan.task).await;
             Holder::spawn(tasks, shared, orphan, lease, charge);
@@ -139,7 +138,7 @@ impl Sweeper {
         queue: Option<Queue>,
     ) -> Result<Option<Candidate>, Unavailable> {
         let store = &tasks.store;
-        if Lease::is_taken(&store.inner, id).await? {
+        if Lease::is_taken(&store.inner, LEASE_KIND, id).await? {
             self.stranded.remove(id);
             return Ok(None);
         }

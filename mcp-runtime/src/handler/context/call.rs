@@ -289,7 +289,6 @@ impl CallContext {
         self.touched().clone()
     }
 
-    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
     pub(crate) fn item_cap(&self) -> usize {
         self.0.item_cap
     }

@@ -18,7 +18,7 @@ pub struct Caller {
     scopes: Vec<String>,
     claims: Arc<Map<String, Value>>,
     expires_at: Option<SystemTime>,
-    /// For token exchange alone. No handler can reach it.
+    /// For token exchange, and for checking a subscriber again. No handler can reach it.
     token: Option<Secret>,
     /// Whether the server can have no other caller, as with a static key.
     is_alone: bool,
@@ -148,9 +148,7 @@ impl Caller {
 
     pub(crate) fn with_token(self, token: Option<&str>, expires_at: Option<SystemTime>) -> Self {
         Self {
-            token: token
-                .filter(|_| cfg!(feature = "upstream"))
-                .map(Secret::new),
+            token: token.map(Secret::new),
             expires_at,
             ..self
         }

@@ -17,7 +17,7 @@ pub(crate) type Rule = Arc<dyn Fn(Access) -> BoxFuture<'static, Result<(), Denie
 pub enum Action {
     /// Know that it exists. This is asked for each entry of a list, and before each other action.
     See,
-    /// Call a tool, read a resource or get a prompt.
+    /// Call a tool, read a resource, get a prompt, or be sent events.
     Use,
     /// Get suggestions for an argument of a prompt or resource.
     Complete,

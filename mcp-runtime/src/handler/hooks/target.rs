@@ -1,6 +1,6 @@
 //! What a request is for.
 
-/// The three things that a server offers.
+/// The things that a server offers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Kind {
@@ -10,6 +10,8 @@ pub enum Kind {
     Resource,
     /// A message that the user picks.
     Prompt,
+    /// Something that happens, to which a client subscribes.
+    Event,
 }
 
 impl Kind {
@@ -18,6 +20,7 @@ impl Kind {
             Self::Tool => "Tool",
             Self::Resource => "Resource",
             Self::Prompt => "Prompt",
+            Self::Event => "Event",
         }
     }
 }
@@ -34,7 +37,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// Whether it is a tool, a resource or a prompt.
+    /// Whether it is a tool, a resource, a prompt or an event.
     pub fn kind(&self) -> Kind {
         self.kind
     }
@@ -59,7 +62,7 @@ impl Target {
         &self.scopes
     }
 
-    /// Whether it changes nothing, as no resource or prompt does.
+    /// Whether it changes nothing, as no resource, prompt or event does.
     pub fn is_read_only(&self) -> bool {
         self.read_only
     }

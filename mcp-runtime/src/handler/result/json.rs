@@ -14,7 +14,7 @@ use crate::{
     schema::member_path,
 };
 
-pub(super) fn compact_json<T: Serialize + ?Sized>(value: &T) -> ToolResult<String> {
+pub(crate) fn compact_json<T: Serialize + ?Sized>(value: &T) -> ToolResult<String> {
     counted_json(value).map(|(json, _)| json)
 }
 

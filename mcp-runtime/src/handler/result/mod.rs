@@ -22,7 +22,7 @@ pub(crate) use error::Carried;
 pub(crate) use error::ToolErrorKind;
 pub use error::{ToolError, ToolResult};
 pub(crate) use finite::Finite;
-pub(crate) use json::LARGEST_SAFE_INTEGER;
+pub(crate) use json::{LARGEST_SAFE_INTEGER, compact_json};
 pub use message::Message;
 pub(crate) use output::Form;
 pub use output::Output;

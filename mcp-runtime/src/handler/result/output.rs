@@ -1,6 +1,6 @@
 //! A handler's result with its type erased.
 
-use std::fmt;
+use std::{any::Any, fmt};
 
 use serde::Serialize;
 
@@ -20,6 +20,8 @@ pub(crate) enum Form {
     Download(Box<Download>),
     Messages(Vec<Message>),
     Suggestions(Vec<String>),
+    /// What a handler returns whose kind an extension serves.
+    Extension(Box<dyn Any + Send>),
     /// The handler wants to go on as a task.
     Deferred,
     /// So large that it was given up. If it is a list, it has more than `items` items.

@@ -51,6 +51,10 @@ impl<const SLOTS: usize> Names<SLOTS> {
                 "two prompts are named `",
                 "give one another name with `name = \"..\"`",
             ),
+            HandlerKind::Event => (
+                "two events are named `",
+                "give one another name with `name = \"..\"`",
+            ),
             HandlerKind::Resource => ("two resources have the URI `", "give each its own `uri`"),
         };
         Message::of(&[clash, summary.identity, "`\nhelp: ", fix]).fail()

@@ -39,6 +39,8 @@ pub enum Role {
     State,
     Context,
     Config,
+    /// The runtime gives it, and no caller sees it.
+    Hidden,
 }
 
 impl Role {

@@ -12,8 +12,11 @@ use crate::{
         lint::{Finding, Severity},
         tool_json,
     },
-    extensions::{skills::Skills, views::embedded_view},
-    handler::context::{Caller, Era},
+    extensions::{events, skills::Skills, views::embedded_view},
+    handler::{
+        context::{Caller, Era},
+        hooks::Kind,
+    },
     service::Instance,
 };
 
@@ -31,6 +34,7 @@ pub(super) fn list(
             resources: all(instance, List::Resources, caller).await,
             templates: all(instance, List::Templates, caller).await,
             prompts: all(instance, List::Prompts, caller).await,
+            events: events(instance, caller).await,
             skills: match instance.extensions.get::<Skills>() {
                 Some(skills) => skills.list(&instance.shared.catalog, caller).await,
                 None => Vec::new(),
@@ -41,6 +45,22 @@ pub(super) fn list(
     // A policy needs a runtime, and one cannot start on a thread that is in another.
     let listed = std::thread::scope(|scope| scope.spawn(|| commands::runtime(listing)).join());
     listed.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+async fn events(instance: &Instance, caller: Option<&Arc<Caller>>) -> Vec<Value> {
+    let catalog = &instance.shared.catalog;
+    let mut listed: Vec<_> = catalog
+        .extension_entries(Kind::Event, caller.map(Arc::as_ref))
+        .collect();
+    if caller.is_some() {
+        listed = catalog
+            .visible(listed, caller, |event| (&event.entry, None))
+            .await;
+    }
+    listed
+        .into_iter()
+        .map(|event| events::listing(event))
+        .collect()
 }
 
 async fn all(instance: &Instance, list: List, caller: Option<&Arc<Caller>>) -> Vec<Value> {

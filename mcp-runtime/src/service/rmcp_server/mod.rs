@@ -226,6 +226,20 @@ impl ServerHandler for RmcpServer {
     }
 
     /// rmcp narrows this to the capabilities, and acknowledges the subscription by itself.
+    /// Serves the methods for which rmcp has no types.
+    async fn on_custom_request(
+        &self,
+        request: model::CustomRequest,
+        context: Context,
+    ) -> RmcpResult<model::CustomResult> {
+        let Some(method) = Method::named(&request.method) else {
+            let code = model::ErrorCode::METHOD_NOT_FOUND;
+            return Err(ErrorData::new(code, request.method, None));
+        };
+        let result = self.pass(method, request.params, context).await;
+        result.map(model::CustomResult::new)
+    }
+
     fn accepted_subscription_filter(
         &self,
         requested: &model::SubscriptionFilter,

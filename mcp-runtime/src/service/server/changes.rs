@@ -1,11 +1,12 @@
 //! The news that a server's lists or resources have changed.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use tokio::sync::broadcast;
 
 use super::bus::StoreBus;
 use crate::{
+    extensions::registry::Extensions,
     handler::events::{ChangeEvent, EventBus, LocalBus},
     startup::Startup,
     store::ServerStore,
@@ -26,6 +27,7 @@ impl Changes {
         bus: Option<Arc<dyn EventBus>>,
         store: &Arc<ServerStore>,
         startup: &Startup,
+        extensions: &Extensions,
     ) -> Self {
         let bus: Arc<dyn EventBus> = match bus {
             Some(bus) => bus,
@@ -39,9 +41,20 @@ impl Changes {
         let subscribers = broadcast::Sender::new(MAX_UNSENT_EVENTS);
         let source = Arc::clone(&bus);
         let sender = subscribers.clone();
+        // The author's bus may outlive the server.
+        let extensions: Vec<_> = extensions.iter().map(Arc::downgrade).collect();
+        let listener = move |event: ChangeEvent| {
+            for extension in extensions.iter().filter_map(Weak::upgrade) {
+                extension.hear(&event);
+            }
+            // A burst of news would make the subscribers to lists fall behind.
+            if !matches!(event, ChangeEvent::News(_)) {
+                // Sending fails only while nobody is subscribed.
+                let _ = sender.send(event);
+            }
+        };
         startup.add(async move {
-            // Sending fails only while nobody is subscribed.
-            source.subscribe(Box::new(move |event| drop(sender.send(event))));
+            source.subscribe(Box::new(listener));
             Ok(())
         });
         Self { bus, subscribers }

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     call::admission,
     catalog::{lists::List, registry::Catalog},
-    wire::{Finished, Method, Refusal},
+    wire::{Class, Finished, Method, Refusal},
 };
 
 pub(super) use subscriptions::watch_changes;
@@ -92,6 +92,9 @@ impl ServerService {
                 let owner =
                     owner.filter(|extension| extension.capability(self.catalog()).is_some());
                 let owner = owner.ok_or_else(|| Refusal::method_not_found(*method))?;
+                if method.class() == Class::Subscription {
+                    return subscriptions::stream(&self.instance, &**owner, &request, peer).await;
+                }
                 return Arc::clone(owner)
                     .answer(&self.instance.shared, *method, params, context)
                     .await;

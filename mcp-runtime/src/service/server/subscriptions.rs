@@ -1,8 +1,8 @@
 //! Delivering change events to subscribers of both eras.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::SystemTime};
 
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use rmcp::model::{
     ConstString, PromptListChangedNotificationMethod, ResourceListChangedNotificationMethod,
     ResourceUpdatedNotificationMethod, ServerConfig, SubscriptionFilter,
@@ -15,7 +15,11 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 use super::{changes::Changes, instance::Instance};
 use crate::{
     call::admission,
-    handler::{context::Origin, events::ChangeEvent},
+    extensions::interface::{Extension, Notifier},
+    handler::{
+        context::{Caller, Origin},
+        events::ChangeEvent,
+    },
     service::{
         ServiceRequest, Session, Sink, interface::Peer, message, session::MAX_SUBSCRIPTIONS,
     },
@@ -39,6 +43,7 @@ pub(in crate::service) fn watch_changes(
                     ChangeEvent::Prompts => has_prompts,
                     ChangeEvent::Resources => has_resources,
                     ChangeEvent::Resource(uri) => session.is_subscribed(uri),
+                    ChangeEvent::News(_) => false,
                 };
                 if is_wanted {
                     let (method, params) = announcement(event);
@@ -81,6 +86,7 @@ pub(super) async fn listen(
                     ChangeEvent::Prompts => filter.prompts_list_changed.is_some(),
                     ChangeEvent::Resources => filter.resources_list_changed.is_some(),
                     ChangeEvent::Resource(uri) => uris.contains(uri),
+                    ChangeEvent::News(_) => false,
                 };
                 if is_wanted {
                     let (method, params) = announcement(event);
@@ -94,12 +100,64 @@ pub(super) async fn listen(
     tokio::select! {
         biased;
         () = request.context.cancel.cancelled() => return Err(Refusal::cancelled()),
+        () = expiry_of(request) => {}
         () = forward => {}
         () = peer.stopping.cancelled() => {}
     }
     let mut result = SubscriptionsListenResult::complete(request.id.clone());
     result.meta.set_server_info(server.server_info);
     Ok(json!(result).to_string())
+}
+
+/// Serves a stream of an extension's until either side ends it.
+pub(super) async fn stream(
+    instance: &Instance,
+    extension: &dyn Extension,
+    request: &ServiceRequest,
+    peer: Peer<'_>,
+) -> Result<String, Refusal> {
+    let ServiceRequest {
+        params, context, ..
+    } = request;
+    let notifier = StreamNotifier {
+        sink: peer.sink,
+        meta: json!({keys::SUBSCRIPTION_ID: request.id}),
+    };
+    tokio::select! {
+        biased;
+        () = context.cancel.cancelled() => return Err(Refusal::cancelled()),
+        () = expiry_of(request) => {}
+        ended = extension.stream(&instance.shared, params, context, &notifier) => ended?,
+        () = peer.stopping.cancelled() => {}
+    }
+    let result = json!({"_meta": notifier.meta});
+    Ok(instance.shared.stamp(context.era, result).to_string())
+}
+
+/// Resolves once the caller's token has expired. The client then asks again, with a new one.
+async fn expiry_of(request: &ServiceRequest) {
+    let Some(expiry) = request.context.caller().and_then(Caller::expires_at) else {
+        return std::future::pending().await;
+    };
+    let left = expiry.duration_since(SystemTime::now());
+    tokio::time::sleep(left.unwrap_or_default()).await;
+}
+
+struct StreamNotifier<'a> {
+    sink: &'a dyn Sink,
+    meta: Value,
+}
+
+impl Notifier for StreamNotifier<'_> {
+    fn notify(&self, method: &str, params: &str) -> BoxFuture<'_, ()> {
+        // The members stay text, so that their numbers keep their digits.
+        let members = &params[1..];
+        let meta = &self.meta;
+        let message = format!(
+            r#"{{"jsonrpc":"2.0","method":"{method}","params":{{"_meta":{meta},{members}}}"#
+        );
+        self.sink.send(message.into_bytes())
+    }
 }
 
 /// The part of the request that will be served: what the server offers, and the caller may read.
@@ -158,7 +216,7 @@ async fn next_events(
 /// The method and the parameters of an event's notification.
 fn announcement(event: ChangeEvent) -> (&'static str, Option<Value>) {
     match event {
-        ChangeEvent::Tools | ChangeEvent::Everything => {
+        ChangeEvent::Tools | ChangeEvent::Everything | ChangeEvent::News(_) => {
             (ToolListChangedNotificationMethod::VALUE, None)
         }
         ChangeEvent::Prompts => (PromptListChangedNotificationMethod::VALUE, None),

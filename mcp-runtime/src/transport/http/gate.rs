@@ -44,6 +44,11 @@ impl Gate {
         stopping: CancellationToken,
         late: Late,
     ) -> Self {
+        if let Some(instance) = service.instance().filter(|_| !settings.auth.is_disabled()) {
+            for extension in instance.extensions.iter() {
+                extension.use_verifier(settings.auth.clone());
+            }
+        }
         let endpoint = Endpoint::new(service, settings.sessions, capacity, stopping, late);
         let path = &settings.path;
         Self {

@@ -1,6 +1,7 @@
 //! The program's HTTP options and the environment, merged and checked.
 
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::allowlist::{Hosts, Origins};
@@ -29,7 +30,7 @@ pub(in crate::transport) struct HttpSettings {
     chosen_ready_path: Option<Option<String>>,
     pub(super) origins: Origins,
     pub(super) hosts: Hosts,
-    pub(super) auth: Authenticator,
+    pub(super) auth: Arc<Authenticator>,
     pub(super) idle_timeout: Duration,
     pub(super) sessions: Option<SessionLimits>,
     pub(super) on_error: Option<ErrorCallback>,
@@ -100,7 +101,7 @@ impl HttpSettings {
             chosen_ready_path: options.ready_path,
             origins,
             hosts,
-            auth: auth?,
+            auth: Arc::new(auth?),
             idle_timeout: idle_timeout
                 .unwrap_or(DEFAULT_IDLE_TIMEOUT)
                 .min(LONGEST_TIMEOUT),
@@ -156,10 +157,7 @@ impl HttpSettings {
     }
 
     #[cfg(feature = "sign-in")]
-    pub(in crate::transport) fn use_store(
-        &self,
-        store: &std::sync::Arc<crate::store::ServerStore>,
-    ) {
+    pub(in crate::transport) fn use_store(&self, store: &Arc<crate::store::ServerStore>) {
         if let Some(sign_in) = self.auth.sign_in() {
             sign_in.use_store(store.clone());
         }

@@ -7,6 +7,6 @@ mod caller;
 mod faults;
 mod rules;
 mod server;
-mod simulation;
+pub(crate) mod simulation;
 mod store;
-mod world;
+pub(crate) mod world;

@@ -9,11 +9,11 @@ use super::{
     caller::Caller,
     rules::{self, Claim, Harm},
     server::{Kind, Release},
-    store::{Answer, Fate},
+    store::{Answer, Fate, FaultyStore},
     world::{LEASE, World, text_of},
 };
 
-const QUICK_SEEDS: Range<u64> = 0..200;
+pub const QUICK_SEEDS: Range<u64> = 0..200;
 const JOBS: usize = 4;
 const TIME_OF_FAULTS: Duration = Duration::from_secs(20);
 /// This is long enough to give up a task whose tool is gone, twice over.
@@ -101,30 +101,8 @@ impl Simulation {
     }
 
     fn make_store_faulty(&mut self) {
-        let mut rng = self.rng.fork();
-        let faults_in_100 = [0, 3, 10, 30][rng.usize(..4)];
-        let stall_start = millis(&mut rng, TIME_OF_FAULTS);
-        let stall = stall_start..stall_start + millis(&mut rng, 2 * LEASE);
-        self.tell(format_args!(
-            "{faults_in_100}% of commands fail, and all stall in {stall:?}"
-        ));
-        self.world.store.set_rule(move |command| {
-            if stall.contains(&command.now) {
-                return Fate::delayed(stall.end - command.now);
-            }
-            if rng.u32(..100) >= faults_in_100 {
-                return Fate::PROMPT;
-            }
-            let soon = millis(&mut rng, Duration::from_secs(2));
-            let late = millis(&mut rng, 4 * LEASE);
-            let applied = [None, Some(Duration::ZERO), Some(soon), Some(late)];
-            let delay = millis(&mut rng, Duration::from_secs(2));
-            let answers = [Answer::After(delay), Answer::Error, Answer::Never];
-            Fate {
-                applied: applied[rng.usize(..applied.len())],
-                answer: answers[rng.usize(..answers.len())],
-            }
-        });
+        let faults = make_faulty(&self.world.store, self.rng.fork());
+        self.tell(format_args!("{faults}"));
     }
 
     fn calm_down(&mut self) {
@@ -218,12 +196,38 @@ impl Simulation {
     }
 }
 
-fn millis(rng: &mut Rng, most: Duration) -> Duration {
+/// Has commands fail, stall and take effect late. Returns a description of that.
+pub fn make_faulty(store: &FaultyStore, mut rng: Rng) -> String {
+    let faults_in_100 = [0, 3, 10, 30][rng.usize(..4)];
+    let stall_start = millis(&mut rng, TIME_OF_FAULTS);
+    let stall = stall_start..stall_start + millis(&mut rng, 2 * LEASE);
+    let description = format!("{faults_in_100}% of commands fail, and all stall in {stall:?}");
+    store.set_rule(move |command| {
+        if stall.contains(&command.now) {
+            return Fate::delayed(stall.end - command.now);
+        }
+        if rng.u32(..100) >= faults_in_100 {
+            return Fate::PROMPT;
+        }
+        let soon = millis(&mut rng, Duration::from_secs(2));
+        let late = millis(&mut rng, 4 * LEASE);
+        let applied = [None, Some(Duration::ZERO), Some(soon), Some(late)];
+        let delay = millis(&mut rng, Duration::from_secs(2));
+        let answers = [Answer::After(delay), Answer::Error, Answer::Never];
+        Fate {
+            applied: applied[rng.usize(..applied.len())],
+            answer: answers[rng.usize(..answers.len())],
+        }
+    });
+    description
+}
+
+pub fn millis(rng: &mut Rng, most: Duration) -> Duration {
     Duration::from_millis(rng.u64(1..=most.as_millis() as u64))
 }
 
 /// `SIMULATION_SEEDS`, such as `0..10000`, or else the quick ones.
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("SIMULATION_SEEDS") else {
         return QUICK_SEEDS;
     };

@@ -21,10 +21,11 @@ use super::{
 use crate::{
     call::{settings::Exposure, tool::call_tool},
     config::{Reader, Source},
-    extensions::tasks::{TaskRequests, Tasks, sweep::Sweeper},
+    extensions::tasks::{TaskRequests, Tasks},
     handler::context::{ClientInfo, Origin, Request, Resume, TASKS_EXTENSION},
     mask::Masker,
-    service::Instance,
+    server::Server,
+    service::{Instance, ServerService},
     wire::Refusal,
 };
 
@@ -105,10 +106,15 @@ impl World {
 
     /// Returns the number of the new replica.
     pub fn start(&mut self, release: Release) -> usize {
+        let server = server(&self.kinds, release, self.replicas.len(), &self.journal);
+        self.start_server(server, |_| {})
+    }
+
+    /// The same for any server. `prepare` runs before its background work starts.
+    pub fn start_server(&mut self, server: Server, prepare: impl FnOnce(&Instance)) -> usize {
         let number = self.replicas.len();
         let mut builder = Builder::new_current_thread();
         let runtime = builder.enable_time().start_paused(true).build().unwrap();
-        let server = server(&self.kinds, release, number, &self.journal);
         let spec = server.with_store(self.store.clone()).into_spec();
         let source = Source::from_values(self.variables.clone());
         let mut reader = Reader::new(source, Masker::default());
@@ -116,7 +122,8 @@ impl World {
             let instance = spec.build(&mut reader, Exposure::Local);
             reader.finish().unwrap();
             instance.startup.start().await.unwrap();
-            Sweeper::spawn(&tasks_of(&instance), &instance.shared, &instance.startup);
+            prepare(&instance);
+            ServerService::shared(Arc::clone(&instance)).spawn_background();
             (instance, Instant::now())
         });
         self.replicas.push(Some(Replica {
@@ -142,7 +149,7 @@ impl World {
     /// Tells the replica to stop, and ends it once it has.
     pub fn stop(&mut self, replica: usize) {
         let stopped = self.spawn(replica, |instance, _| async move {
-            tasks_of(&instance).shut_down(GRACE).await;
+            ServerService::shared(instance).stop(GRACE).await;
             Ok("null".to_owned())
         });
         if let Some(replica) = &mut self.replicas[replica] {

@@ -1,15 +1,26 @@
-//! One replica's sole right to run a task, which lapses unless it is renewed.
+//! One replica's sole right to run a task or deliver a webhook, which lapses unless it is renewed.
 
-use std::{sync::Arc, time::Duration};
+use std::{num::NonZeroU64, sync::Arc, time::Duration};
 
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
 };
 
-use crate::store::{ServerStore, Unavailable, random_id};
+use crate::{
+    config::Reader,
+    store::{ServerStore, Unavailable, random_id},
+};
 
 const RENEWALS_PER_TERM: u32 = 5;
+const DEFAULT_TERM: Duration = Duration::from_secs(10);
+const LONGEST_TERM: Duration = Duration::from_secs(86_400);
+
+pub(super) fn read_term(reader: &mut Reader) -> Duration {
+    let term = reader.optional::<NonZeroU64>("MCP_TASK_LEASE_MS");
+    term.map_or(DEFAULT_TERM, |ms| Duration::from_millis(ms.get()))
+        .min(LONGEST_TERM)
+}
 
 pub(super) struct Lease {
     store: Arc<ServerStore>,
@@ -23,9 +34,14 @@ pub(super) struct Lease {
 }
 
 impl Lease {
-    /// A lease that is not held yet.
-    pub fn new(store: &Arc<ServerStore>, task: &str, term: Duration) -> Result<Self, Unavailable> {
-        let name = name_of(task);
+    /// A lease that is not held yet. `kind` says what has this id.
+    pub fn new(
+        store: &Arc<ServerStore>,
+        kind: &str,
+        id: &str,
+        term: Duration,
+    ) -> Result<Self, Unavailable> {
+        let name = name_of(kind, id);
         let holder = random_id()?;
         Ok(Self {
             store: Arc::clone(store),
@@ -37,8 +53,8 @@ impl Lease {
         })
     }
 
-    pub async fn is_taken(store: &ServerStore, task: &str) -> Result<bool, Unavailable> {
-        Ok(store.read(&name_of(task)).await?.is_some())
+    pub async fn is_taken(store: &ServerStore, kind: &str, id: &str) -> Result<bool, Unavailable> {
+        Ok(store.read(&name_of(kind, id)).await?.is_some())
     }
 
     /// Takes it, or makes sure of it after a wait. `false` if another holds it.
@@ -109,6 +125,6 @@ impl Lease {
     }
 }
 
-fn name_of(task: &str) -> String {
-    format!("task-lease:{task}")
+fn name_of(kind: &str, id: &str) -> String {
+    format!("{kind}-lease:{id}")
 }
