@@ -1,7 +1,6 @@
 // `mcp-runtime --sign-in` in headless Chromium: at the built-in authorization server, and at oidc-provider.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
@@ -12,7 +11,7 @@ import type { Page } from "playwright-core";
 
 import { newPage } from "./support/browser.ts";
 import { binary, freePort, run, serveHttp, temporaryFolder } from "./support/processes.ts";
-import { allow, deploy, logIn } from "./support/sign-in.ts";
+import { allow, deploy, logIn, serveProvider } from "./support/sign-in.ts";
 
 /** A person's terminal. Its `BROWSER` writes down the URL, which Chromium then opens. */
 function terminal(t: TestContext, url: string) {
@@ -56,14 +55,7 @@ async function atProvider(t: TestContext, registers: boolean): Promise<string> {
       },
     },
   });
-  // Its pages would load a font from the web.
-  provider.use(async (context, next) => {
-    context.set("content-security-policy", "style-src 'unsafe-inline'");
-    await next();
-  });
-  const server = provider.listen(port, "127.0.0.1");
-  t.after(() => server.close().closeAllConnections());
-  await once(server, "listening");
+  await serveProvider(t, provider, port);
   const ours = await freePort();
   const url = `http://127.0.0.1:${ours}/mcp`;
   await serveHttp(t, "transport-fixture", { MCP_OAUTH_ISSUER: provider.issuer, MCP_PUBLIC_URL: url, MCP_REQUIRED_SCOPES: "notes:read" }, ours);

@@ -6,8 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::Value;
 
 use super::{
-    CommandError, Verdict, arguments, json_flag, media, print, progress, readable, terminal,
-    text_option,
+    CommandError, Verdict, arguments, json_flag, media, print, readable, show, text_option,
 };
 use crate::{
     contract::{aliases, tool_json},
@@ -56,13 +55,8 @@ pub(crate) async fn run(
     let mut cursors = HashSet::new();
     loop {
         let outcome = server.call_tool(name, arguments.clone().into()).await;
-        progress::erase();
-        let result = match outcome {
-            Ok(result) => result,
-            Err(refusal) => {
-                terminal::remark(format_args!("error: {refusal}"));
-                return Ok(Verdict::Failed);
-            }
+        let Some(result) = show::unless_refused(outcome) else {
+            return Ok(Verdict::Failed);
         };
         let saved = folder.as_ref().map(|folder| folder.save(name, &result));
         if matches.get_flag("json") {

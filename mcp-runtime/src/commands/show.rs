@@ -1,4 +1,4 @@
-//! How `read` and `prompt` end.
+//! Showing how a request ended.
 
 use std::fmt;
 
@@ -12,6 +12,13 @@ pub(super) fn options() -> [Arg; 2] {
     [media::save_option(), json]
 }
 
+/// The result, or else `None` once the refusal has been shown.
+pub(super) fn unless_refused(outcome: Result<Value, impl fmt::Display>) -> Option<Value> {
+    progress::erase();
+    let report = |refusal| terminal::remark(format_args!("error: {refusal}"));
+    outcome.map_err(report).ok()
+}
+
 /// `open` gives a result's text for a person, and its content blocks. Saved files are named after `stem`.
 pub(super) fn result(
     matches: &ArgMatches,
@@ -20,13 +27,8 @@ pub(super) fn result(
     outcome: Result<Value, impl fmt::Display>,
     open: impl FnOnce(&Value) -> (String, Vec<Value>),
 ) -> Result<Verdict, CommandError> {
-    progress::erase();
-    let result = match outcome {
-        Ok(result) => result,
-        Err(refusal) => {
-            terminal::remark(format_args!("error: {refusal}"));
-            return Ok(Verdict::Failed);
-        }
+    let Some(result) = unless_refused(outcome) else {
+        return Ok(Verdict::Failed);
     };
     let (text, blocks) = open(&result);
     let saved = folder.map(|folder| folder.save(stem, &json!({"content": blocks})));

@@ -37,6 +37,17 @@ export async function listen(t: TestContext, listener: RequestListener): Promise
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
+export async function serveProvider(t: TestContext, provider: Provider, port: number): Promise<void> {
+  // Its pages would load a font from the web.
+  provider.use(async (context, next) => {
+    context.set("content-security-policy", "style-src 'unsafe-inline'");
+    await next();
+  });
+  const server = provider.listen(port, "127.0.0.1");
+  t.after(() => server.close().closeAllConnections());
+  await once(server, "listening");
+}
+
 /** Its registration is off. It is at `localhost`, so that a browser takes it for another site. */
 async function startProvider(t: TestContext, callback: string): Promise<Provider> {
   const port = await freePort();
@@ -49,14 +60,7 @@ async function startProvider(t: TestContext, callback: string): Promise<Provider
     pkce: { required: () => true },
     rotateRefreshToken: true,
   });
-  // Its pages would load a font from the web.
-  provider.use(async (context, next) => {
-    context.set("content-security-policy", "style-src 'unsafe-inline'");
-    await next();
-  });
-  const server = provider.listen(port, "127.0.0.1");
-  t.after(() => server.close().closeAllConnections());
-  await once(server, "listening");
+  await serveProvider(t, provider, port);
   return provider;
 }
 

@@ -47,7 +47,7 @@ impl CodeFlow<'_> {
         let mut scopes = found.scopes.clone();
         scopes.extend(self.scopes);
         let scope = super::scopes::joined(scopes.iter().map(String::as_str));
-        let mut callback = Callback::listen().await?;
+        let callback = Callback::listen().await?;
         let redirect_uri = callback.url.clone();
         let client_id = match self.client_id {
             Some(id) => id.to_owned(),
