@@ -6,7 +6,7 @@ use std::{
     mem,
     path::PathBuf,
     pin::pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -22,11 +22,14 @@ use super::{
     state::Files,
     upload_page::PageRequest,
 };
-use crate::handler::{
-    blocking::blocking,
-    context::{CallContext, Capability, Charge},
-    file::Upload,
-    result::{ToolError, ToolResult},
+use crate::{
+    handler::{
+        blocking::blocking,
+        context::{CallContext, Capability, Charge},
+        file::Upload,
+        result::{ToolError, ToolResult},
+    },
+    mutex,
 };
 
 /// Hosts give up on a call after about a minute.
@@ -252,7 +255,7 @@ impl Transfer {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        mutex::lock(&self.state)
     }
 }
 
