@@ -1,0 +1,16 @@
+#![allow(unused_variables)]
+
+use mcp_runtime::prelude::*;
+
+#[mcp_server]
+mod shop {
+    use super::*;
+
+    /// An order was placed.
+    #[mcp_event]
+    fn placed(cursor: Option<u64>, limit: u32) -> Events<String, u64> {
+        todo!()
+    }
+}
+
+fn main() {}

@@ -1,0 +1,18 @@
+#![allow(unused_variables)]
+
+use mcp_runtime::prelude::*;
+
+struct Order;
+
+#[mcp_server]
+mod shop {
+    use super::*;
+
+    /// An order was placed.
+    #[mcp_event]
+    async fn placed(cursor: Option<u64>, limit: u32) -> Events<Order, u64> {
+        todo!()
+    }
+}
+
+fn main() {}

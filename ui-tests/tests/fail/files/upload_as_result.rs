@@ -1,0 +1,11 @@
+#![allow(unused_variables)]
+
+use mcp_runtime::prelude::*;
+
+/// Work with a file.
+#[mcp_tool(annotations(read_only))]
+async fn work(file: Upload) -> ToolResult<Upload> {
+    todo!()
+}
+
+fn main() {}
