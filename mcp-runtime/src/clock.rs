@@ -12,3 +12,11 @@ pub(crate) fn seconds_to_wait(wait: Duration) -> u64 {
     let seconds = wait.as_millis().div_ceil(1000).max(1);
     u64::try_from(seconds).unwrap_or(u64::MAX)
 }
+
+/// Waits until that time, or for ever if there is none.
+pub(crate) async fn reached(time: Option<SystemTime>) {
+    let Some(time) = time else {
+        return std::future::pending().await;
+    };
+    tokio::time::sleep(time.duration_since(SystemTime::now()).unwrap_or_default()).await;
+}

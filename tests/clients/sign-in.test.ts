@@ -93,7 +93,7 @@ for (const version of VERSIONS) {
   test(`TypeScript ${version} signs in by ${byDocument ? "a document" : "registering"}, and outlasts a restart`, async (t) => {
     const pinned = join(temporaryFolder(t), "clients.json");
     writeFileSync(pinned, JSON.stringify({ client_id: DOCUMENT, redirect_uris: ["http://127.0.0.1/callback"] }));
-    const deployment = await deploy(t, { MCP_SIGN_IN_CLIENTS: pinned });
+    const deployment = await deploy(t, { MCP_SIGN_IN_PINNED_CLIENTS: pinned });
     const person = host(await newPage(t), await callbackUrl(t), byDocument ? DOCUMENT : undefined);
     await assertLasts(deployment, await connect(t, version, deployment.url, person));
     assert.equal(person.visits.length, 1);

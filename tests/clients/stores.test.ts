@@ -87,6 +87,14 @@ test("start-up names the eviction setting, without CONFIG, or says that it canno
   assert.match(await report(await addUser(redis, "blind", "-config", "-info")), /^.*WARN.*did not tell.*$/);
 });
 
+test("start-up warns of a Redis that keeps only snapshots", async (t) => {
+  const redis = await startRedis(t);
+  await redis.ask("config", "set", "appendonly", "no");
+  const replica = await startReplica(t, redis, {});
+  await runTask(replica, "a");
+  assert.match(await until(() => replica.logged(/appendonly/).join("\n")), /^.*WARN.*appendonly no.*to yes$/);
+});
+
 const FAULTS = {
   full: async (_: TestContext, redis: Redis) => {
     await redis.ask("config", "set", "maxmemory", "1");

@@ -237,10 +237,11 @@ test("a field that differs between pages is kept for each", async (t) => {
 test("a note after a tool's own text is shown, and its cursor is not", async (t) => {
   const shown = await show(t, "notes", { count: 2, limit: 1 });
   const content = ["One note", "A secret was masked.", 'There is more: call again with cursor "abc".'].map((text) => ({ type: "text", text }));
-  shown.answer = () => ({ content, structuredContent: { items: [{ id: 2 }], nextCursor: "abc" } });
+  shown.answer = () => ({ content, structuredContent: { "mcp-runtime/note": "A secret was masked.", items: [{ id: 2 }], nextCursor: "abc" } });
   await click(shown.view, "Load more");
   await says(shown.view, "2 rows so far");
   assert.equal(await shown.view.locator("#notice-texts").textContent(), "A secret was masked.");
+  assert.doesNotMatch((await facts(shown.view)).join(), /masked/);
 });
 
 test("a truncated list that is not paged is not called whole", async (t) => {

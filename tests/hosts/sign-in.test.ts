@@ -86,7 +86,7 @@ for (const [host, signIn] of WAYS) {
   test(`${host.title} signs in, calls a tool, and refreshes its token`, { timeout: 180_000 }, async (t) => {
     const machine = new Machine(t);
     machine.write("clients.json", JSON.stringify(PINNED));
-    const deployment = await deploy(t, { MCP_SIGN_IN_CLIENTS: join(machine.home, "clients.json") });
+    const deployment = await deploy(t, { MCP_SIGN_IN_PINNED_CLIENTS: join(machine.home, "clients.json") });
     const published = { MCP_PUBLIC_URL: deployment.url, MCP_SIGN_IN: "github" };
     machine.write(host.file, await machine.run([binary(SERVER), "host-config", host.name], published));
     // This is the user's approval of the project's server, which only Claude Code asks for.

@@ -16,6 +16,12 @@ pub(crate) struct TypeKeys {
     output: Key<bool>,
 }
 
+impl TypeKeys {
+    fn is_input(&self) -> bool {
+        self.input.set().is_some() || self.output.set().is_none()
+    }
+}
+
 impl KeyList for TypeKeys {
     const OWNER: &str = "`#[mcp_type]`";
     const USAGES: &[&[Usage]] = &[&["input", "output"]];
@@ -25,6 +31,8 @@ pub(super) struct DataType {
     /// Without its `#[arg]`s.
     pub(super) input: DeriveInput,
     pub(super) derives: Vec<Derive>,
+    /// Whether it may be an argument, whoever derives `Deserialize` for it.
+    pub(super) is_input: bool,
     /// In the order of [`fields`].
     pub(super) field_keys: Vec<FieldKeys>,
 }
@@ -40,7 +48,8 @@ impl DataType {
         let fix = "put it on the definition of each type that an argument or a result uses";
         let mut input = errors
             .keep(input.ok_or_else(|| misplaced(&item, "mcp_type", "a struct or an enum", fix)))?;
-        let derives = wanted_derives(&Keys::read(arguments, errors).values, &input.attrs);
+        let keys: TypeKeys = Keys::read(arguments, errors).values;
+        let derives = wanted_derives(&keys, &input.attrs);
         let field_keys = fields(&mut input).map(|Place { field, .. }| {
             let keys = Keys::of_attributes(&field.attrs, "arg", errors);
             field.attrs.retain(|attr| !attr.path().is_ident("arg"));
@@ -50,6 +59,7 @@ impl DataType {
             field_keys: field_keys.collect(),
             input,
             derives,
+            is_input: keys.is_input(),
         })
     }
 }
@@ -59,7 +69,7 @@ fn wanted_derives(keys: &TypeKeys, attrs: &[Attribute]) -> Vec<Derive> {
     let [input, output] = [&keys.input, &keys.output].map(|key| key.set().is_some());
     [
         (output || !input, Derive::Serialize),
-        (input || !output, Derive::Deserialize),
+        (keys.is_input(), Derive::Deserialize),
         (true, Derive::JsonSchema),
     ]
     .into_iter()

@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Field, Fields, parse_quote};
 
 use super::ast::DataType;
-use super::derives::{self, Derive};
+use super::derives;
 use super::fields::{Place, fields, mentions, values};
 use super::other_macros::describe_serde_as;
 use crate::arg::{FieldKeys, inside_option, warn_of_nested_option};
@@ -21,10 +21,7 @@ impl DataType {
         let owner = quote!(#name #turbofish);
         let has_default = mentions(&self.input.attrs, "serde", &["default"]);
 
-        let is_input = self
-            .derives
-            .iter()
-            .any(|it| matches!(it, Derive::Deserialize));
+        let is_input = self.is_input;
         let mut warnings = Vec::new();
         let (mut functions, mut aliases) = (TokenStream::new(), TokenStream::new());
         for (index, (place, keys)) in fields(&mut self.input).zip(&self.field_keys).enumerate() {

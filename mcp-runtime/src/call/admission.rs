@@ -63,6 +63,7 @@ pub(super) async fn authorize(
     let origin = &call.context.request().origin;
     let access = match (action, call.entry.access(origin.caller.as_ref(), call.uri)) {
         (Action::See, to_see) => to_see,
+        (Action::Use, to_see) => to_see.then(action, &call.entry.input.with_defaults(arguments)),
         (_, to_see) => to_see.then(action, arguments),
     };
     let verdict = Box::pin(policy::ask(call.entry, access, call.shared.masker())).await;
@@ -109,6 +110,7 @@ pub(crate) async fn authorize_subscription(
     let variables = Call::new(shared, entry, Request::default())
         .repair(&variables)
         .map_err(|_| not_found::resource(uri))?;
+    let variables = entry.input.with_defaults(&variables);
     ask(to_see.clone().then(Action::Use, &variables)).await?;
     ask(to_see.then(Action::Subscribe, &variables)).await
 }

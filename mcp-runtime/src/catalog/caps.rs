@@ -36,7 +36,7 @@ impl HostLimit {
         ..Self::new("codex-mcp-client", 30_000)
     };
     /// Past 40,000 characters, its own markup included, it cuts out the middle of a result.
-    pub const GEMINI_CLI: Self = Self::new("gemini-cli-mcp-client", 38_000);
+    pub const GEMINI_CLI: Self = Self::new(ClientInfo::GEMINI_CLI, 38_000);
 
     const fn new(client: &'static str, bytes: usize) -> Self {
         Self {

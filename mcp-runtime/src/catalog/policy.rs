@@ -35,7 +35,7 @@ pub(crate) async fn authorize_again(
     entry
         .check_scopes(origin)
         .map_err(|refusal| refusal.message)?;
-    check(to_see.then(Action::Use, arguments)).await
+    check(to_see.then(Action::Use, &entry.input.with_defaults(arguments))).await
 }
 
 /// Every rule must agree. One that fails, panics or is late denies.

@@ -68,9 +68,13 @@ impl ToolEntry {
             SchemaSource::Supplied(schema) => OutputSchema::supplied(schema.clone()),
         });
         let output = output.transpose();
+        let output = output.map_err(|problems| format!("its result: {problems}"))?;
+        if let (Some(SchemaSource::Derived(_)), Some(output)) = (&spec.output, &output) {
+            refuse_protocol_result(output)?;
+        }
         Ok(Self {
             entry,
-            output: output.map_err(|problems| format!("its result: {problems}"))?,
+            output,
             limit,
             visibility,
             tool: Tool(spec),
@@ -179,4 +183,16 @@ fn check(spec: &ToolSpec) -> Result<(), String> {
         return Err("a paged tool cannot have an envelope, which refuses instead".to_owned());
     }
     Ok(())
+}
+
+/// The `CallToolResult` of another rmcp is an unknown type, so its errors would pass for data.
+fn refuse_protocol_result(output: &OutputSchema) -> Result<(), String> {
+    let has_field = |name: &str| output.published()["properties"].get(name).is_some();
+    match ["content", "structuredContent", "isError"].into_iter().all(has_field) {
+        true => Err("its result has the fields of a `CallToolResult`, but is not the one of rmcp 3, \
+                     so an error would be sent as a success: use rmcp 3, or return a `Reply`. If it \
+                     is meant as data, put it in a field of another struct"
+            .to_owned()),
+        false => Ok(()),
+    }
 }

@@ -19,13 +19,12 @@ use clap::{ArgMatches, Command};
 use serde_json::{Value, json};
 
 use crate::{
-    call::settings::Exposure,
     client::{ConnectError, Options, Tracker},
     commands::{self, CommandError, Verdict, call, list, progress, prompt, questions, read},
     server::stamp,
     wire::Method,
 };
-use target::{Reached, Stderr};
+use target::{Launch, Reached};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -88,13 +87,7 @@ fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
                 client.answers.elicitation = Some(Arc::new(questions::ask));
             }
             let token = sign_in::token(options).await?;
-            let reaching = target::reach(
-                options,
-                Stderr::KeepForErrors,
-                Exposure::Local,
-                client,
-                token,
-            );
+            let reaching = target::reach(options, Launch::FOR_A_COMMAND, client, token);
             let server = reaching.await.map_err(|error| match error {
                 CommandError::Because(reason)
                     if reason.starts_with(ConnectError::UNAUTHORIZED)

@@ -73,6 +73,24 @@ pub(super) enum Stderr {
     PassThrough,
 }
 
+/// How a target's command is started.
+#[derive(Clone, Copy)]
+pub(super) struct Launch<'a> {
+    pub stderr: Stderr,
+    pub exposure: Exposure,
+    /// The variables that hold this process's own secrets.
+    pub withheld: &'a [String],
+}
+
+impl Launch<'static> {
+    /// A subcommand such as `call` has no secrets, so any that are set are the target's.
+    pub const FOR_A_COMMAND: Self = Self {
+        stderr: Stderr::KeepForErrors,
+        exposure: Exposure::Local,
+        withheld: &[],
+    };
+}
+
 pub(super) struct Reached {
     pub connection: Arc<Connection>,
     pub process: Option<Process>,
@@ -81,8 +99,7 @@ pub(super) struct Reached {
 /// `token` is that of a sign-in.
 pub(super) async fn reach(
     matches: &ArgMatches,
-    stderr: Stderr,
-    exposure: Exposure,
+    launch: Launch<'_>,
     options: Options,
     token: Option<String>,
 ) -> Result<Reached, CommandError> {
@@ -114,7 +131,7 @@ pub(super) async fn reach(
                 .await
         }
         None => {
-            Target::Command(&|| child(matches, stderr, exposure))
+            Target::Command(&|| child(matches, launch))
                 .connect(&options)
                 .await
         }
@@ -229,17 +246,18 @@ pub(super) fn headers(matches: &ArgMatches) -> Result<Vec<(String, String)>, &'s
     bearer.iter().chain(given).map(parse).collect()
 }
 
-fn child(matches: &ArgMatches, stderr: Stderr, exposure: Exposure) -> std::process::Command {
+fn child(matches: &ArgMatches, launch: Launch<'_>) -> std::process::Command {
     let mut words = matches.get_many::<OsString>("command").unwrap_or_default();
     let mut command = std::process::Command::new(words.next().cloned().unwrap_or_default());
     command.args(words);
-    for key in PROXY_KEYS {
+    let withheld = launch.withheld.iter().map(String::as_str);
+    for key in withheld.chain(PROXY_KEYS) {
         command.env_remove(key).env_remove(format!("{key}_FILE"));
     }
-    if exposure == Exposure::Network {
+    if launch.exposure == Exposure::Network {
         command.env("MCP_REMOTE_CALLERS", "true");
     }
-    if stderr == Stderr::KeepForErrors {
+    if launch.stderr == Stderr::KeepForErrors {
         command.stderr(Stdio::piped());
     }
     command

@@ -9,7 +9,8 @@ const SPREAD_LEVELS: usize = 2;
 const LINE_WIDTH: usize = 80;
 
 pub(super) fn result(result: &Value) -> String {
-    let structured = result.get("structuredContent");
+    let structured = tool_json::structured(result);
+    let structured = structured.as_ref();
     let blocks = tool_json::blocks(result).map(|block| self::block(block, structured));
     let blocks: Vec<String> = blocks.collect();
     match structured {

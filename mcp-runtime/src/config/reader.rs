@@ -17,6 +17,12 @@ pub struct Reader {
     declared: Vec<&'static str>,
     /// What the file of each secret held. A pipe can be read only once.
     from_files: HashMap<String, Given<Secret>>,
+    /// The keys that were read as secrets, set or not.
+    #[cfg(feature = "cli")]
+    secret_keys: Vec<String>,
+    /// Each variable that an import sends to its API, with an origin that it goes to.
+    #[cfg(feature = "openapi")]
+    pub(crate) destinations: Vec<(String, String)>,
     /// What only `check` shows, each after the name of its rule. No other command keeps notes.
     notes: Option<Vec<(&'static str, String)>>,
 }
@@ -38,6 +44,10 @@ impl Reader {
             masker,
             declared: Vec::new(),
             from_files: HashMap::new(),
+            #[cfg(feature = "cli")]
+            secret_keys: Vec::new(),
+            #[cfg(feature = "openapi")]
+            destinations: Vec::new(),
             notes: None,
         }
     }
@@ -101,7 +111,15 @@ impl Reader {
 
     /// A secret, from the key or from the file that `<key>_FILE` names. It is masked from now on.
     pub(crate) fn secret(&mut self, key: &str) -> Option<Secret> {
+        #[cfg(feature = "cli")]
+        self.secret_keys.push(key.to_owned());
         self.setting(key)
+    }
+
+    /// The keys that [`secret`](Self::secret) has read so far.
+    #[cfg(feature = "cli")]
+    pub(crate) fn secret_keys(&self) -> &[String] {
+        &self.secret_keys
     }
 
     /// Reads a field of a derived configuration. `None` means that a problem is recorded.

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::wire::keys;
+
 pub(crate) fn name(tool: &Value) -> &str {
     tool["name"].as_str().unwrap_or_default()
 }
@@ -33,10 +35,19 @@ pub(crate) fn texts(result: &Value) -> impl Iterator<Item = &str> {
     blocks(result).filter_map(|block| block["text"].as_str())
 }
 
+/// The structured content, without the note that a server of ours may have put into it.
+pub(crate) fn structured(result: &Value) -> Option<Value> {
+    let mut structured = result.get("structuredContent")?.clone();
+    if let Value::Object(members) = &mut structured {
+        members.shift_remove(keys::NOTE);
+    }
+    Some(structured)
+}
+
 /// The structured content, or else the first text block: as JSON if it is JSON.
 pub(crate) fn data(result: &Value) -> Value {
-    match (result.get("structuredContent"), texts(result).next()) {
-        (Some(structured), _) => structured.clone(),
+    match (structured(result), texts(result).next()) {
+        (Some(structured), _) => structured,
         (None, Some(text)) => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
         (None, None) => Value::Null,
     }

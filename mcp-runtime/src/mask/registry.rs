@@ -1,6 +1,6 @@
 //! The set of registered secrets.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use percent_encoding::percent_decode;
@@ -29,6 +29,7 @@ pub(super) struct Registry {
 
 /// A secret, and the parts of it that are secrets on their own.
 struct Registered {
+    key: String,
     secret: String,
     parts: Vec<Arc<Spellings>>,
 }
@@ -80,14 +81,27 @@ impl Registry {
 
     fn forget_oldest(&mut self) {
         let mut bytes: usize = self.recent.iter().map(|entry| entry.secret.len()).sum();
-        while self.recent.len() > MAX_RECENT_SECRETS
-            || (bytes > MAX_RECENT_BYTES && self.recent.len() > 1)
-        {
-            bytes -= self
-                .recent
-                .pop_front()
-                .map_or(0, |entry| entry.secret.len());
+        if self.recent.len() > MAX_RECENT_SECRETS {
+            bytes -= self.forget_of_heaviest_key(|_| 1);
         }
+        while bytes > MAX_RECENT_BYTES && self.recent.len() > 1 {
+            bytes -= self.forget_of_heaviest_key(|entry| entry.secret.len());
+        }
+    }
+
+    /// Forgets the oldest secret of the key that takes the most room, and gives its length. So access
+    /// tokens that keep coming never push out the refresh token that was registered once.
+    fn forget_of_heaviest_key(&mut self, weight: fn(&Registered) -> usize) -> usize {
+        let mut of_key = HashMap::<&str, usize>::new();
+        for entry in &self.recent {
+            *of_key.entry(&entry.key).or_default() += weight(entry);
+        }
+        // The newest always stays. Of equal weights the last is taken, which is then the oldest.
+        let newest_first = self.recent.iter().enumerate().rev().skip(1);
+        let heaviest = newest_first.max_by_key(|(_, entry)| of_key[entry.key.as_str()]);
+        let index = heaviest.map_or(0, |(index, _)| index);
+        let forgotten = self.recent.remove(index);
+        forgotten.map_or(0, |entry| entry.secret.len())
     }
 }
 
@@ -103,6 +117,7 @@ impl Registered {
         let marker = marker::named(key);
         let spell = |part: &String| Arc::new(Spellings::new(part, marker.clone()));
         Self {
+            key: key.to_owned(),
             secret: secret.to_owned(),
             parts: parts.iter().map(spell).collect(),
         }

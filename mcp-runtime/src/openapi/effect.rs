@@ -32,7 +32,9 @@ const READING: &[&str] = &[
     "preview", "query", "read", "retrieve", "return", "search", "show", "view",
 ];
 const CREATING: &[&str] = &["add", "create"];
-const UPDATING: &[&str] = &["edit", "modify", "patch", "set", "update"];
+const UPDATING: &[&str] = &[
+    "change", "edit", "modify", "patch", "replace", "save", "set", "update", "upsert",
+];
 
 /// The effect of an operation for which nobody has stated one.
 pub(super) fn implied(route: &Route, operation: &Value) -> Annotations {
@@ -74,8 +76,12 @@ pub(super) fn is_update(route: &Route, operation: &Value) -> bool {
             let id = words(route.id.as_deref().unwrap_or_default());
             let summary = summary(operation);
             let verbs = summary.first().into_iter().chain(&id);
-            let mut before_creating = verbs.take_while(|word| !is_among(word, CREATING));
+            let says = |kind: &[&str]| verbs.clone().any(|word| is_among(word, kind));
+            let mut before_creating = verbs.clone().take_while(|word| !is_among(word, CREATING));
+            // A path such as `/users/{id}` names something that exists.
+            let is_at_one_thing = route.template().trim_end_matches('/').ends_with('}');
             before_creating.any(|word| is_among(word, UPDATING))
+                || (is_at_one_thing && !says(CREATING) && !says(READING))
         }
         _ => false,
     }

@@ -15,7 +15,9 @@ use super::rules::{Definitions, is_whole};
 use super::untagged::Untagged;
 use super::walk::{self, has_type};
 use super::{CLAMP_KEYWORD, DynSchemaFn, Keywords, Leniency, Problem, Problems, Validator};
-use super::{canonical, enforced, foreign, member_path, misplaced, normal, published, rounding};
+use super::{
+    canonical, defaults, enforced, foreign, member_path, misplaced, normal, published, rounding,
+};
 use crate::json::Document;
 
 /// Builds the schema that is enforced, where only an outline of it is published. It comes with the
@@ -238,6 +240,18 @@ impl InputSchema {
             }
             _ => Ok(valid.into()),
         }
+    }
+
+    /// Valid arguments, with the defaults that the handler's types will give them. The handler of a
+    /// supplied schema gets none.
+    pub(crate) fn with_defaults<'a>(&self, valid: &'a str) -> Cow<'a, str> {
+        let filled = || {
+            self.build.as_ref()?;
+            let rules = self.enforcer().ok()?.validator.rules().ok()?;
+            let document = Document::parse(valid, MAX_DEPTH).ok()?;
+            Some(defaults::with_defaults(document.root(), rules))
+        };
+        filled().map_or(Cow::Borrowed(valid), Cow::Owned)
     }
 
     /// Whether an argument has exactly this name.

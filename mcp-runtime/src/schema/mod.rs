@@ -13,6 +13,7 @@
 
 mod aliases;
 mod canonical;
+mod defaults;
 mod depth;
 mod enforced;
 mod expectation;

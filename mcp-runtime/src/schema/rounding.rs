@@ -24,7 +24,8 @@ const EXACT_DIGITS: usize = 15;
 const HUGE_DECIMAL: &str = "\"10000000000000000000000000000000000000000\"";
 
 const ROUNDED_INTEGER: &str = "is an integer past 2^53, which a host may have rounded on its way \
-    here. Send its exact digits as a string, in quotes";
+    here. Send its exact digits as a string, in quotes. If it came from a result, you may have been \
+    shown it rounded: take the digits from that result's note or text, and not from the number";
 const ROUNDED_DECIMAL: &str = "has more digits than a JSON number is sure to keep. \
     Send its exact digits as a string, in quotes";
 const OVERLONG_DECIMAL: &str = "has more digits than this tool can hold. \

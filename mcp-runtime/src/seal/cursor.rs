@@ -11,6 +11,9 @@
 //! | 6 | the binding: an HMAC of the tool and its other arguments |
 //! | 10 | the checksum: an HMAC of all the above |
 //!
+//! Version 2 always has an offset, and the 4 bytes of its [`Anchor`] follow that. A cursor without an
+//! anchor is still written as version 1.
+//!
 //! The checksum does not depend on the arguments, which tells our own cursor, misused, from one
 //! that we never issued.
 
@@ -19,6 +22,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use super::keys::Key;
 
 const VERSION: u8 = 1;
+const ANCHORED_VERSION: u8 = 2;
 const BINDING_BYTES: usize = 6;
 const CHECKSUM_BYTES: usize = 10;
 pub(crate) const MAX_CURSOR_CHARS: usize = 4096;
@@ -44,7 +48,11 @@ impl Cursor {
 pub(crate) struct Offset {
     pub skip: u32,
     pub limit: u32,
+    pub anchor: Option<Anchor>,
 }
+
+/// A digest of the last item served, by which it is found again if the page has changed.
+pub(crate) type Anchor = [u8; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Invalid {
@@ -85,10 +93,13 @@ impl<'a> Walk<'a> {
     }
 
     pub fn seal(&self, cursor: &Cursor) -> String {
-        let mut bytes = vec![VERSION, u8::from(cursor.offset.is_some())];
-        if let Some(Offset { skip, limit }) = cursor.offset {
-            bytes.extend(skip.to_be_bytes());
-            bytes.extend(limit.to_be_bytes());
+        let anchor = cursor.offset.and_then(|offset| offset.anchor);
+        let version = anchor.map_or(VERSION, |_| ANCHORED_VERSION);
+        let mut bytes = vec![version, u8::from(cursor.offset.is_some())];
+        if let Some(offset) = cursor.offset {
+            bytes.extend(offset.skip.to_be_bytes());
+            bytes.extend(offset.limit.to_be_bytes());
+            bytes.extend(anchor.into_iter().flatten());
         }
         bytes.extend(cursor.position.as_deref().unwrap_or_default().as_bytes());
         bytes.extend(self.binding);
@@ -116,12 +127,25 @@ impl<'a> Walk<'a> {
 fn parse(body: &[u8]) -> Option<Cursor> {
     let (offset, position) = match body {
         [VERSION, 0, position @ ..] => (None, position),
-        [VERSION, 1, rest @ ..] => {
+        [version @ (VERSION | ANCHORED_VERSION), 1, rest @ ..] => {
             let (skip, rest) = rest.split_first_chunk()?;
-            let (limit, position) = rest.split_first_chunk()?;
+            let (limit, rest) = rest.split_first_chunk()?;
+            let (anchor, position) = match *version {
+                VERSION => (None, rest),
+                _ => rest
+                    .split_first_chunk()
+                    .map(|(anchor, rest)| (Some(*anchor), rest))?,
+            };
             let skip = u32::from_be_bytes(*skip);
             let limit = u32::from_be_bytes(*limit);
-            (Some(Offset { skip, limit }), position)
+            (
+                Some(Offset {
+                    skip,
+                    limit,
+                    anchor,
+                }),
+                position,
+            )
         }
         _ => return None,
     };
@@ -143,10 +167,14 @@ mod tests {
 
     fn cursors() -> impl Strategy<Value = Cursor> {
         let position = proptest::option::of(any::<i64>().prop_map(|key| key.to_string()));
-        let offset = any::<Option<(u32, u32)>>();
+        let offset = any::<Option<(u32, u32, Option<Anchor>)>>();
         (position, offset).prop_map(|(position, offset)| Cursor {
             position,
-            offset: offset.map(|(skip, limit)| Offset { skip, limit }),
+            offset: offset.map(|(skip, limit, anchor)| Offset {
+                skip,
+                limit,
+                anchor,
+            }),
         })
     }
 
@@ -158,7 +186,8 @@ mod tests {
             let key = Key::new(b"key");
             let other_key = Key::new(b"other");
             let sealed = Walk::new(&key, "tool", "{}").seal(&cursor);
-            prop_assert!(sealed.len() < 64, "{sealed}");
+            let is_anchored = cursor.offset.is_some_and(|offset| offset.anchor.is_some());
+            prop_assert!(sealed.len() < if is_anchored { 68 } else { 64 }, "{sealed}");
             prop_assert_eq!(Walk::new(&key, "tool", "{}").open(&sealed), Ok(cursor));
             prop_assert_eq!(Walk::new(&key, "too", "l{}").open(&sealed), Err(Invalid::OtherCall));
             prop_assert_eq!(Walk::new(&other_key, "tool", "{}").open(&sealed), Err(Invalid::NotOurs));
@@ -184,7 +213,27 @@ mod tests {
             .open("AQEAAAADAAAACjQyJL1nsyM4h_fj3ChiIJmR7A");
         let expected = Cursor {
             position: Some("42".to_owned()),
-            offset: Some(Offset { skip: 3, limit: 10 }),
+            offset: Some(Offset {
+                skip: 3,
+                limit: 10,
+                anchor: None,
+            }),
+        };
+        assert_eq!(opened, Ok(expected));
+    }
+
+    #[test]
+    fn a_version_2_cursor_opens() {
+        let key = Key::new(b"");
+        let opened = Walk::new(&key, "search", r#"{"query":"a"}"#)
+            .open("AgEAAAADAAAACgECAwQ0MiS9Z7MjOLsJY1BaNDDdLxE");
+        let expected = Cursor {
+            position: Some("42".to_owned()),
+            offset: Some(Offset {
+                skip: 3,
+                limit: 10,
+                anchor: Some([1, 2, 3, 4]),
+            }),
         };
         assert_eq!(opened, Ok(expected));
     }

@@ -238,7 +238,7 @@ mod tests {
             (true, Exposure::Network, Some("github"), false),
         ] {
             let api = crate::upstream::Upstream::new("http://127.0.0.1:9").unwrap();
-            let _api = is_made.then(|| api.signed_in_user());
+            let _api = is_made.then(|| api.signed_in_user().unwrap());
             let spec = Server::new("orders", "1.0.0").into_spec();
             let values = provider.map(|name| ("MCP_SIGN_IN".to_owned(), name.to_owned()));
             let mut reader = Reader::new(Source::from_values(values), spec.masker().clone());

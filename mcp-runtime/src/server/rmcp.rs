@@ -10,6 +10,7 @@ use crate::{
 
 impl<C: Config, S> Server<C, S> {
     /// The server as an [`rmcp::ServerHandler`], to serve on any of rmcp's transports.
+    /// Your program needs rmcp 3, the major version that this crate uses.
     ///
     /// Each call meets the same validation, caps, timeouts and masking as on our transports. The
     /// rest is then up to rmcp and your program: limits on messages and on calls in progress,

@@ -1,6 +1,6 @@
 //! What a tool call gave, and what a test may expect of it.
 
-use std::fmt;
+use std::{fmt, sync::OnceLock};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -16,6 +16,7 @@ pub struct CallResult {
     pub(super) tool: String,
     pub(super) outcome: Result<Value, RequestError>,
     pub(super) progress: Vec<Value>,
+    pub(super) structured: OnceLock<Option<Value>>,
 }
 
 impl CallResult {
@@ -101,10 +102,13 @@ impl CallResult {
         texts.join("\n")
     }
 
-    /// The `structuredContent`. Panics if there is none.
+    /// The `structuredContent`, without the runtime's own `mcp-runtime/note`, which [`raw`](Self::raw)
+    /// has. Panics if there is none.
     #[track_caller]
     pub fn structured(&self) -> &Value {
-        match self.raw().get("structuredContent") {
+        let raw = self.raw();
+        let structured = || crate::contract::tool_json::structured(raw);
+        match self.structured.get_or_init(structured) {
             Some(structured) => structured,
             None => self.fail(format_args!("give structured content")),
         }

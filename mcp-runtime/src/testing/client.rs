@@ -136,6 +136,7 @@ impl Client {
             tool: tool.to_owned(),
             outcome: patiently(calling).await,
             progress: Vec::new(),
+            structured: std::sync::OnceLock::new(),
         }
     }
 

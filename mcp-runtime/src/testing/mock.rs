@@ -151,6 +151,7 @@ impl Mock {
             tool: tool.to_owned(),
             outcome: Ok(result),
             progress: Vec::new(),
+            structured: std::sync::OnceLock::new(),
         }
     }
 

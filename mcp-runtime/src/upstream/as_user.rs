@@ -18,11 +18,14 @@ impl Upstream {
     /// ```
     /// use mcp_runtime::upstream::{Upstream, UpstreamError};
     ///
-    /// let api = Upstream::new("https://api.github.com")?.signed_in_user();
+    /// let api = Upstream::new("https://api.github.com")?.signed_in_user()?;
     /// # Ok::<_, UpstreamError>(())
     /// ```
-    #[must_use]
-    pub fn signed_in_user(self) -> Self {
+    ///
+    /// # Errors
+    ///
+    /// If the API is beyond this machine and does not use `https`.
+    pub fn signed_in_user(self) -> Result<Self, UpstreamError> {
         self.sending(UserCredential::AtProvider)
     }
 
@@ -51,8 +54,8 @@ impl Upstream {
     ///
     /// # Errors
     ///
-    /// If the name is empty, if an endpoint beyond this machine does not use `https`, or if a
-    /// parameter is one that the server sets, such as `redirect_uri`.
+    /// If the name is empty, if the API or an endpoint is beyond this machine and does not use
+    /// `https`, or if a parameter is one that the server sets, such as `redirect_uri`.
     pub fn connected_account(
         self,
         name: &str,
@@ -75,11 +78,17 @@ impl Upstream {
             client.parameters,
         );
         let account = account.map_err(UpstreamError::new)?;
-        Ok(self.sending(UserCredential::Connected(Arc::new(account))))
+        self.sending(UserCredential::Connected(Arc::new(account)))
     }
 
-    fn sending(self, credential: UserCredential) -> Self {
+    fn sending(self, credential: UserCredential) -> Result<Self, UpstreamError> {
+        if self.is_in_the_clear() {
+            return Err(UpstreamError::new(
+                "an API that gets a user's token must use https, unless it is on this machine"
+                    .to_owned(),
+            ));
+        }
         user_tokens::note_need();
-        self.fetched(Placement::Bearer, TokenSource::User(credential))
+        Ok(self.fetched(Placement::Bearer, TokenSource::User(credential)))
     }
 }

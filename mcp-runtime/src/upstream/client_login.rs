@@ -41,6 +41,13 @@ impl ClientLogin {
     pub fn proof(&self, token_url: &str) -> Result<Proof, String> {
         let secret = self.secret()?;
         if self.method != LoginMethod::Assertion {
+            if secret.contains("PRIVATE KEY-----") {
+                return Err(format!(
+                    "{} holds a private key, which must not be sent as a password: the program \
+                     needs `.signed_assertion()`, and no `.secret_in_form()` after it.",
+                    self.key
+                ));
+            }
             let is_in_form = self.method == LoginMethod::Form;
             return Ok(Proof::of_secret(&self.id, secret, is_in_form));
         }

@@ -1,4 +1,4 @@
-//! The keys of `_meta` that the protocol defines.
+//! The keys of `_meta` that the protocol defines, and the one that the runtime adds to a result's data.
 
 pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
 /// Every key below starts with this.
@@ -10,3 +10,6 @@ pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+
+/// The member of structured content in which the runtime tells the model something about it.
+pub(crate) const NOTE: &str = "mcp-runtime/note";

@@ -159,3 +159,21 @@ async fn it_keeps_a_large_result_of_any_server_after_redacting_it() {
         );
     }
 }
+
+#[tokio::test]
+async fn its_target_does_not_inherit_the_secrets_that_it_uses() {
+    let key = "the-state-key-of-the-guard-0123456789";
+    let folder = tempfile::tempdir().unwrap();
+    let inherited = folder.path().join("environment");
+    let script = format!("env > '{}'; exec '{ECHO}'", inherited.display());
+    let server = Client::http(COMMAND)
+        .env("MCP_KEEP_OVERSIZE", "true")
+        .env("MCP_STATE_KEY", key)
+        .file("previous", format!("{key}-before"))
+        .env("MCP_STATE_KEY_PREVIOUS_FILE", "previous")
+        .env("TARGETS_OWN_TOKEN", "its-own");
+    guard(server, &["--", "sh", "-c", &script]).connect().await;
+    let inherited = std::fs::read_to_string(inherited).unwrap();
+    assert!(inherited.contains("TARGETS_OWN_TOKEN=its-own"));
+    assert!(!inherited.contains("MCP_STATE_KEY"));
+}

@@ -68,6 +68,31 @@ async fn the_variable_wins_over_roots_and_nothing_leaves_it() {
 }
 
 #[tokio::test]
+async fn a_hidden_file_is_read_only_from_a_hidden_folder_that_is_named() {
+    let top = tree();
+    let allowed = top.path().join("in");
+    fs::create_dir(allowed.join(".git")).unwrap();
+    for name in [".env", ".git/config"] {
+        fs::write(allowed.join(name), "private").unwrap();
+    }
+    symlink(".env", allowed.join("plain.txt")).unwrap();
+    let client = in_memory().env("MCP_UPLOAD_FOLDERS", text_of(&allowed));
+    let client = client.connect().await;
+    for path in [".env", ".git/config", "plain.txt"] {
+        attach(&client, path)
+            .await
+            .expect_error("starts with a dot");
+    }
+    attach(&client, "./my list.csv").await.expect_success();
+
+    let folders = format!("{0}, {0}/.git", text_of(&allowed));
+    let client = in_memory().env("MCP_UPLOAD_FOLDERS", folders);
+    attach(&client.connect().await, ".git/config")
+        .await
+        .expect_success();
+}
+
+#[tokio::test]
 async fn a_relative_path_that_two_folders_have_is_refused() {
     let top = tree();
     let folders = format!("{0}/in, {0}/inside-not/", text_of(top.path()));

@@ -375,3 +375,37 @@ async fn a_file_is_taken_as_an_upload_is() {
     has_part("file", "\"c.csv\"\r\nContent-Type: text/csv\r\n\r\nc");
     assert_eq!(api.count(), 2);
 }
+
+#[tokio::test]
+async fn a_post_to_one_thing_is_an_update_unless_it_creates_or_reads() {
+    let api = Api::agreeable().await;
+    for (path, id, is_update) in [
+        ("/users/{id}", "postUser", true),
+        ("/users/{id}/profile", "saveProfile", true),
+        ("/users/{id}", "createUser", false),
+        ("/users/{id}", "searchUser", false),
+        ("/users/{id}/notes", "postNote", false),
+    ] {
+        let operation = json!({
+            "operationId": id,
+            "parameters": [parameter("path", "id", "string")],
+            "requestBody": {"content": {"application/json": {"schema": {
+                "type": "object",
+                "properties": {"name": {"type": "string"}, "phone": {"type": "string"}},
+            }}}},
+        });
+        let client = api
+            .connect(with_paths(json!({path: {"post": operation}})))
+            .await;
+        let tool = client.tools().await[0]["name"].as_str().unwrap().to_owned();
+        let result = client
+            .call(&tool, json!({"id": "1", "name": "a", "phone": null}))
+            .await;
+        if is_update {
+            result.expect_invalid("phone");
+        } else {
+            result.expect_success();
+            assert_eq!(api.last().text(), r#"{"name":"a"}"#);
+        }
+    }
+}

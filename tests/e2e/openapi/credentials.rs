@@ -495,3 +495,60 @@ async fn a_merged_and_renamed_import_gets_its_credentials() {
     client.call("git_any", json!({})).await.expect_success();
     assert_eq!(credentials_in(&api.last()), "?token=abc");
 }
+
+#[tokio::test]
+async fn two_imports_cannot_send_one_credential_to_different_apis() {
+    let first = Api::agreeable().await;
+    let second = Api::agreeable().await;
+    let start = async |other: &str, key: &str| {
+        let server = |url: &str, prefix| {
+            let import = secured(json!({"type": "http", "scheme": "bearer"}));
+            import.base_url(url).into_server().unwrap().prefix(prefix)
+        };
+        let both = mcp_runtime::Server::new("both", "1")
+            .merge(server(&first.url, "first_"))
+            .merge(server(other, "second_"));
+        Client::in_memory(both).env(key, TOKEN).try_connect().await
+    };
+    for key in [
+        "OPENAPI_TOKEN",
+        "OPENAPI_TOKEN_MAIN",
+        "OPENAPI_HEADER_X_KEY",
+    ] {
+        let error = start(&second.url, key).await.err().unwrap().to_string();
+        assert_says(
+            &error,
+            &format!("two imports would send {key} to different APIs"),
+        );
+        assert!(start(&format!("{}/v2", first.url), key).await.is_ok());
+    }
+    assert!(
+        start(&second.url, "OPENAPI_HEADER_USER_AGENT")
+            .await
+            .is_ok()
+    );
+}
+
+#[tokio::test]
+async fn a_header_that_holds_no_credential_is_not_masked() {
+    let body =
+        json!({"type": "application/json", "since": "2022-11-28.preview", "team": "acme-corp"});
+    let api = Api::answering(200, "application/json", body.to_string()).await;
+    let variables = [
+        ("OPENAPI_HEADER_ACCEPT", "application/json"),
+        ("OPENAPI_HEADER_X_API_VERSION", "2022-11-28.preview"),
+        ("OPENAPI_HEADER_X_TEAM", "acme-corp"),
+    ];
+    let described = description(json!({"/": {"put": {"operationId": "put"}}}));
+    let client = api.connect_with(&described, &variables).await;
+    let mut expected = body;
+    expected["team"] = "[SECRET:OPENAPI_HEADER_X_TEAM]".into();
+    assert_eq!(
+        client.call("put", json!({})).await.decode::<Value>(),
+        expected
+    );
+    assert_eq!(
+        api.last().header("x-api-version"),
+        Some("2022-11-28.preview")
+    );
+}

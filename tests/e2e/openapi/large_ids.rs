@@ -39,7 +39,8 @@ async fn check_ids_of(id_type: &str) {
     let exact = client
         .call("read", json!({"id": "725653563933458433"}))
         .await;
-    exact.expect_success();
+    let note = exact.expect_success().raw()["structuredContent"]["mcp-runtime/note"].as_str();
+    assert!(note.unwrap().ends_with(" id=725653563933458433."));
     assert_eq!(api.last().line, "GET /posts/725653563933458433");
     client.wait_for_stderr("an integer past 2^53").await;
 }

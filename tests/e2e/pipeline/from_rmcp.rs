@@ -204,3 +204,36 @@ async fn a_flattened_limit_states_its_bounds_unless_it_opts_out() {
         );
     }
 }
+
+#[mcp_server(name = "of-another-rmcp")]
+mod of_another_rmcp {
+    use super::*;
+
+    #[mcp_type(output)]
+    #[serde(rename_all = "camelCase")]
+    struct ForeignResult {
+        content: Vec<String>,
+        structured_content: Option<String>,
+        is_error: Option<bool>,
+    }
+
+    /// Fails.
+    #[mcp_tool(annotations(read_only))]
+    async fn fail() -> ForeignResult {
+        ForeignResult {
+            content: Vec::new(),
+            structured_content: None,
+            is_error: Some(true),
+        }
+    }
+}
+
+#[test]
+fn the_result_type_of_another_rmcp_stops_start_up() {
+    let error = of_another_rmcp::server()
+        .into_rmcp()
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(error.contains("is not the one of rmcp 3"), "{error}");
+}

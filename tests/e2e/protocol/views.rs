@@ -231,6 +231,16 @@ async fn only_a_modern_client_without_the_extension_lacks_the_tools_for_views() 
 }
 
 #[tokio::test]
+async fn gemini_cli_lacks_the_tools_for_views_although_it_is_legacy() {
+    let client = Client::in_memory(notes::server()).era(Era::Legacy);
+    let client = client
+        .client_name("gemini-cli-mcp-client")
+        .capabilities(json!({}));
+    let listed = names(&client.connect().await, "tools").await;
+    assert!(listed.contains(&json!("note")) && !listed.contains(&json!("draft")));
+}
+
+#[tokio::test]
 async fn an_item_that_fits_on_no_page_can_be_passed() {
     #[mcp_server]
     mod texts {

@@ -74,3 +74,14 @@ async fn null_reaches_it_only_with_keep_null() {
         assert!(!schema.contains("x-mcp-runtime"), "{schema}");
     }
 }
+
+/// The compiler warns of this field too, or else the expectation fails the lint.
+#[expect(deprecated)]
+mod with_its_own_derive {
+    #[mcp_runtime::mcp_type]
+    #[derive(serde::Deserialize)]
+    #[allow(dead_code)]
+    struct Update {
+        note: Option<Option<String>>,
+    }
+}

@@ -263,3 +263,17 @@ async fn a_short_secret_is_masked_in_errors_but_never_rewrites_data() {
         .await
         .expect_error("[SECRET] for [SECRET]");
 }
+
+#[tokio::test]
+async fn what_a_stdio_server_prints_is_masked() {
+    let client = Client::stdio(FIXTURE)
+        .env("LEAK_SECRET", TOKEN)
+        .connect()
+        .await;
+    let printing = json!({"exit": "print", "email": "ada"});
+    client.call("spill", printing).await.expect_success();
+    let output = client.stop().await;
+    for line in ["to stdout: [SECRET] for ada", "to stderr: [SECRET] for ada"] {
+        assert!(output.stderr().contains(line), "{}", output.stderr());
+    }
+}

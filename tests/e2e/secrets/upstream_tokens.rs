@@ -299,6 +299,33 @@ async fn a_secret_that_is_no_signing_key_is_refused_at_once() {
 }
 
 #[tokio::test]
+async fn a_private_key_is_never_sent_as_a_password() {
+    let world = World::start().await;
+    let client = || {
+        world
+            .client(&pem("PRIVATE KEY", b"abc"))
+            .assertion_key_id("one")
+    };
+    for client in [client(), client().secret_in_form()] {
+        let api = world.api().client_credentials(client);
+        let error = api.get("/").send_outside_call().await.unwrap_err();
+        assert!(error.to_string().contains("holds a private key"), "{error}");
+    }
+    assert!(world.books().forms.is_empty());
+}
+
+#[test]
+fn a_users_token_goes_to_no_api_in_the_clear() {
+    let api = || Upstream::new("http://api.example").unwrap();
+    let secret = Secret::new(SECRET);
+    let client = OAuthClient::new("https://login.example/token", "notes", KEY, &secret).unwrap();
+    let connected = api().connected_account("Calendar", "https://login.example/authorize", client);
+    for refused in [api().signed_in_user(), connected] {
+        assert!(refused.unwrap_err().to_string().contains("must use https"));
+    }
+}
+
+#[tokio::test]
 async fn one_callers_rejected_token_is_that_callers_news_alone() {
     let world = World::start().await;
     let url = world.exchanging().await;

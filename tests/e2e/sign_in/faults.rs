@@ -305,7 +305,7 @@ async fn a_document_is_never_fetched_from_a_private_address_and_can_be_pinned() 
         std::fs::write(fixture.folder.path().join("clients.json"), text).unwrap();
         // A proxy would resolve the name itself, past the check.
         let fixture = fixture.env("HTTPS_PROXY", &format!("http://127.0.0.1:{port}"));
-        fixture.env("MCP_SIGN_IN_CLIENTS", "clients.json")
+        fixture.env("MCP_SIGN_IN_PINNED_CLIENTS", "clients.json")
     })
     .await;
     for host in ["localhost", "127.0.0.1"] {

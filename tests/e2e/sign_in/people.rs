@@ -261,3 +261,14 @@ async fn the_tenant_comes_from_the_named_claim() {
     let line: Value = serde_json::from_slice(&std::fs::read(audit).unwrap()).unwrap();
     assert_eq!([&line["caller"], &line["tenant"]], ["ada-7", "acme"]);
 }
+
+#[tokio::test]
+async fn a_handler_gets_an_address_only_if_the_provider_vouches_for_it() {
+    let (provider, site) = deploy_list().await;
+    for (is_verified, expected) in [(false, Value::Null), (true, json!("Ada@other.test"))] {
+        provider.state().claims = json!({"sub": "guest-1"});
+        provider.change_claims(json!({"email": "Ada@other.test", "email_verified": is_verified}));
+        let tokens = site.sign_in(&provider, json!({})).await;
+        assert_eq!(site.caller(&tokens).await["claims"]["email"], expected);
+    }
+}

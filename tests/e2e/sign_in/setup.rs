@@ -180,9 +180,9 @@ async fn a_setting_that_is_missing_or_unsafe_stops_the_start() {
             "https://notes.test/oauth/callback",
         ),
         (
-            "MCP_SIGN_IN_CLIENTS",
+            "MCP_SIGN_IN_PINNED_CLIENTS",
             "absent.json",
-            "MCP_SIGN_IN_CLIENTS names",
+            "MCP_SIGN_IN_PINNED_CLIENTS names",
         ),
         ("MCP_SIGN_IN", "entra", "expected github, google"),
         ("MCP_SIGN_IN", "http://login.test", "must use https"),

@@ -279,7 +279,8 @@ async fn numbers_keep_their_digits_on_every_transport() {
     let line = call(1, "wide", json!("?"))
         .to_string()
         .replace("\"?\"", WIDE);
-    let expected = format!("\"structuredContent\":{WIDE}");
+    // In the structured content, the runtime's note stands before the number.
+    let expected = format!(".\",{},\"isError\"", &WIDE[1..]);
     let mut server = unusual(Fixture::stdio()).initialized().await;
     server.write(format!("{line}\n")).await;
     let mut reply = String::new();

@@ -1,13 +1,15 @@
 //! The legacy sessions that a server keeps with `MCP_HTTP_SESSIONS`.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 use serde_json::json;
 
 use super::auth::holding;
 use super::process::{Fixture, soon};
-use super::wire::{call, cancel, decline, held, initialize, modern, request, text, with_progress};
+use super::wire::{
+    call, cancel, decline, held, initialize, listen, modern, request, text, with_progress,
+};
 
 fn fixture() -> Fixture {
     Fixture::http().env("MCP_HTTP_SESSIONS", "true")
@@ -48,6 +50,27 @@ async fn a_session_belongs_to_its_caller() {
         .expect(200)
         .await
         .saying("scoped ran");
+}
+
+#[tokio::test]
+async fn a_stream_of_changes_ends_when_its_token_expires_in_both_eras() {
+    let (_server, http) = fixture().setup("verifier").listening().await;
+    let session = holding(&http, json!({ "id": "ada" })).in_session().await;
+    for request in [http.message(&listen()), session.to("GET /mcp")] {
+        // On a slow machine, a token may expire before its request arrives.
+        for seconds in 1.. {
+            let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
+            let expiry = now() + seconds;
+            let brief = holding(&request, json!({ "id": "ada", "exp": expiry }));
+            let mut stream = brief.open().await;
+            stream.read_until("\r\n\r\n").await;
+            if stream.closed().await.starts_with("HTTP/1.1 200") {
+                assert!(now() >= expiry);
+                break;
+            }
+            assert!(now() >= expiry, "the token was refused");
+        }
+    }
 }
 
 #[tokio::test]

@@ -47,10 +47,10 @@ impl Slot for Fetched {
 
 impl Clients {
     pub fn read(reader: &mut Reader) -> Self {
-        let path = reader.optional("MCP_SIGN_IN_CLIENTS");
+        let path = reader.optional("MCP_SIGN_IN_PINNED_CLIENTS");
         let pinned = path.map(read_pinned).transpose().unwrap_or_else(|why| {
             reader.problem(format!(
-                "cannot use the file that MCP_SIGN_IN_CLIENTS names: {why}"
+                "cannot use the file that MCP_SIGN_IN_PINNED_CLIENTS names: {why}"
             ));
             None
         });
@@ -93,7 +93,7 @@ impl Clients {
         // The page is the same for every cause, or it would tell which private names exist.
         let failed = |cause: String| {
             self.log.write(&format!(
-                "The client's document at {url} cannot be fetched: {cause}; MCP_SIGN_IN_CLIENTS can pin it"
+                "The client's document at {url} cannot be fetched: {cause}; MCP_SIGN_IN_PINNED_CLIENTS can pin it"
             ));
             invalid_client(
                 "The server could not fetch the document that describes the application.",

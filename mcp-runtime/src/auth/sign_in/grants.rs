@@ -297,11 +297,13 @@ pub(in crate::auth) async fn verify(
     let expiry = SystemTime::UNIX_EPOCH + Duration::from_secs(access.expires_at);
     let scopes = still_allowed(sign_in, &grant.person, &access.scopes);
     let unlisted = || AuthError::unauthenticated("The account may no longer use this server");
-    let mut caller = Caller::new(grant.person.subject)
+    let mut person = grant.person;
+    person.forget_unverified_address();
+    let mut caller = Caller::new(person.subject)
         .with_scopes(scopes.ok_or_else(unlisted)?)
-        .with_claims(grant.person.claims)
+        .with_claims(person.claims)
         .with_claims([("sid".to_owned(), id.into())]);
-    if let Some(tenant) = grant.person.tenant {
+    if let Some(tenant) = person.tenant {
         caller = caller.with_tenant(tenant);
     }
     let verified = VerifiedToken::new(caller).expires_at(expiry);

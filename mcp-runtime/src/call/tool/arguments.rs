@@ -14,12 +14,18 @@ use crate::{
 
 /// Validation refuses anything near this depth.
 const MAX_LEVELS: usize = 128;
+/// Cursor adds this argument to a tool that has none, and its model must then fill it.
+const DUMMY_ARGUMENT: &str = "random_string";
+const IGNORED_NOTE: &str =
+    "Note: this tool takes no arguments, so those that were sent had no effect.";
 
 pub(super) struct Arguments<'a> {
     /// Without the cursor.
     pub json: Cow<'a, str>,
     pub cursor: Option<String>,
-    pub clamped: Option<Clamped>,
+    clamped: Option<Clamped>,
+    /// Whether a tool that takes no arguments was sent one that the model may count on.
+    has_ignored: bool,
 }
 
 /// Takes the cursor out and clamps the limit. What is malformed is left for validation.
@@ -29,6 +35,7 @@ pub(super) fn clamp<'a>(call: &ToolCall<'_>, json: &'a str) -> Arguments<'a> {
         json: Cow::Borrowed(json),
         cursor: None,
         clamped: None,
+        has_ignored: false,
     };
     if spec.paging.is_none() && call.tool.limit.is_none() {
         return arguments;
@@ -94,9 +101,22 @@ impl Arguments<'_> {
             self.accept_files(call, &**file_arguments);
         }
         if let Cow::Owned(repaired) = call.validate(&self.json)? {
+            self.has_ignored = repaired == "{}" && is_sent_in_vain(call, &self.json);
             self.json = Cow::Owned(repaired);
         }
         Ok(())
+    }
+
+    /// How the call differed from the one that the model asked for.
+    pub fn notes(&self, call: &ToolCall<'_>) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(clamped) = self.clamped {
+            notes.push(clamped.note(&call.tool.spec().limit_name));
+        }
+        if self.has_ignored {
+            notes.push(IGNORED_NOTE.to_owned());
+        }
+        notes
     }
 
     fn accept_files(&mut self, call: &ToolCall<'_>, file_arguments: &dyn FileArguments) {
@@ -118,6 +138,19 @@ impl Arguments<'_> {
             self.json = Cow::Owned(json);
         }
     }
+}
+
+/// Whether the tool declares no argument, and `sent` has one with a value that no host added.
+fn is_sent_in_vain(call: &ToolCall<'_>, sent: &str) -> bool {
+    let declared = call.tool.input_schema()["properties"].as_object();
+    let of_hosts = &call.shared.settings.ignored_arguments;
+    let is_meant = |(key, value): (Node<'_>, Node<'_>)| {
+        key.name() != DUMMY_ARGUMENT
+            && !of_hosts.iter().any(|name| name == key.name())
+            && !matches!(value.text(), "null" | r#""""# | "{}" | "[]")
+    };
+    declared.is_none_or(serde_json::Map::is_empty)
+        && object(sent).is_some_and(|fields| fields.root().members().any(is_meant))
 }
 
 /// The object with one field replaced or removed.

@@ -6,7 +6,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
-use super::{large_integer, state::ToolCall};
+use super::{large_integer, note, state::ToolCall};
 use crate::{
     call::{
         long_text,
@@ -31,6 +31,8 @@ pub(super) struct Draft {
     pub content: Vec<Content>,
     /// A JSON object.
     pub structured: Option<String>,
+    /// `structured` with the runtime's note in it, which is then sent in its place.
+    pub noted: Option<String>,
     /// The text block, before `content`, that repeats the data.
     pub echo: Echo,
     pub is_error: bool,
@@ -60,10 +62,15 @@ pub(super) struct Written {
 }
 
 pub(super) fn of(call: &ToolCall<'_>, parts: Parts) -> Draft {
+    with_notes(call, parts, Vec::new())
+}
+
+/// `notes` say what the model must know to read a successful result rightly.
+pub(super) fn with_notes(call: &ToolCall<'_>, parts: Parts, notes: Vec<String>) -> Draft {
     let mut draft = if parts.is_error {
         error_draft(call, parts)
     } else {
-        success_draft(call, parts)
+        success_draft(call, parts, notes)
     };
     for content in &mut draft.content {
         content.downgrade(|version| call.context.client().predates(version));
@@ -72,7 +79,7 @@ pub(super) fn of(call: &ToolCall<'_>, parts: Parts) -> Draft {
     draft
 }
 
-fn success_draft(call: &ToolCall<'_>, mut parts: Parts) -> Draft {
+fn success_draft(call: &ToolCall<'_>, mut parts: Parts, mut notes: Vec<String>) -> Draft {
     let mut mask = ResultMask::new(call);
     parts.data.iter_mut().for_each(|data| mask.json(data));
     if let Some(data) = parts.data.as_deref().filter(|_| parts.has_large_integer) {
@@ -91,10 +98,27 @@ fn success_draft(call: &ToolCall<'_>, mut parts: Parts) -> Draft {
         Some(_) if !has_text => Echo::Structured,
         _ => Echo::None,
     };
-    parts.content.extend(mask.notice().map(Content::text));
+    notes.extend(mask.notice().map(str::to_owned));
+    for note in &notes {
+        parts.content.push(Content::text(note.as_str()));
+    }
+    let structured = parts.data.and_then(|data| wrap(call, data));
+    // Data that is over the cap is never sent.
+    let sendable = (structured.as_deref()).filter(|data| data.len() <= call.entry.caps.bytes);
+    let noted = sendable.and_then(|data| {
+        // This note needs no text block, since no host rounds the digits in a text.
+        if parts.has_large_integer {
+            notes.extend(large_integer::exact_digits(call, data));
+        }
+        if notes.is_empty() {
+            return None;
+        }
+        note::with_note(call, data, &notes.join(" "))
+    });
     Draft {
         content: parts.content,
-        structured: parts.data.and_then(|data| wrap(call, data)),
+        structured,
+        noted,
         echo,
         is_error: false,
         meta: parts.meta,
@@ -187,7 +211,7 @@ pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
     out.raw("]");
     if let Some(structured) = structured {
         out.raw(r#","structuredContent":"#);
-        out.raw(structured);
+        out.raw(draft.noted.as_deref().unwrap_or(structured));
     }
     out.raw(r#","isError":"#);
     out.raw(if draft.is_error { "true" } else { "false" });
@@ -199,6 +223,18 @@ pub(super) fn write(call: &ToolCall<'_>, draft: &Draft) -> Written {
         charged: out.0.len() - media - if has_envelope { echo_bytes } else { 0 },
         json: out.0,
     }
+}
+
+/// A note in the data must not be what gets the data refused.
+pub(super) fn without_note_if_over(
+    call: &ToolCall<'_>,
+    draft: &mut Draft,
+    written: Written,
+) -> Written {
+    if written.charged > call.entry.caps.bytes && draft.noted.take().is_some() {
+        return write(call, draft);
+    }
+    written
 }
 
 /// What [`write`] would charge for data that is over the byte cap by itself. To write it would take

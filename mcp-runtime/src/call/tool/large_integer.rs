@@ -1,9 +1,9 @@
-//! Integers that a JavaScript host rounds: in arguments they are refused, and in a result the
-//! tool's author is warned.
+//! Integers that a JavaScript host rounds: in arguments they are refused, and for a result the
+//! model is given their digits and the tool's author is warned.
 
 use std::sync::atomic::Ordering;
 
-use super::state::ToolCall;
+use super::{note::MAX_LEVELS, state::ToolCall};
 use crate::{
     call::outcome::Failure,
     handler::{result::LARGEST_SAFE_INTEGER, tool::SchemaSource},
@@ -11,8 +11,8 @@ use crate::{
     schema::path_of,
 };
 
-/// No result may be deeper.
-const MAX_LEVELS: usize = 512;
+/// The list of exact digits takes about this part of the byte cap at most.
+const SHARE_OF_CAP: usize = 10;
 
 pub(super) fn refuse_rounded(call: &ToolCall<'_>, sent: &str) -> Result<(), Failure> {
     // The digits of these never reach the handler: a limit is clamped, and the others are dropped.
@@ -37,7 +37,7 @@ pub(super) fn warn_of_large_integer(call: &ToolCall<'_>, data: &str) {
                 "put `#[arg(as_text)]` on it in an `#[mcp_type]`, and on each parameter that takes it back"
             }
             SchemaSource::Supplied(_) => {
-                "return it as a string if you can, since the model may see a wrong one"
+                "return it as a string if you can, or the model must find its digits in the result's note"
             }
         };
         tracing::warn!(
@@ -48,17 +48,45 @@ pub(super) fn warn_of_large_integer(call: &ToolCall<'_>, data: &str) {
     }
 }
 
+/// A note with the digits of the large integers in `data`, as text, which no host rounds.
+pub(super) fn exact_digits(call: &ToolCall<'_>, data: &str) -> Option<String> {
+    let document = Document::parse(data, MAX_LEVELS).ok()?;
+    let root = document.root();
+    let mut integers = large_integers(root).peekable();
+    integers.peek()?;
+    let mut note = String::from(
+        "Note: integers past 2^53 may be shown rounded. Use these exact digits, as strings:",
+    );
+    let room = call.entry.caps.bytes / SHARE_OF_CAP;
+    while let Some(integer) = integers.next_if(|_| note.len() < room) {
+        note.push_str(&format!(" {}={}", path_of(root, integer), integer.text()));
+    }
+    note.push('.');
+    let unlisted = integers.count();
+    if unlisted > 0 {
+        note.push_str(&format!(
+            " {unlisted} more are not listed. Do not use those: ask for fewer items."
+        ));
+    }
+    Some(note)
+}
+
 /// The path of the first large integer in `json`.
 fn find(json: &str) -> Option<String> {
     let document = Document::parse(json, MAX_LEVELS).ok()?;
     let root = document.root();
+    Some(path_of(root, large_integers(root).next()?))
+}
+
+fn large_integers(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let is_large = |value: &Node<'_>| {
         let size = value.text().trim_start_matches('-').parse::<u128>();
         size.is_ok_and(|size| size > LARGEST_SAFE_INTEGER.into())
     };
-    let values = (0..root.size()).map(|index| root.after(index));
-    let mut integers = values.filter(|value| value.kind() == Kind::Integer);
-    Some(path_of(root, integers.find(is_large)?))
+    let values = (0..root.size()).map(move |index| root.after(index));
+    values
+        .filter(|value| value.kind() == Kind::Integer)
+        .filter(is_large)
 }
 
 #[cfg(test)]

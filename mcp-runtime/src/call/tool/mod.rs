@@ -1,9 +1,11 @@
 //! A tool call, from its arguments to its finished result.
 
+mod anchor;
 mod arguments;
 mod attempt;
 mod draft;
 mod large_integer;
+mod note;
 mod once;
 mod oversize;
 mod paging;

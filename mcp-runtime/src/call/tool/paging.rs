@@ -5,13 +5,15 @@
 //!
 //! Say that a handler returns 100 rows for position P, and only 60 fit. If the rows have keys, the
 //! next cursor holds the key of row 60 as its position. If not, it holds P, the limit and the offset
-//! 60: the next call runs the handler with the same P and limit, and skips 60 rows.
+//! 60: the next call runs the handler with the same P and limit, and skips 60 rows. It also holds a
+//! digest of row 60, by which [`anchor`] notices that the rows have shifted.
 
 use std::{borrow::Cow, ops::Range};
 
 use serde_json::{Value, json};
 
 use super::{
+    anchor::{self, Drift},
     arguments::{Arguments, with_field},
     draft::{self, Draft, Written},
     result::{self, Capped},
@@ -103,17 +105,19 @@ pub(super) fn page_result(
     page: &dyn Pages,
     page_request: &PageRequest<'_>,
 ) -> Result<Capped, Failure> {
-    let start = page_request
-        .cursor
-        .offset
-        .map_or(0, |offset| offset.skip as usize);
-    if start > 0 && start >= page.len() {
+    let offset = page_request.cursor.offset;
+    let (start, drift) = offset.map_or((0, None), |offset| anchor::resume(call, page, offset));
+    let end = end_between_keys(call, page)?;
+    // Only the item that was served last can show that nothing is left of the page.
+    let is_found =
+        offset.is_none_or(|offset| offset.anchor.is_some()) && drift != Some(Drift::Lost);
+    if start > end || (start == end && start > 0 && !is_found) {
         return Err(invalid_cursor(call, Invalid::OutOfRange));
     }
-    let items = page.len() - start;
+    let items = end - start;
     // `None` is a page over the ceiling.
     let serve = |count: usize| {
-        let serve = || render(call, page, page_request, start..start + count);
+        let serve = || render(call, page, page_request, start..start + count, drift);
         match ceiling::sync_scope(call.ceiling(), serve) {
             Err(failure) if failure.kind == FailureKind::TooLarge => Ok(None),
             served => served.map(Some),
@@ -147,16 +151,40 @@ pub(super) fn page_result(
     let way_past = is_stuck
         .then(|| way_past(call, page, page_request, start))
         .flatten();
-    let Some((mut draft, written)) = best else {
+    let Some((mut draft, mut written)) = best else {
         let mut failure = result::over_ceiling(call, 0);
         failure.details = way_past.map(Box::new);
         return Err(failure);
     };
     draft.way_past = way_past;
+    // Without its note, a list that has changed would pass for whole.
+    if drift.is_none() {
+        written = draft::without_note_if_over(call, &mut draft, written);
+    }
     if served < items {
         CallLog::paged(call, items, served, page_request.limit);
     }
     result::finish(call, draft, written)
+}
+
+/// How many of the page's items can be served. Those that share a key with the spare row are left
+/// for the next page, since the key of one would skip the others.
+fn end_between_keys(call: &ToolCall<'_>, page: &dyn Pages) -> Result<usize, Failure> {
+    let mut end = page.len();
+    while end > 0 && page.is_tied(end - 1)? {
+        end -= 1;
+    }
+    if end > 0 || page.len() == 0 {
+        return Ok(end);
+    }
+    let message = format!(
+        "{}: more items share one position than this page holds, so the next page would skip some. \
+         Call again with a higher {}. If that fails too, tell the user that the server must page by \
+         a unique key.",
+        call.entry.name,
+        call.tool.spec().limit_name
+    );
+    Err(Failure::new(FailureKind::InvalidResult, message))
 }
 
 /// Without the cursor after an item that fits on no page, no caller could reach the rest of the list.
@@ -176,6 +204,7 @@ fn render(
     page: &dyn Pages,
     page_request: &PageRequest<'_>,
     served: Range<usize>,
+    drift: Option<Drift>,
 ) -> Result<(Draft, Written), Failure> {
     let next = next_cursor(call, page, page_request, served.end)?;
     let mut parts = page.parts(
@@ -191,7 +220,8 @@ fn render(
             Content::text(format!("There is more: call again with {name} \"{next}\"."))
         }));
     }
-    let draft = draft::of(call, parts);
+    let notes = Vec::from_iter(drift.map(|drift| drift.note(call.cursor_name())));
+    let draft = draft::with_notes(call, parts, notes);
     let written = draft::write(call, &draft);
     Ok((draft, written))
 }
@@ -204,10 +234,12 @@ fn next_cursor(
     end: usize,
 ) -> Result<Option<String>, Failure> {
     let is_cut = end < page.len();
-    let position = if is_cut {
-        page.key(end - 1)?
-    } else {
+    let position = if !is_cut {
         page.next()?
+    } else if page.is_tied(end - 1)? {
+        None
+    } else {
+        page.key(end - 1)?
     };
     let cursor = match position {
         Some(position) => Cursor::at(position),
@@ -216,6 +248,7 @@ fn next_cursor(
             offset: Some(Offset {
                 skip: u32::try_from(end).unwrap_or(u32::MAX),
                 limit: page_request.handler_limit,
+                anchor: anchor::of(call, page, end - 1),
             }),
         },
         None => return Ok(None),

@@ -12,7 +12,6 @@ use crate::{
         outcome::{Failure, FailureKind},
         size::{self, Size},
     },
-    catalog::limit::Clamped,
     handler::result::{Content, Parts},
     wire::{Finished, Outcome},
 };
@@ -34,23 +33,22 @@ pub(super) enum Capped {
 pub(super) fn plain_result(
     call: &ToolCall<'_>,
     parts: Parts,
-    clamped: Option<Clamped>,
+    notes: Vec<String>,
 ) -> Result<Capped, Failure> {
     if parts.is_error {
         return Ok(Capped::Fits(error_result(call, draft::of(call, parts))));
     }
     let too_many = items_over_cap(call, &parts);
-    let mut draft = draft::of(call, parts);
+    let mut draft = draft::with_notes(call, parts, notes);
     if let Some(items) = too_many {
         return Ok(Capped::Over(draft.into(), over_item_cap(call, items)));
     }
-    let note = clamped.map(|clamped| clamped.note(&call.tool.spec().limit_name));
-    draft.content.extend(note.map(Content::text));
     if let Some(charged) = draft::charge_if_far_over(call, &mut draft) {
         let message = size::over_byte_cap(call, Size::Exact(charged), &advice(call));
         return Ok(Capped::Over(draft.into(), message));
     }
     let written = draft::write(call, &draft);
+    let written = draft::without_note_if_over(call, &mut draft, written);
     finish(call, draft, written)
 }
 

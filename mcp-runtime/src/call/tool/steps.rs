@@ -187,7 +187,7 @@ async fn answer(
         (Form::Parts(parts), Some(page_request), _) if pages_text && text::is_text(&parts) => {
             text::text_result(call, parts, &page_request)
         }
-        (Form::Parts(parts), ..) => result::plain_result(call, parts, arguments.clamped),
+        (Form::Parts(parts), ..) => result::plain_result(call, parts, arguments.notes(call)),
         (Form::OverCeiling { items }, ..) => Err(result::over_ceiling(call, items)),
         (Form::OverMediaCap { bytes }, ..) => Err(Failure::new(
             FailureKind::TooLarge,

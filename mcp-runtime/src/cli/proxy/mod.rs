@@ -11,7 +11,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::{
     serving,
-    target::{self, Reached, Stderr},
+    target::{self, Launch, Reached, Stderr},
 };
 use crate::{
     client::Options,
@@ -70,7 +70,11 @@ pub(super) fn command() -> Command {
 pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
     let mut policy = policy(matches)?;
     let shutdown = Shutdown::new();
-    let (settings, keeper, _log) = serving::prepare("guard", &shutdown, Keeper::read)?;
+    let (settings, (keeper, secret_keys), _log) =
+        serving::prepare("guard", &shutdown, |reader, store| {
+            let keeper = Keeper::read(reader, store);
+            (keeper, reader.secret_keys().to_vec())
+        })?;
     policy.keepable_bytes = keeper.as_ref().map_or(0, Keeper::max_bytes);
     let options = Options {
         max_message_bytes: (policy.max_bytes.saturating_mul(SPELLING_FACTOR))
@@ -78,9 +82,12 @@ pub(super) fn run(matches: &ArgMatches) -> Result<Verdict, CommandError> {
         ..Options::default()
     };
     commands::runtime(async {
-        let exposure = settings.exposure();
-        let mut target =
-            target::reach(matches, Stderr::PassThrough, exposure, options, None).await?;
+        let launch = Launch {
+            stderr: Stderr::PassThrough,
+            exposure: settings.exposure(),
+            withheld: &secret_keys,
+        };
+        let mut target = target::reach(matches, launch, options, None).await?;
         let proxy = stand_in(&target, policy, keeper).await?;
         let mut serving = Box::pin(transport::serve(Arc::new(proxy), settings));
         tokio::select! {

@@ -5,6 +5,7 @@
 
 use std::{
     env,
+    ffi::OsStr,
     fs::File,
     io,
     path::{Component, Path, PathBuf, Prefix},
@@ -20,6 +21,8 @@ pub(super) enum Refusal {
     NotInFolders,
     /// It is relative, and more than one folder has it.
     Ambiguous,
+    /// Its name, or that of a folder on the way to it, starts with a dot.
+    Hidden,
     NotRegular,
     Unreadable(io::Error),
 }
@@ -51,10 +54,21 @@ fn resolve(path: &Path, folders: &[PathBuf]) -> Result<(PathBuf, PathBuf), Refus
         Some((holders.min()?.clone(), resolved))
     });
     let first = found.next().ok_or(Refusal::NotInFolders)?;
-    match found.all(|other| other == first) {
-        true => Ok(first),
-        false => Err(Refusal::Ambiguous),
+    if !found.all(|other| other == first) {
+        return Err(Refusal::Ambiguous);
     }
+    let (_, resolved) = &first;
+    match folders.iter().any(|folder| is_in_view(resolved, folder)) {
+        true => Ok(first),
+        false => Err(Refusal::Hidden),
+    }
+}
+
+/// A project keeps its credentials under names that start with a dot, such as `.env` and `.git`.
+fn is_in_view(file: &Path, folder: &Path) -> bool {
+    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
+    let steps = file.strip_prefix(folder);
+    steps.is_ok_and(|steps| !steps.iter().any(is_hidden))
 }
 
 /// Windows sends the user's credentials to a host as soon as such a path is looked at.

@@ -270,6 +270,9 @@ fn explain(refusal: &Refusal, folders: &[PathBuf]) -> String {
         Refusal::Ambiguous => {
             format!("more than one of the folders {folders} has such a file. Send its whole path")
         }
+        Refusal::Hidden => "a file or folder whose name starts with a dot is not read, since it may \
+                            hold credentials. If the user wants it sent, they can copy it themselves"
+            .to_owned(),
         Refusal::NotRegular => {
             "it is not a regular file, but a folder, a pipe or a device".to_owned()
         }

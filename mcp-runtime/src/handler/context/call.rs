@@ -230,7 +230,10 @@ impl CallContext {
         }
     }
 
-    /// Masks a secret that the handler obtained itself, such as a refreshed token, from now on.
+    /// Masks a secret that the handler obtained itself, such as a refreshed token.
+    ///
+    /// The server keeps 256 such secrets. Past that it forgets the oldest of the `key` that has the
+    /// most, so give each kind of secret a key of its own.
     ///
     /// That holds for every caller, so a secret that one caller chose or owns belongs in
     /// [`register_call_secret`](Self::register_call_secret).

@@ -54,6 +54,9 @@ pub struct ClientInfo {
 }
 
 impl ClientInfo {
+    /// What Gemini CLI calls itself.
+    pub(crate) const GEMINI_CLI: &str = "gemini-cli-mcp-client";
+
     /// The client's name. A legacy client on HTTP gives none unless it sends its session id.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()

@@ -143,7 +143,9 @@ impl Request {
     /// Whether the client is known to show no views. A legacy one may show them without saying so.
     pub fn lacks_views(&self) -> bool {
         let declared = &self.client.capabilities["extensions"][VIEWS_EXTENSION];
-        self.era == Era::Modern && !declared.is_object()
+        // Gemini CLI is legacy, shows none, and gives its model the tools that are only for views.
+        let is_gemini_cli = self.client.name() == Some(ClientInfo::GEMINI_CLI);
+        (self.era == Era::Modern || is_gemini_cli) && !declared.is_object()
     }
 
     pub fn takes_tasks(&self) -> bool {

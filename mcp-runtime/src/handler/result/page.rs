@@ -13,8 +13,8 @@ type Render<T> = Box<dyn Fn(&[T]) -> String + Send + Sync>;
 ///
 /// `K` is the handler's own position, which comes back as its `cursor` parameter. The runtime cuts
 /// a page that is over the caller's `limit` or a cap, and resumes inside it by running the handler
-/// again. So a handler must give the same page for the same position, and a position must not
-/// depend on `limit`.
+/// again. It then goes on after the last item served, and tells the model if the list has changed.
+/// A position must not depend on `limit`.
 ///
 /// ```
 /// use mcp_runtime::prelude::*;
@@ -31,7 +31,7 @@ type Render<T> = Box<dyn Fn(&[T]) -> String + Send + Sync>;
 pub struct Page<T, K = String, Extra = ()> {
     items: Vec<T>,
     next: Option<K>,
-    /// The position after each item, if the handler gave a key function.
+    /// The position after each item and the spare row, if the handler gave a key function.
     keys: Vec<K>,
     total: Option<u64>,
     /// Why the list may go on after this page, though it has no next position.
@@ -57,6 +57,9 @@ impl<T, K> Page<T, K> {
     /// A page from a query for `limit + 1` rows, where the spare row shows that there are more.
     /// The next position is the `key` of the last row served, so rows that are inserted or
     /// deleted meanwhile do not disturb the walk.
+    ///
+    /// The key should be unique. A page never ends between two rows with the same key, so the call
+    /// fails if more than `limit` rows share one.
     pub fn from_overfetch(
         mut rows: Vec<T>,
         limit: impl TryInto<usize>,
@@ -64,10 +67,12 @@ impl<T, K> Page<T, K> {
     ) -> Self {
         let limit = limit.try_into().unwrap_or(usize::MAX).max(1);
         let has_more = rows.len() > limit;
+        let keys = rows.iter().take(limit.saturating_add(1)).map(&mut key);
+        let keys = keys.collect();
         rows.truncate(limit);
-        let next = rows.last().filter(|_| has_more).map(&mut key);
+        let next = rows.last().filter(|_| has_more).map(key);
         Self {
-            keys: rows.iter().map(key).collect(),
+            keys,
             ..Self::new(rows, next)
         }
     }
@@ -190,6 +195,14 @@ pub(crate) trait Pages: Send {
     fn next(&self) -> ToolResult<Option<String>>;
     /// The position after the item at `index`, as JSON, if the page has keys.
     fn key(&self, index: usize) -> ToolResult<Option<String>>;
+    /// Whether the item at `index` has the same key as the one after it, which that key would skip.
+    fn is_tied(&self, _index: usize) -> ToolResult<bool> {
+        Ok(false)
+    }
+    /// The item at `index` as JSON, for a page that may be resumed by offset.
+    fn item(&self, _index: usize) -> Option<String> {
+        None
+    }
     fn parts(
         &self,
         list_name: Option<&str>,
@@ -215,6 +228,15 @@ where
 
     fn key(&self, index: usize) -> ToolResult<Option<String>> {
         self.keys.get(index).map(compact_json).transpose()
+    }
+
+    fn is_tied(&self, index: usize) -> ToolResult<bool> {
+        let following = self.key(index + 1)?;
+        Ok(following.is_some() && following == self.key(index)?)
+    }
+
+    fn item(&self, index: usize) -> Option<String> {
+        compact_json(self.items.get(index)?).ok()
     }
 
     fn parts(

@@ -212,6 +212,21 @@ fn later_secrets_are_bounded_and_never_push_out_permanent_ones() {
 }
 
 #[test]
+fn the_secrets_of_one_key_do_not_push_out_those_of_another() {
+    for length in [20, MAX_RECENT_BYTES / 10] {
+        let masker = Masker::default();
+        masker.register_later("REFRESH", TOKEN);
+        let count = (MAX_RECENT_BYTES / length).min(MAX_RECENT_SECRETS) + 2;
+        let token = |number: usize| format!("{number:04}{}", "x".repeat(length));
+        for number in 0..count {
+            masker.register_later("ACCESS", &token(number));
+        }
+        assert_eq!(masker.mask(TOKEN), "[SECRET]");
+        assert_eq!(masker.mask(&token(0)), token(0));
+    }
+}
+
+#[test]
 fn a_secret_registered_after_a_search_is_found() {
     let masker = masker_of("hunter2");
     assert_eq!(masker.mask_result_text(TOKEN), TOKEN);

@@ -1,6 +1,5 @@
 //! Decides which events are logged, and where each goes.
 
-use std::io;
 use std::sync::Arc;
 
 use tracing::level_filters::LevelFilter;
@@ -10,6 +9,7 @@ use tracing_subscriber::Layer;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
+use super::console::Console;
 use super::fields::{Field, Fields};
 use super::file::LogFile;
 use super::line;
@@ -36,7 +36,7 @@ impl LogLayer {
     pub(super) fn new(name: &str, settings: &LogSettings, masker: Masker) -> Self {
         let mut destinations = Vec::new();
         if settings.console {
-            let queue = Queue::new("stderr".to_owned(), io::stderr());
+            let queue = Queue::new("stderr".to_owned(), Console);
             destinations.push(Destination { only: None, queue });
         }
         for (is_on, suffix, only) in [

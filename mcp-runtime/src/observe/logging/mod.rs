@@ -3,6 +3,7 @@
 //! An event is masked field by field, written as one line, and queued for each destination. The
 //! writing is done by threads of their own, so a call never waits for a disk or a reader.
 
+mod console;
 mod fields;
 mod file;
 mod layer;
@@ -23,6 +24,8 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use crate::handler::request_ref::RequestRef;
 use crate::mask::Masker;
+#[cfg(feature = "stdio")]
+pub(crate) use console::write_console_to;
 use layer::LogLayer;
 pub use masked_writer::MaskedWriter;
 pub(crate) use queue::Queue;

@@ -33,6 +33,8 @@ pub(in crate::openapi) struct Endpoint {
     pub(super) replies: ReplyReader,
     /// Whether the operation has a parameter for the size of a page.
     pub(super) takes_size: bool,
+    /// Whether it has an optional query parameter, which could take the token of a next page.
+    pub(super) may_take_token: bool,
     pub(super) has_limit: bool,
     pub(super) select: Option<String>,
 }

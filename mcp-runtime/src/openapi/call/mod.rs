@@ -18,7 +18,7 @@ use self::{file::Attachments, reply::ReplyReader, request::MAX_LEVELS, select::S
 use super::{
     chosen::Chosen,
     credentials::Connection,
-    description::is_json,
+    description::{Place, is_json},
     paging::Paging,
     plan::{Api, Plan},
 };
@@ -31,7 +31,7 @@ use crate::{
     schema::Problem,
     upstream::{
         Request, Upstream, large,
-        walk::{Halt, NoPage, Walker, may_go_on, words},
+        walk::{Halt, NoPage, Walker, kind_of_reply, words},
     },
 };
 
@@ -48,6 +48,8 @@ impl Endpoint {
         let mut parameters = plan.operation.parameters.iter();
         let takes_size =
             parameters.any(|parameter| words::is_among(&parameter.name, words::SIZE_PARAMETERS));
+        let may_take_token = (plan.operation.parameters.iter())
+            .any(|parameter| parameter.place == Place::Query && !parameter.is_required);
         let accept = plan.operation.success.accept();
         let replies = ReplyReader {
             expects_json: plan.listing.is_some() || accept.as_deref().is_some_and(is_json),
@@ -70,6 +72,7 @@ impl Endpoint {
             listing: plan.listing,
             replies,
             takes_size,
+            may_take_token,
             has_limit: plan.extras.limit,
             select: plan.arguments.select,
         })
@@ -115,9 +118,10 @@ impl Endpoint {
                 let bytes = response.bytes().len();
                 let read = move || {
                     // A description may give one item where the API sends a page of them.
-                    let is_part =
-                        self.effect.is_read_only() && may_go_on(&response, self.takes_size);
-                    let kind = if is_part { NoPage::Part } else { NoPage::Other };
+                    let kind = match self.effect.is_read_only() {
+                        true => kind_of_reply(&response, self.takes_size, self.may_take_token),
+                        false => NoPage::Other,
+                    };
                     self.replies.result(response, &selection, kind)
                 };
                 return large::read(bytes, read).await;

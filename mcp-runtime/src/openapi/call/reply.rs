@@ -12,6 +12,8 @@ use crate::{
 
 const ONE_PAGE: &str = "The API sends this in pages, which this tool cannot walk. If it has an \
                         argument for the page, call it again with that.";
+const PERHAPS_ONE_PAGE: &str = "This may be only a part. If a field beside the list is a token for the \
+                                next page, call again with it in the argument that takes it.";
 
 pub(super) struct ReplyReader {
     /// Whether the description promises JSON, whatever type a reply then states.
@@ -48,8 +50,15 @@ impl ReplyReader {
             // A write has happened, so it must not look failed.
             Err(_) => Selection::default().apply(body),
         };
-        if !self.is_passed_on && (kind == NoPage::Part || response.link("next").is_some()) {
-            json = truncated(body, json);
+        let doubt = match kind {
+            _ if self.is_passed_on => None,
+            _ if response.link("next").is_some() => Some(ONE_PAGE),
+            NoPage::Part => Some(ONE_PAGE),
+            NoPage::PerhapsPart => Some(PERHAPS_ONE_PAGE),
+            NoPage::Other => None,
+        };
+        if let Some(reason) = doubt {
+            json = truncated(body, json, reason);
         }
         // The result is one more copy.
         drop((document, response));
@@ -57,17 +66,19 @@ impl ReplyReader {
     }
 }
 
-/// `json`, which is a copy of `body`, with word that it is only a part.
-fn truncated(body: SparseNode<'_>, mut json: String) -> String {
+/// `json`, which is a copy of `body`, with word that it is only a part. The API's own fields stay.
+fn truncated(body: SparseNode<'_>, mut json: String, reason: &str) -> String {
     match body.kind() {
         Kind::Array => json.insert_str(0, r#"{"items":"#),
-        Kind::Object if body.get("truncated").is_none() => drop(json.pop()),
+        Kind::Object if body.get("truncatedBecause").is_none() => drop(json.pop()),
         _ => return json,
     }
-    push_key(&mut json, "truncated");
-    json.push_str("true");
+    if body.get("truncated").is_none() {
+        push_key(&mut json, "truncated");
+        json.push_str("true");
+    }
     push_key(&mut json, "truncatedBecause");
-    push_string(&mut json, ONE_PAGE);
+    push_string(&mut json, reason);
     json.push('}');
     json
 }

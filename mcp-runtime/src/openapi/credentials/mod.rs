@@ -8,7 +8,7 @@ mod report;
 mod variables;
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     sync::{Arc, OnceLock},
 };
 
@@ -18,7 +18,7 @@ pub(super) use self::variables::TOKEN_KEY;
 use self::{
     choice::Choice,
     report::{report, tally},
-    variables::Variables,
+    variables::{Variables, is_secret},
 };
 use super::description::{Access, Scheme, Security};
 use crate::{
@@ -67,6 +67,10 @@ impl Connection {
         }
     }
 
+    fn origin(&self) -> String {
+        self.anonymous.base_url().origin().ascii_serialization()
+    }
+
     /// The base URL without its query, which may be private.
     fn address(&self) -> String {
         self.anonymous.base_url()[..url::Position::AfterPath].to_owned()
@@ -85,6 +89,7 @@ pub(super) fn configure(
     let variables = read_variables(reader, connections, security);
     let mut choices = Vec::new();
     let mut exposed = Vec::new();
+    let mut destinations = BTreeSet::new();
     for (index, (connection, tool)) in connections.iter().zip(&mut *tools).enumerate() {
         let choice = Choice::of(&connection.access, &variables);
         let has_secret = !choice.sent.is_empty() || !variables.headers.is_empty();
@@ -93,8 +98,14 @@ pub(super) fn configure(
             continue;
         }
         connection.configure(tool, &choice, &variables);
+        let tokens = choice.sent.iter().map(|sent| &sent.variable.key);
+        let headers = variables.headers.iter().map(|(_, header)| &header.key);
+        for key in tokens.chain(headers).filter(|key| is_secret(key)) {
+            destinations.insert((key.clone(), connection.origin()));
+        }
         choices.push((choice, !connection.access.is_required));
     }
+    refuse_sharing(reader, destinations);
     for &index in exposed.iter().rev() {
         let tool = tools.remove(index).common.name;
         let why = format!(
@@ -116,6 +127,25 @@ pub(super) fn configure(
         report(reader, &variables, &choices);
     }
     keys(&variables, &choices)
+}
+
+/// All the imports of a program read the same variables, so one API could get another's credential.
+/// Each of `destinations` is a variable, and an origin to which this import sends it.
+fn refuse_sharing(reader: &mut Reader, destinations: BTreeSet<(String, String)>) {
+    for destination in &destinations {
+        let (key, origin) = destination;
+        let earlier = (reader.destinations.iter()).find(|(earlier_key, _)| earlier_key == key);
+        if let Some((_, other)) = earlier
+            && !reader.destinations.contains(destination)
+        {
+            let problem = format!(
+                "two imports would send {key} to different APIs, {other} and {origin}; give one of \
+                 them a client with its own credential, by `.upstream(..)`"
+            );
+            reader.problem(problem);
+        }
+    }
+    reader.destinations.extend(destinations);
 }
 
 fn read_variables(

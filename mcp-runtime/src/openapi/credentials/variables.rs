@@ -15,6 +15,14 @@ const FILE_SUFFIX: &str = "_FILE";
 const MIN_PART_BYTES: usize = 8;
 /// These describe one request's body, so no value is right for all requests.
 const BODY_HEADERS: [&str; 3] = ["content-length", "content-type", "transfer-encoding"];
+/// No API takes a credential in these, and to mask one such as `application/json` would spoil results.
+const PLAIN_HEADERS: [&str; 5] = [
+    "ACCEPT",
+    "ACCEPT_CHARSET",
+    "ACCEPT_ENCODING",
+    "ACCEPT_LANGUAGE",
+    "USER_AGENT",
+];
 
 /// A variable that is set.
 pub(super) struct Variable {
@@ -35,7 +43,11 @@ pub(super) struct Variables {
 
 impl Variable {
     fn read(reader: &mut Reader, key: &str) -> Option<Self> {
-        let secret = Secret::new(reader.secret(key)?.expose().trim());
+        let is_secret = is_secret(key);
+        let secret = match is_secret || !reader.is_set(key) {
+            true => Secret::new(reader.secret(key)?.expose().trim()),
+            false => Secret::new(reader.optional::<String>(key)?.trim()),
+        };
         if HeaderValue::try_from(secret.expose()).is_err() {
             reader.problem(format!(
                 "{key} is not valid: it holds a line break or control character"
@@ -44,8 +56,10 @@ impl Variable {
         // An API may repeat only the end of `user:password` or of `Bot abc`.
         let end = secret.expose().split_once([':', ' ']).map(|(_, end)| end);
         let end = end.filter(|end| end.len() >= MIN_PART_BYTES);
-        for text in end.into_iter().chain([secret.expose()]) {
-            reader.masker().register(key, text);
+        if is_secret {
+            for text in end.into_iter().chain([secret.expose()]) {
+                reader.masker().register(key, text);
+            }
         }
         Some(Self {
             key: key.to_owned(),
@@ -100,6 +114,12 @@ impl Variables {
         let found = headers.find(|(fixed, _)| fixed.eq_ignore_ascii_case(name));
         found.map(|(_, variable)| variable)
     }
+}
+
+/// Whether this variable may hold a credential.
+pub(super) fn is_secret(key: &str) -> bool {
+    let header = key.strip_prefix(HEADER_PREFIX).map(variable_name);
+    header.is_none_or(|name| !PLAIN_HEADERS.contains(&&*name) && !name.ends_with("_VERSION"))
 }
 
 /// The variable that holds this scheme's own token.

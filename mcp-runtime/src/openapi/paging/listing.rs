@@ -246,6 +246,7 @@ impl<'o, 'a> Evidence<'o, 'a> {
             parameters: names.filter(is_paging).collect(),
             size_in_version_1: self.query.size_in_version_1(),
             links: Links::Vouched,
+            may_take_token: self.query.all().any(|parameter| !parameter.is_required),
             ..Scheme::default()
         }
     }

@@ -1,6 +1,6 @@
 //! Delivering change events to subscribers of both eras.
 
-use std::{sync::Arc, time::SystemTime};
+use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, join_all};
 use rmcp::model::{
@@ -15,6 +15,7 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 use super::{changes::Changes, instance::Instance};
 use crate::{
     call::admission,
+    clock,
     extensions::interface::{Extension, Notifier},
     handler::{
         context::{Caller, Origin},
@@ -136,11 +137,7 @@ pub(super) async fn stream(
 
 /// Resolves once the caller's token has expired. The client then asks again, with a new one.
 async fn expiry_of(request: &ServiceRequest) {
-    let Some(expiry) = request.context.caller().and_then(Caller::expires_at) else {
-        return std::future::pending().await;
-    };
-    let left = expiry.duration_since(SystemTime::now());
-    tokio::time::sleep(left.unwrap_or_default()).await;
+    clock::reached(request.context.caller().and_then(Caller::expires_at)).await;
 }
 
 struct StreamNotifier<'a> {

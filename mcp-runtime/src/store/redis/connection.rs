@@ -12,7 +12,7 @@ use redis::{
 };
 use tokio::time::Instant;
 
-use super::eviction;
+use super::durability;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(2);
 /// The probe keeps a connection busier than this, unless the process was frozen. A firewall may then
@@ -22,7 +22,7 @@ const LONGEST_TRUSTED_SILENCE: Duration = Duration::from_secs(15);
 pub(super) struct Connector {
     pub client: Client,
     current: tokio::sync::Mutex<Option<Arc<Connection>>>,
-    eviction_report: Once,
+    durability_report: Once,
 }
 
 struct Connection {
@@ -36,7 +36,7 @@ impl Connector {
         Self {
             client,
             current: tokio::sync::Mutex::default(),
-            eviction_report: Once::new(),
+            durability_report: Once::new(),
         }
     }
 
@@ -68,8 +68,8 @@ impl Connector {
             .client
             .get_multiplexed_async_connection_with_config(&config)
             .await?;
-        self.eviction_report.call_once(|| {
-            tokio::spawn(eviction::report(inner.clone()));
+        self.durability_report.call_once(|| {
+            tokio::spawn(durability::report(inner.clone()));
         });
         let connection = Connection {
             inner,

@@ -1,7 +1,7 @@
 //! The store on Redis or Valkey. Each method is one round trip, except `spend` in cluster mode.
 
 mod connection;
-mod eviction;
+mod durability;
 
 use std::{
     fmt, slice,

@@ -20,6 +20,7 @@ use super::response::{self, Response};
 use super::sessions::{HttpSession, SessionLimits, Sessions};
 use super::unsent::UnsentReplies;
 use crate::auth::Authenticator;
+use crate::clock;
 use crate::handler::context::{Caller, ClientInfo, Origin, Permit};
 use crate::handler::hooks::PendingRecord;
 use crate::service::message::SHUTTING_DOWN;
@@ -135,9 +136,13 @@ impl Endpoint {
                 .map(|(stream, index)| stream.read(Some(index))),
         };
         let stopped = self.stopping.clone().cancelled_owned();
+        let expiry = request.caller.as_deref().and_then(Caller::expires_at);
         let until_stopped = async move {
             let _permit = permit;
-            stopped.await;
+            tokio::select! {
+                () = stopped => {}
+                () = clock::reached(expiry) => {}
+            }
         };
         Ok(replier.events(stream::iter(events).flatten().take_until(until_stopped)))
     }

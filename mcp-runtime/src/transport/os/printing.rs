@@ -1,8 +1,9 @@
-//! Keeps printing from ever waiting for a host that does not read stderr.
+//! Keeps printing from ever waiting for a host that does not read stderr, and masks it.
 //!
 //! The standard streams are pointed at a pipe of our own, which a thread always empties. It passes
 //! each line to a [`Queue`] for the real stderr, which drops lines once it is full.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +11,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::observe::logging::{FLUSH_TIMEOUT, Queue};
+use crate::mask::Masker;
+use crate::observe::logging::{FLUSH_TIMEOUT, Queue, write_console_to};
 
 /// A longer line is passed on in pieces.
 const MAX_LINE_BYTES: u64 = 256 * 1024;
@@ -26,7 +28,7 @@ struct Printing {
 }
 
 /// Returns the pipe that takes the place of `stderr`, for the rest of the process's life.
-pub(super) fn buffer(stderr: File) -> io::Result<&'static PipeWriter> {
+pub(super) fn buffer(stderr: File, masker: Masker) -> io::Result<&'static PipeWriter> {
     let (reader, pipe) = io::pipe()?;
     let mut is_first = false;
     let printing = PRINTING.get_or_init(|| {
@@ -39,7 +41,8 @@ pub(super) fn buffer(stderr: File) -> io::Result<&'static PipeWriter> {
     if is_first {
         let thread = thread::Builder::new().name("mcp-printing".to_owned());
         let queue = Queue::new("stderr".to_owned(), stderr);
-        thread.spawn(move || printing.pass_on(reader, &queue))?;
+        write_console_to(Arc::clone(&queue));
+        thread.spawn(move || printing.pass_on(reader, &queue, &masker))?;
         // SAFETY: `finish` takes no arguments, does not unwind, and uses only statics.
         unsafe { libc::atexit(finish) };
     }
@@ -47,7 +50,7 @@ pub(super) fn buffer(stderr: File) -> io::Result<&'static PipeWriter> {
 }
 
 impl Printing {
-    fn pass_on(&self, pipe: PipeReader, stderr: &Arc<Queue>) {
+    fn pass_on(&self, pipe: PipeReader, stderr: &Arc<Queue>, masker: &Masker) {
         let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
         while let Ok(1..) = (&mut pipe)
             .take(MAX_LINE_BYTES)
@@ -55,14 +58,23 @@ impl Printing {
         {
             match line.strip_suffix(END_MARK) {
                 Some(last) if self.is_ending.load(Ordering::SeqCst) => {
-                    stderr.push(last);
+                    stderr.push(masked(masker, last));
                     stderr.flush(Instant::now() + FLUSH_TIMEOUT);
                     self.is_ending.store(false, Ordering::SeqCst);
                 }
-                _ => stderr.push(&line),
+                _ => stderr.push(masked(masker, &line)),
             }
             line.clear();
         }
+    }
+}
+
+/// Text is masked as a log line is. Other output is searched for the registered secrets alone.
+fn masked<'a>(masker: &Masker, line: &'a [u8]) -> Cow<'a, [u8]> {
+    match str::from_utf8(line).map(|text| masker.mask(text)) {
+        Ok(Cow::Borrowed(_)) => Cow::Borrowed(line),
+        Ok(Cow::Owned(text)) => Cow::Owned(text.into_bytes()),
+        Err(_) => masker.mask_result_bytes(line),
     }
 }
 

@@ -51,6 +51,7 @@ mod descriptors {
     use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
     use tokio::net::{UnixStream, unix::pipe};
 
+    use crate::mask::Masker;
     use crate::transport::os::printing;
     use crate::transport::os::streams::{Input, Output, read_on_thread};
 
@@ -61,7 +62,7 @@ mod descriptors {
     ///
     /// They move to descriptors that no child inherits. From then on, descriptor 0 is empty and
     /// descriptor 1 is stderr, for this process and for its children.
-    pub(in crate::transport) fn claim_stdio() -> io::Result<(Input, Output, Claim)> {
+    pub(in crate::transport) fn claim_stdio(masker: Masker) -> io::Result<(Input, Output, Claim)> {
         let stdin = io::stdin().as_fd().try_clone_to_owned()?;
         let stdout = io::stdout().as_fd().try_clone_to_owned()?;
 
@@ -81,7 +82,7 @@ mod descriptors {
         let stderr = FileType::from_raw_mode(fstat(io::stderr())?.st_mode);
         if matches!(stderr, FileType::Fifo | FileType::Socket) {
             let stderr = io::stderr().as_fd().try_clone_to_owned()?;
-            rustix::stdio::dup2_stderr(printing::buffer(stderr.into())?)?;
+            rustix::stdio::dup2_stderr(printing::buffer(stderr.into(), masker)?)?;
             linger_on_abort();
         }
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;

@@ -37,6 +37,7 @@ mod handles {
         STD_ERROR_HANDLE, STD_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle,
     };
 
+    use crate::mask::Masker;
     use crate::transport::os::printing;
     use crate::transport::os::streams::{Input, Output, read_on_thread};
 
@@ -47,14 +48,14 @@ mod handles {
     ///
     /// They move to handles that no child inherits. From then on, standard input is empty and
     /// standard output is stderr, for this process, its C libraries and its children.
-    pub(in crate::transport) fn claim_stdio() -> io::Result<(Input, Output, Claim)> {
+    pub(in crate::transport) fn claim_stdio(masker: Masker) -> io::Result<(Input, Output, Claim)> {
         // A thread that is using a standard handle must not see it closed.
         let _locks = (io::stdout().lock(), io::stderr().lock());
         let (stdin, stdout) = (private_copy(io::stdin())?, private_copy(io::stdout())?);
         let printed = match private_copy(io::stderr()) {
             Ok(console) if console.is_terminal() => console,
             Ok(stderr) if !stderr.as_raw_handle().is_null() => {
-                private_copy(printing::buffer(stderr)?)?
+                private_copy(printing::buffer(stderr, masker)?)?
             }
             // A program without a console may have been given no stderr.
             _ => File::options().write(true).open("NUL")?,

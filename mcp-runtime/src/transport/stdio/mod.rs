@@ -40,9 +40,13 @@ pub(super) async fn serve_process(
              Add it to an MCP host, or try it with --help. Ctrl-C or Ctrl-D ends it."
         );
     }
-    let (input, output, _claim) = super::os::claim_stdio().map_err(|error| {
-        crate::config::StartError::new(format!("cannot use stdin and stdout: {error}"))
-    })?;
+    let masker = service
+        .instance()
+        .map(|instance| instance.shared.masker().clone());
+    let (input, output, _claim) =
+        super::os::claim_stdio(masker.unwrap_or_default()).map_err(|error| {
+            crate::config::StartError::new(format!("cannot use stdin and stdout: {error}"))
+        })?;
     // Only now, so that what the author's code prints cannot reach the client.
     if let Some(instance) = service.instance() {
         let started = stopping.run_until_cancelled(instance.startup.start()).await;

@@ -53,22 +53,28 @@ pub(crate) struct Page {
 }
 
 /// Whether a reply that no walk has asked for is a list that may go on. `takes_size` is whether its
-/// request has a parameter for the size of a page.
+/// request has a parameter for the size of a page, and `may_take_token` whether any could take a token.
 #[cfg(feature = "openapi")]
-pub(crate) fn may_go_on(response: &Response, takes_size: bool) -> bool {
+pub(crate) fn kind_of_reply(response: &Response, takes_size: bool, may_take_token: bool) -> NoPage {
     let scheme = Scheme {
         has_pages: takes_size,
+        may_take_token,
         ..Scheme::default()
     };
     match Reading::of(response, &scheme, false) {
         Ok(reading) => {
             let length = reading.length();
             let is_silent = reading.lead == reading::Lead::Silent;
-            reading.lead.goes_on()
+            let may_go_on = reading.lead.goes_on()
                 || reading.total > Some(length)
-                || (is_silent && takes_size && length > 0)
+                || (is_silent && takes_size && length > 0);
+            if may_go_on {
+                NoPage::Part
+            } else {
+                NoPage::Other
+            }
         }
-        Err(kind) => kind == NoPage::Part,
+        Err(kind) => kind,
     }
 }
 

@@ -45,6 +45,8 @@ pub(super) struct Reading {
 pub(crate) enum NoPage {
     /// It looks like a part of a list, but its items cannot be found.
     Part,
+    /// A long list stands beside some text, which may be the token of a next page.
+    PerhapsPart,
     Other,
 }
 
@@ -86,10 +88,14 @@ impl Reading {
         if !is_page {
             let may_be_cut = (scheme.has_pages && holds_a_long_list(body, 2))
                 || envelope.says_that_a_part_is_missing(body, &lead, scheme);
-            let is_unknown_page = may_be_cut && !fields(body).is_one_thing();
-            return Err(match is_unknown_page && lead != Lead::End {
-                true => NoPage::Part,
-                false => NoPage::Other,
+            return Err(if fields(body).is_one_thing() || lead == Lead::End {
+                NoPage::Other
+            } else if may_be_cut {
+                NoPage::Part
+            } else if scheme.may_take_token && has_text_beside_a_long_list(body, response, 1) {
+                NoPage::PerhapsPart
+            } else {
+                NoPage::Other
             });
         }
         // `count` is the total in some APIs, and the length or the size of the page in others.
@@ -396,6 +402,21 @@ fn holds_a_long_list(object: SparseNode<'_>, levels: usize) -> bool {
         value.elements().nth(SMALLEST_CAP as usize - 1).is_some()
             || (levels > 0 && holds_a_long_list(value, levels - 1))
     })
+}
+
+/// `levels` is how many objects deep the list may lie in this one.
+fn has_text_beside_a_long_list(object: SparseNode<'_>, response: &Response, levels: usize) -> bool {
+    let mut objects = vec![object];
+    for (key, inner) in object.members() {
+        if is_among(&key.name(), words::CONTAINERS) {
+            objects.push(inner);
+        }
+    }
+    let is_in = |(_, inner): (_, SparseNode<'_>)| {
+        !fields(inner).is_one_thing() && has_text_beside_a_long_list(inner, response, levels - 1)
+    };
+    (holds_a_long_list(object, levels) && Envelope { response, objects }.has_unknown_text())
+        || (levels > 0 && object.members().any(is_in))
 }
 
 /// The member with a wanted name, in the object or in a part of it that is about paging.

@@ -28,6 +28,8 @@ pub(crate) struct Scheme {
     pub links: Links,
     /// Whether the API has pages at all, so that one reply may not be the whole list.
     pub has_pages: bool,
+    /// Whether the operation has a parameter that could take a token, whatever its name.
+    pub may_take_token: bool,
     /// Whether each reply but the last is promised to say that there is more.
     pub announces_more: bool,
     /// Whether that promise names a field. One of a `Link` header is often made for a whole API.

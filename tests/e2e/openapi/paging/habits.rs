@@ -474,6 +474,36 @@ async fn a_part_is_marked_however_its_reply_shows_the_rest() {
 }
 
 #[tokio::test]
+async fn a_long_list_beside_what_may_be_a_token_is_marked() {
+    let rows = Vec::from_iter(0..20);
+    for (body, is_marked) in [
+        (json!({"rows": rows, "resume": "abc"}), true),
+        (json!({"found": {"rows": rows, "resume": "abc"}}), true),
+        (json!({"rows": rows, "paging": {"resume": "abc"}}), true),
+        (
+            json!({"rows": rows, "resume": "abc", "truncated": false}),
+            true,
+        ),
+        (json!({"rows": rows, "resume": null, "status": "ok"}), false),
+        (json!({"rows": [1], "resume": "abc"}), false),
+        (
+            json!({"name": "one thing", "rows": rows, "color": "red"}),
+            false,
+        ),
+    ] {
+        let api = Api::answering(200, "application/json", body.to_string()).await;
+        for fields in [json!({}), json!({"rows": {"type": "array"}, "resume": {}})] {
+            let client = api
+                .connect(listing(&[("seek", "string")], Some(fields)))
+                .await;
+            let result = client.call("list", json!({})).await;
+            let reason = &result.structured()["truncatedBecause"];
+            assert_eq!(reason.is_string(), is_marked, "{body}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_size_that_is_refused_is_lowered() {
     let api = Api::start(|seen| match seen.number("per_page") {
         Some(51..) => StatusCode::UNPROCESSABLE_ENTITY.into_response(),

@@ -22,6 +22,19 @@ impl Person {
         }
     }
 
+    /// Leaves out an address that the provider does not vouch for, since a handler would trust it.
+    pub fn forget_unverified_address(&mut self) {
+        let address = self.claims.get("email").and_then(Value::as_str);
+        let is_verified = |address: &str| {
+            let mut verified = self.verified_addresses.iter();
+            verified.any(|known| known.eq_ignore_ascii_case(address))
+        };
+        if !address.is_some_and(is_verified) {
+            self.claims.shift_remove("email");
+            self.claims.shift_remove("email_verified");
+        }
+    }
+
     /// What they would know their account by. It is for showing, and proves nothing.
     pub fn label(&self) -> &str {
         let text = |claim| self.claims.get(claim)?.as_str();

@@ -38,7 +38,9 @@ function parseOrNothing(text, reviver) {
  * @returns {Reading}
  */
 function readExactly(result) {
-  const rounded = result.structuredContent ?? {};
+  const rounded = { ...result.structuredContent };
+  // This note is for the model. What a person must know of it is in the text blocks too.
+  delete rounded["mcp-runtime/note"];
   const [first = "", ...later] = textsOf(result);
   // A page with its own text repeats its cursor for the model.
   const notes = later.filter((text) => typeof rounded.nextCursor !== "string" || !text.includes(`"${rounded.nextCursor}"`));
