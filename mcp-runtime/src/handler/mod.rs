@@ -6,6 +6,7 @@ pub(crate) mod events;
 pub(crate) mod file;
 pub(crate) mod first_poll;
 pub mod hooks;
+pub(crate) mod in_place;
 pub(crate) mod request_ref;
 pub(crate) mod result;
 #[cfg(feature = "http")]

@@ -122,7 +122,11 @@ impl Dispatcher {
 
     /// Settles a request's era and client. A handshake takes effect here, so that it holds for a
     /// request that was sent right behind it.
-    pub fn accept(&self, request: ParsedRequest, link: Link) -> Result<ServiceRequest, Refusal> {
+    pub fn accept(
+        &self,
+        request: ParsedRequest,
+        link: Link,
+    ) -> Result<Box<ServiceRequest>, Refusal> {
         let ParsedRequest {
             id,
             method,
@@ -167,18 +171,18 @@ impl Dispatcher {
         context.era = era;
         context.meta = meta.entries;
         context.unreachable = era == Era::Legacy && link.key().is_none();
-        Ok(ServiceRequest {
+        Ok(Box::new(ServiceRequest {
             id,
             method,
             params,
             link,
             context,
-        })
+        }))
     }
 
     /// `sink` gets each message that goes before the response. Dropping the future cancels the
     /// request.
-    pub async fn answer(&self, request: ServiceRequest, sink: &dyn Sink) -> Response {
+    pub async fn answer(&self, request: Box<ServiceRequest>, sink: &dyn Sink) -> Response {
         let id = request.id.clone();
         let result = self.result(request, sink).await;
         respond(Some(id), result)
@@ -197,7 +201,7 @@ impl Dispatcher {
     /// The text of the request's result.
     pub(super) async fn result(
         &self,
-        request: ServiceRequest,
+        request: Box<ServiceRequest>,
         sink: &dyn Sink,
     ) -> Result<String, ErrorData> {
         let era = request.context.era;

@@ -23,7 +23,7 @@ pub(crate) trait Service: Send + Sync + 'static {
     fn describe(&self, can_notify: bool) -> ServerConfig;
 
     /// The future ends soon after the request is cancelled. Dropping it cancels the request too.
-    fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a>;
+    fn answer<'a>(&'a self, request: Box<ServiceRequest>, peer: Peer<'a>) -> Answering<'a>;
 
     /// A mock and a guard have none.
     fn instance(&self) -> Option<&Arc<Instance>> {
@@ -46,7 +46,8 @@ pub(crate) trait Service: Send + Sync + 'static {
     }
 }
 
-/// A request for a method that exists in its era, from a client that is known.
+/// A request for a method that exists in its era, from a client that is known. It is passed
+/// boxed, since every future on its way would otherwise hold two copies of it.
 pub(crate) struct ServiceRequest {
     pub id: RequestId,
     pub method: Method,

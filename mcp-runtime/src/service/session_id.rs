@@ -8,20 +8,26 @@
 //! may say in `initialize`, and its session key is made from the authenticated caller, so it leads
 //! to no other caller's requests.
 
-use std::sync::Arc;
+use std::{
+    hash::BuildHasher,
+    sync::{Arc, Mutex},
+};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{Link, SessionKey, initialize};
-use crate::handler::context::{Caller, ClientInfo};
+use crate::handler::context::{Caller, CallerKey, ClientInfo};
 
 const PREFIX: &str = "1.";
 /// With these limits an id stays under 2 KiB, and nginx takes 4 KiB of headers by default.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_CAPABILITY_BYTES: usize = 512;
 const MAX_ID_BYTES: usize = 2048;
+const RECENT_IDS: usize = 256;
+/// A longer id is decoded each time, so that what it carries is not kept in memory.
+const MAX_RECENT_ID_BYTES: usize = 512;
 
 /// The id has our format, and is damaged or another caller's.
 #[derive(Debug)]
@@ -46,8 +52,55 @@ pub(crate) fn issue(client: &ClientInfo, caller: Option<&Caller>) -> Option<Stri
     Some(format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(bytes)))
 }
 
+/// The ids that were opened last, since a client sends the same one with every request.
+pub(crate) struct RecentIds {
+    hasher: foldhash::fast::RandomState,
+    /// An id takes the slot of its hash from whichever id was there.
+    slots: Box<[Mutex<Option<Box<Opened>>>]>,
+}
+
+struct Opened {
+    id: Box<[u8]>,
+    caller: Option<CallerKey>,
+    link: Link,
+}
+
+impl RecentIds {
+    pub fn new() -> Self {
+        Self {
+            hasher: foldhash::fast::RandomState::default(),
+            slots: (0..RECENT_IDS).map(|_| Mutex::default()).collect(),
+        }
+    }
+
+    /// Gives what [`open`] gives.
+    pub fn open(&self, id: &[u8], caller: Option<&Caller>) -> Option<Result<Link, UnknownSession>> {
+        let slot = &self.slots[self.hasher.hash_one(id) as usize % RECENT_IDS];
+        // Decoding is quicker than waiting for another request that has the slot.
+        let (Ok(mut slot), ..=MAX_RECENT_ID_BYTES) = (slot.try_lock(), id.len()) else {
+            return open(id, caller);
+        };
+        let caller_key = caller.map(Caller::key);
+        if let Some(opened) = slot.as_ref()
+            && *opened.id == *id
+            && opened.caller == caller_key
+        {
+            return Some(Ok(opened.link.clone()));
+        }
+        let opened = open(id, caller)?;
+        if let Ok(link) = &opened {
+            *slot = Some(Box::new(Opened {
+                id: id.into(),
+                caller: caller_key,
+                link: link.clone(),
+            }));
+        }
+        Some(opened)
+    }
+}
+
 /// `None` for an id of another format, such as one that an earlier server at this address gave out.
-pub(crate) fn open(id: &[u8], caller: Option<&Caller>) -> Option<Result<Link, UnknownSession>> {
+fn open(id: &[u8], caller: Option<&Caller>) -> Option<Result<Link, UnknownSession>> {
     let encoded = id.strip_prefix(PREFIX.as_bytes())?;
     Some(decode(encoded, caller).ok_or(UnknownSession))
 }
@@ -114,7 +167,12 @@ mod tests {
             let id = issue(&client, Some(&ada)).unwrap();
             prop_assert!(id.len() <= MAX_ID_BYTES && id.bytes().all(|byte| byte.is_ascii_graphic()));
 
+            // All that follows meets an id that is already remembered.
+            let recent = RecentIds::new();
+            let open = |id: &[u8], caller: Option<&Caller>| recent.open(id, caller);
+            let first = open(id.as_bytes(), Some(&ada)).unwrap().unwrap();
             let link = open(id.as_bytes(), Some(&ada)).unwrap().unwrap();
+            prop_assert_eq!(first.key(), link.key());
             let opened = link.legacy_client().unwrap();
             prop_assert!(name.starts_with(opened.name().unwrap()));
             prop_assert!(opened.supports(Capability::Url) && !opened.supports(Capability::Form));
@@ -129,6 +187,18 @@ mod tests {
             let position = damaged.index(bytes.len());
             bytes[position] ^= 1;
             prop_assert!(!matches!(open(&bytes, Some(&ada)), Some(Ok(_))));
+        }
+    }
+
+    #[test]
+    fn ids_that_share_a_slot_keep_their_own_sessions() {
+        let recent = RecentIds::new();
+        let issued = (0..2 * RECENT_IDS).map(|_| issue(&ClientInfo::default(), None).unwrap());
+        let ids: Vec<_> = issued.collect();
+        for id in ids.iter().chain(ids.iter().rev()) {
+            let decoded = open(id.as_bytes(), None).unwrap().unwrap();
+            let remembered = recent.open(id.as_bytes(), None).unwrap().unwrap();
+            assert_eq!(remembered.key(), decoded.key());
         }
     }
 

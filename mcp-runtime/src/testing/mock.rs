@@ -242,7 +242,7 @@ impl Service for Mock {
         relay::describe(&json!({"serverInfo": server, "capabilities": {"tools": {}}}))
     }
 
-    fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a> {
+    fn answer<'a>(&'a self, request: Box<ServiceRequest>, peer: Peer<'a>) -> Answering<'a> {
         let name = request.params.name.as_deref();
         let tool = name.and_then(|name| aliases::find(&self.definitions, name));
         let input_schema = tool.map(|tool| tool["inputSchema"].clone());

@@ -255,7 +255,7 @@ impl Service for Proxy {
         relay::describe(&info)
     }
 
-    fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a> {
+    fn answer<'a>(&'a self, request: Box<ServiceRequest>, peer: Peer<'a>) -> Answering<'a> {
         let known = self
             .input_schemas
             .lock()

@@ -17,6 +17,8 @@ use crate::json::{Scanner, ShortKey};
 
 /// A number this short has at most 15 digits, so an `f64` orders it as its text does.
 const MAX_COMPARED_BYTES: usize = 15;
+/// In a wider object, comparing every key would cost more than it saves.
+const MAX_COMPARED_KEYS: usize = 16;
 
 #[derive(Debug)]
 pub(super) enum Shape {
@@ -309,6 +311,13 @@ impl Object {
     /// Gives the index of the key's property, if it is declared.
     #[inline(never)]
     fn read_key(&self, scanner: &mut Scanner<'_>, expected: usize) -> Option<Option<usize>> {
+        // Many clients sort their keys. Comparing each short key is still quicker than reading one.
+        let mut is_next = |key| scanner.short_key(key).is_some();
+        let first_few = self.properties.iter().take(MAX_COMPARED_KEYS);
+        let mut keys = first_few.map(|property| property.key.as_ref());
+        if let Some(index) = keys.position(|key| key.is_some_and(&mut is_next)) {
+            return Some(Some(index));
+        }
         let key = scanner.plain_string()?;
         scanner.token(":")?;
         let is_key = |property: &Property| property.name == key;

@@ -33,7 +33,7 @@ pub(crate) struct Inbox {
     /// `None` in place of an answer means that the store has it.
     questions: Mutex<HashMap<Address, mpsc::UnboundedSender<Option<Answer>>>>,
     last_question_id: AtomicI64,
-    requests: Mutex<HashMap<Address, Weak<Cancellation>>>,
+    requests: Mutex<HashMap<Address, Weak<Cancellation>, foldhash::fast::RandomState>>,
     listening: Once,
     /// This is cancelled when the inbox is dropped, to end the listener.
     dropped: CancellationToken,

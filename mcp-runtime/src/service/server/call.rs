@@ -18,7 +18,7 @@ use crate::{
 
 pub(super) async fn run(
     shared: &Arc<Shared>,
-    request: ServiceRequest,
+    request: Box<ServiceRequest>,
     peer: Peer<'_>,
 ) -> Result<Finished, Refusal> {
     let ServiceRequest {
@@ -27,7 +27,7 @@ pub(super) async fn run(
         link,
         mut context,
         ..
-    } = request;
+    } = *request;
     let resume = resume(&params)?;
     context.resume = resume.filter(|_| context.era == Era::Modern);
     let forwarder = Forwarder::attach(&mut context, &link)?;

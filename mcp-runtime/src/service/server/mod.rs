@@ -24,6 +24,7 @@ use super::{
 use crate::{
     call::admission,
     catalog::{lists::List, registry::Catalog},
+    handler::in_place,
     wire::{Class, Finished, Method, Refusal},
 };
 
@@ -185,13 +186,13 @@ impl Service for ServerService {
         config
     }
 
-    fn answer<'a>(&'a self, request: ServiceRequest, peer: Peer<'a>) -> Answering<'a> {
+    fn answer<'a>(&'a self, request: Box<ServiceRequest>, peer: Peer<'a>) -> Answering<'a> {
         // Each kind has a future of its own, so that a call does not carry the size of the others.
         match request.method {
             Method::CallTool | Method::GetPrompt | Method::ReadResource | Method::Complete => {
-                Box::pin(call::run(&self.instance.shared, request, peer))
+                in_place::boxed(|| call::run(&self.instance.shared, request, peer))
             }
-            _ => Box::pin(async move { self.query(request, peer).await.map(Finished::success) }),
+            _ => Box::pin(async move { self.query(*request, peer).await.map(Finished::success) }),
         }
     }
 

@@ -45,6 +45,7 @@ pub(super) struct Endpoint {
     pub(super) dispatcher: Arc<Dispatcher>,
     /// Without these, a session id carries its session.
     sessions: Option<Arc<Sessions>>,
+    recent_ids: session_id::RecentIds,
     pub(super) admission: Admission,
     unsent_replies: UnsentReplies,
     stopping: CancellationToken,
@@ -72,6 +73,7 @@ impl Endpoint {
             admission: Admission::new(capacity, &*service),
             dispatcher: Arc::new(Dispatcher::new(service, stopping.clone())),
             sessions: sessions.map(|limits| Sessions::new(limits, capacity.buffered_bytes)),
+            recent_ids: session_id::RecentIds::new(),
             unsent_replies: UnsentReplies::new(capacity),
             stopping,
             late,
@@ -235,7 +237,7 @@ impl Endpoint {
     async fn shake_hands(
         &self,
         request: Passed<'_>,
-        mut accepted: ServiceRequest,
+        mut accepted: Box<ServiceRequest>,
         permit: Permit,
         replier: Replier,
     ) -> Result<Response, HttpError> {
@@ -327,7 +329,7 @@ impl Endpoint {
             }
             None => headers
                 .get(SESSION_ID)
-                .and_then(|id| session_id::open(id.as_bytes(), caller)),
+                .and_then(|id| self.recent_ids.open(id.as_bytes(), caller)),
         };
         let link =
             carried.unwrap_or_else(|| Ok(Link::Stateless(headers::anonymous_client(headers))));

@@ -21,7 +21,7 @@ const FIRST_VERSION_WITH_OPENING_EVENT: &str = "2025-11-25";
 
 pub(super) struct Exchange {
     dispatcher: Arc<Dispatcher>,
-    request: ServiceRequest,
+    request: Box<ServiceRequest>,
     /// While this lives, a client with a session can cancel the request.
     cancellation: Option<Arc<Cancellation>>,
 }
@@ -37,7 +37,7 @@ enum Outgoing {
 struct Discard;
 
 impl Exchange {
-    pub fn new(dispatcher: &Arc<Dispatcher>, mut request: ServiceRequest) -> Self {
+    pub fn new(dispatcher: &Arc<Dispatcher>, mut request: Box<ServiceRequest>) -> Self {
         let cancel = &mut request.context.cancel;
         let cancellation = match request.method {
             Method::Initialize => None,

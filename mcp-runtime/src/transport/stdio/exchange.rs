@@ -75,7 +75,7 @@ impl Exchange {
             .filter(|_| request.method == Method::Initialize);
         let watching =
             new_session.and_then(|session| self.dispatcher.watch_changes(session, self.clone()));
-        let response = self.dispatcher.answer(*request, &*self).await;
+        let response = self.dispatcher.answer(request, &*self).await;
         // After a cancellation, the id may belong to a newer request.
         if !cancel.is_cancelled() {
             self.reply(&id, response.json).await;

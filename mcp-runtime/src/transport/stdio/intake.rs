@@ -186,7 +186,7 @@ impl Intake {
                 return Ok(Some(match dispatcher.accept(parsed, link) {
                     Ok(mut request) => {
                         request.context.origin.pending_record = pending_record.clone();
-                        let work = Work::Request(Box::new(request));
+                        let work = Work::Request(request);
                         Pending { work, weight }
                     }
                     Err(refusal) => self.refusal(Some(id), refusal, pending_record),
