@@ -32,7 +32,10 @@ const TICKS_TO_REPORT: u64 = 20;
 const TICKS_TO_SLEEP: u64 = 40;
 
 static TICKS: AtomicU64 = AtomicU64::new(0);
-static POLLS_IN_PROGRESS: AtomicUsize = AtomicUsize::new(0);
+static POLLS_ON_WORKERS: AtomicUsize = AtomicUsize::new(0);
+/// Polls whose thread has passed its duties on. If they counted as taking a worker, each slow
+/// hand-over would cause the next, and a burst of quick calls would start dozens of threads.
+static POLLS_HANDED_OVER: AtomicUsize = AtomicUsize::new(0);
 static IS_ASLEEP: AtomicBool = AtomicBool::new(true);
 /// A thread locks this only once, to add its slot.
 static SLOTS: Mutex<Vec<Weak<Mutex<Slot>>>> = Mutex::new(Vec::new());
@@ -101,7 +104,7 @@ impl Watched {
     /// Polls the handler once. `poll` must not panic.
     pub fn poll<T>(&mut self, poll: impl FnOnce() -> T) -> T {
         let runtime = Handle::current();
-        let workers_taken = POLLS_IN_PROGRESS.fetch_add(1, Ordering::SeqCst) + 1;
+        let workers_taken = POLLS_ON_WORKERS.fetch_add(1, Ordering::SeqCst) + 1;
         let is_last_worker = runtime.runtime_flavor() == RuntimeFlavor::MultiThread
             && workers_taken >= runtime.metrics().num_workers();
         let polling = Polling {
@@ -112,15 +115,17 @@ impl Watched {
         if IS_ASLEEP.load(Ordering::SeqCst) && IS_ASLEEP.swap(false, Ordering::SeqCst) {
             WATCHER.iter().for_each(Thread::unpark);
         }
-        let outcome = if is_last_worker {
-            tokio::task::block_in_place(poll)
+        let (outcome, count) = if is_last_worker {
+            POLLS_HANDED_OVER.fetch_add(1, Ordering::SeqCst);
+            POLLS_ON_WORKERS.fetch_sub(1, Ordering::SeqCst);
+            (tokio::task::block_in_place(poll), &POLLS_HANDED_OVER)
         } else {
-            poll()
+            (poll(), &POLLS_ON_WORKERS)
         };
         if let Some(ended) = SLOT.with(|slot| mem::replace(&mut lock(slot).polling, outer)) {
             self.was_reported = ended.handler.was_reported;
         }
-        POLLS_IN_PROGRESS.fetch_sub(1, Ordering::SeqCst);
+        count.fetch_sub(1, Ordering::SeqCst);
         outcome
     }
 }
@@ -146,7 +151,9 @@ fn watch() {
         if youngest.is_none_or(|ticks| ticks > TICKS_TO_SLEEP) {
             // A poll counts itself before it looks at this flag, so one of the two sees the other.
             IS_ASLEEP.store(true, Ordering::SeqCst);
-            if POLLS_IN_PROGRESS.load(Ordering::SeqCst) == 0 {
+            // A poll moves from the first count to the second, so this order misses none.
+            let counts = [&POLLS_ON_WORKERS, &POLLS_HANDED_OVER];
+            if counts.iter().all(|count| count.load(Ordering::SeqCst) == 0) {
                 thread::park();
             }
         }
