@@ -16,7 +16,7 @@ pub(crate) struct PublicEndpoint {
 }
 
 pub(crate) enum Credential {
-    /// The static key, in this header.
+    /// A key, in this header.
     Key(HeaderName),
     /// The server needs none, or its challenge tells a client how to get one.
     NoneToConfigure,
@@ -50,7 +50,9 @@ fn credential(options: &AuthOptions, reader: &mut Reader) -> Credential {
     // The key's file is not read, since it may be only on the server's machine.
     let names_key = reader.is_set(KEY) || reader.is_set(&format!("{KEY}_FILE"));
     let has_key = options.key.is_some() || (names_key && options.disabled != Some(true));
-    if checks_tokens {
+    if options.api_keys.is_some() {
+        Credential::Key(AUTHORIZATION)
+    } else if checks_tokens {
         Credential::NoneToConfigure
     } else if has_key {
         let header = key::read_header(options.key_header.clone(), reader);

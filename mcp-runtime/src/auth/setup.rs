@@ -24,6 +24,8 @@ pub(crate) struct AuthOptions {
     pub key_scopes: Option<Vec<String>>,
     pub disabled: Option<bool>,
     pub verifier: Option<Verifier>,
+    /// From [`Server::api_keys`](crate::Server::api_keys).
+    pub api_keys: Option<Verifier>,
     pub caller_from: Option<Identify>,
     /// For a test or a local subcommand. It takes the place of whatever else names the caller.
     pub stand_in: Option<Identify>,
@@ -75,6 +77,11 @@ impl Authenticator {
         }
 
         let provider = reader.optional::<String>("MCP_SIGN_IN");
+        let has_api_keys = options.api_keys.is_some();
+        if has_api_keys {
+            let takes_tokens = provider.is_some() || issuer.is_some() || audience.is_some();
+            check_api_keys_are_alone(&options, takes_tokens, reader);
+        }
         let scheme = match (options.stand_in.take(), provider) {
             (Some(identify), _) => Scheme::Middleware(identify),
             (None, None) => choose_scheme(&mut options, issuer.as_ref(), reader)?,
@@ -106,6 +113,8 @@ impl Authenticator {
         if tenant_claim.is_some() && matches!(scheme, Scheme::Key(_) | Scheme::Disabled) {
             reader.warn("MCP_OAUTH_TENANT_CLAIM has no effect, because callers bring no claims");
         }
+        // A key of the server's own is meant for no other, and no client can get one by OAuth.
+        let public_url = public_url.filter(|_| !has_api_keys);
         if matches!(scheme, Scheme::Verifier(_)) && public_url.is_some() && issuer.is_none() {
             reader.warn("Set MCP_OAUTH_ISSUER, or the OAuth metadata cannot tell a client where to get a token");
         }
@@ -181,7 +190,7 @@ fn choose_scheme(
             );
         }
         Scheme::Middleware(identify)
-    } else if let Some(verifier) = options.verifier.take() {
+    } else if let Some(verifier) = options.api_keys.take().or(options.verifier.take()) {
         Scheme::Verifier(verifier)
     } else if let Some(issuer) = issuer {
         provider_scheme(issuer, reader)?
@@ -203,6 +212,16 @@ fn choose_scheme(
         reader.warn("MCP_API_KEY has no effect, because tokens go to a verifier");
     }
     Some(scheme)
+}
+
+fn check_api_keys_are_alone(options: &AuthOptions, takes_tokens: bool, reader: &mut Reader) {
+    if takes_tokens || options.verifier.is_some() || options.caller_from.is_some() {
+        reader.problem(
+            "This program's `api_keys` cannot be combined with MCP_OAUTH_ISSUER, \
+             MCP_OAUTH_AUDIENCE, MCP_SIGN_IN, a `verifier` or `caller_from`, because only one of \
+             them could decide; remove the others",
+        );
+    }
 }
 
 #[cfg(feature = "sign-in")]

@@ -163,6 +163,13 @@ impl HandleSlot {
         ServerHandle(Arc::clone(&self.0))
     }
 
+    /// The configuration and state of the module, while it is running.
+    #[cfg(feature = "http")]
+    pub fn data(&self) -> Option<Arc<crate::handler::tool::ModuleData>> {
+        let module = lock(&self.0).running.as_ref()?.1.upgrade()?;
+        Some(Arc::clone(&module.data))
+    }
+
     pub fn is_handed_out(&self) -> bool {
         lock(&self.0).is_handed_out
     }

@@ -3,6 +3,7 @@
 
 mod added_tools;
 mod agreement;
+mod api_keys;
 mod audit;
 mod auth;
 mod blocking;
