@@ -226,3 +226,21 @@ async fn memory_does_not_grow_with_the_file() {
     let large = peak_kib_after(16 << 20).await;
     assert!(large < small + 6 * 1024, "{small} KiB, and then {large}");
 }
+
+#[tokio::test]
+async fn the_record_of_a_link_says_whose_it_is() {
+    let (sender, records) = std::sync::mpsc::channel();
+    let server = e2e_tests::files::fixture::server().on_finished(move |record| {
+        if record.method() == Some("download") {
+            let fields = Vec::from_iter(record.fields());
+            let line = json!([record.caller().is_some(), fields]);
+            sender.send(line).unwrap();
+        }
+    });
+    let ada = mcp_runtime::Caller::new("ada").with_tenant("acme");
+    let client = Client::in_memory(server).caller(ada).connect().await;
+    let export = client.call("export", json!({"count": 1})).await;
+    export.download().await;
+    let expected = json!([false, [["owner", "ada"], ["ownerTenant", "acme"]]]);
+    assert_eq!(records.try_recv().unwrap(), expected);
+}

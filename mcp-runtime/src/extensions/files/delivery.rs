@@ -21,7 +21,7 @@ use super::{
     blob::{CHUNK_BYTES, NotKept, Writer},
     chunks::create_private_folder,
     path,
-    records::{self, DownloadRecord, StoredFile},
+    records::{self, DownloadRecord, StoredFile, StoredOwner},
     state::{Files, lifetime},
 };
 use crate::{
@@ -139,6 +139,7 @@ impl Delivery {
     ) -> Result<(String, SystemTime), NotKept> {
         let record = DownloadRecord {
             tool: self.context.name().to_owned(),
+            owner: self.context.caller().map(StoredOwner::of),
             file: StoredFile {
                 name: Some(self.name.clone()),
                 media_type: Some(media_type.to_owned()),

@@ -27,6 +27,7 @@ pub(super) struct StoredFile {
 #[derive(Deserialize, Serialize)]
 pub(super) struct DownloadRecord {
     pub tool: String,
+    pub owner: Option<StoredOwner>,
     pub file: StoredFile,
 }
 
@@ -140,7 +141,9 @@ mod tests {
         let file =
             r#"{"name":"a.csv","media_type":"text/csv","blob":{"id":"0a","chunks":1,"bytes":3}}"#;
         let owner = r#"{"id":"ada","tenant":"acme","is_alone":false}"#;
-        reads_back::<DownloadRecord>(&format!(r#"{{"version":1,"tool":"export","file":{file}}}"#));
+        reads_back::<DownloadRecord>(&format!(
+            r#"{{"version":1,"tool":"export","owner":{owner},"file":{file}}}"#
+        ));
         reads_back::<UploadRecord>(&format!(
             r#"{{"version":1,"tool":"attach","argument":"file","owner":{owner},"expected_name":null,"seconds":3600,"file":{file}}}"#
         ));

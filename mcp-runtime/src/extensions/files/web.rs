@@ -127,8 +127,8 @@ pub(super) fn respond<'a>(
 impl LinkRequest<'_> {
     async fn download(&self) -> Result<FileResponse, Refused> {
         let found = records::read(&self.files.store, &self.id).await?;
-        let (DownloadRecord { tool, file }, _) = found.ok_or_else(gone)?;
-        self.note_tool(&tool);
+        let (DownloadRecord { tool, owner, file }, _) = found.ok_or_else(gone)?;
+        self.note_link(&tool, owner.as_ref());
         let size = file.blob.bytes;
         // The response then ends short of its length, which tells the browser that it failed.
         let chunks = file.blob.read(&self.files.chunks).scan((), |(), chunk| {
@@ -217,7 +217,7 @@ impl LinkRequest<'_> {
     async fn unused_upload(&self) -> Result<(UploadRecord, Vec<u8>), Refused> {
         let found = records::read::<UploadRecord>(&self.files.store, &self.id).await?;
         let (record, sealed) = found.ok_or_else(gone)?;
-        self.note_tool(&record.tool);
+        self.note_link(&record.tool, record.owner.as_ref());
         match record.file {
             Some(_) => Err(Refused::new(StatusCode::CONFLICT, USED)),
             None => Ok((record, sealed)),
@@ -239,10 +239,18 @@ impl LinkRequest<'_> {
         self.head.headers.get(name)?.to_str().ok()
     }
 
-    fn note_tool(&self, tool: &str) {
+    /// The owner is not noted as the caller, since anyone may have been given the link.
+    fn note_link(&self, tool: &str, owner: Option<&StoredOwner>) {
         self.pending_record.note(|record| {
             record.name = Some(tool.to_owned());
             record.is_name_known = true;
+            let Some(owner) = owner else {
+                return;
+            };
+            record.set_field("owner".to_owned(), owner.id.clone());
+            if let Some(tenant) = &owner.tenant {
+                record.set_field("ownerTenant".to_owned(), tenant.clone());
+            }
         });
     }
 }

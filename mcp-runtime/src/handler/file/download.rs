@@ -46,7 +46,8 @@ const READ_BYTES: u64 = 256 << 10;
 /// **Over HTTP** it is a link with 128 random bits, which works for whoever has it. It lasts for an
 /// hour from when the file was begun, or until an hour after its task expires. It is served as an
 /// attachment, with a policy under which nothing in it can run. A request for it has a line in the
-/// audit file, with the method `download` and the tool's name.
+/// audit file, with the method `download` and the tool's name. It has no caller, and its fields
+/// `owner` and `ownerTenant` say for whom the link was made.
 ///
 /// The link is `MCP_PUBLIC_URL` with `?download=ID`, so a proxy or an application that passes on the
 /// endpoint passes on the link too. Without that variable, only a caller who came straight to a
