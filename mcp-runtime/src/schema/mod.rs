@@ -12,6 +12,8 @@
 //! step builds a tree of the value, and no message quotes it.
 
 mod aliases;
+#[cfg(feature = "http")]
+mod body;
 mod canonical;
 mod defaults;
 mod depth;
@@ -40,6 +42,8 @@ mod untagged;
 mod validator;
 pub(crate) mod walk;
 
+#[cfg(feature = "http")]
+pub(crate) use body::read_body;
 pub(crate) use explain::path_of;
 pub(crate) use foreign::mark_decimal;
 pub(crate) use input::{FullSchemaFn, InputSchema};

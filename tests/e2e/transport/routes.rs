@@ -403,3 +403,52 @@ async fn a_mounted_route_is_drained_and_leaves_other_paths_alone() {
     held.response().await.having(200);
     server.says("shutdown finished").await;
 }
+
+#[mcp_type]
+struct Transfer {
+    #[arg(min = 1)]
+    amount: rust_decimal::Decimal,
+    #[arg(max_length = 3)]
+    currency: Option<String>,
+}
+
+#[tokio::test]
+async fn a_body_is_held_to_its_type_and_keeps_its_digits() {
+    let read = async |request: Request| {
+        let transfer: Transfer = request.json()?;
+        Ok(Response::new(200).text(transfer.amount.to_string()))
+    };
+    let server = Server::new("bank", "1.0.0").route(Route::public("POST /transfers"), read);
+    let client = Client::in_memory(server).caller(Caller::new("ada"));
+    let client = client.connect().await;
+    let overlong = format!(r#"{{"amount": 1.{}1}}"#, "0".repeat(40));
+    for (body, status, says) in [
+        (
+            r#"{"amount": 12345678901234567.89}"#,
+            200,
+            "12345678901234567.89",
+        ),
+        (
+            r#"{"amount": "2.50", "currency": null, "new": 1}"#,
+            200,
+            "2.50",
+        ),
+        (r#"{"amount": "-5"}"#, 400, "amount: must be"),
+        (
+            r#"{"amount": 5, "currency": "euro"}"#,
+            400,
+            "currency: must have at most 3",
+        ),
+        (
+            r#"{"amount": "1,50"}"#,
+            400,
+            "body: amount: must be a decimal number",
+        ),
+        (&overlong, 400, "amount: has more digits"),
+        (r#"{"amount": 5} {}"#, 400, "body: "),
+    ] {
+        let reply = client.route("POST /transfers").body(body).send().await;
+        let text = reply.expect_status(status).text();
+        assert!(text.contains(says), "{body}: {text}");
+    }
+}

@@ -10,7 +10,7 @@ use self::path::{Notation, Paths};
 use super::expectation::{Bounds, expectation, listing, one_of};
 use super::flatten::Parts;
 use super::rules::{Budget, Detail, Evaluation, Fault, RuleId, Rules, TooMuchWork};
-use super::{Problem, Problems, depth, nearest, walk};
+use super::{Problem, Problems, depth, foreign, nearest, walk};
 use crate::json::Node;
 
 pub(super) const KEPT_PROBLEMS: usize = 100;
@@ -88,13 +88,26 @@ impl<'a> Explainer<'a> {
     }
 
     fn faults(&mut self, faults: &[Fault<'a>]) {
+        // Text that is no decimal also breaks the decimal's bounds, and to say so would mislead.
+        let no_decimals: Vec<_> = faults
+            .iter()
+            .filter(|fault| self.wants_decimal(fault))
+            .map(|fault| fault.value.index())
+            .collect();
         for fault in faults {
+            if fault.keyword != "format" && no_decimals.contains(&fault.value.index()) {
+                continue;
+            }
             // Faults can repeat each other without end, so even one that adds nothing has a price.
             let is_paid = self.evaluation.budget.spend(1000).is_ok();
             if self.problems.len() < KEPT_PROBLEMS && (is_paid || self.problems.is_empty()) {
                 self.fault(fault);
             }
         }
+    }
+
+    fn wants_decimal(&self, fault: &Fault<'_>) -> bool {
+        fault.keyword == "format" && self.rules.source(fault.rule).1["format"] == foreign::DECIMAL
     }
 
     fn fault(&mut self, fault: &Fault<'a>) {

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr, sync::Arc};
 
 use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
         route::{Contents, StateUnavailable},
         tool::{ModuleData, State},
     },
+    schema::read_body,
     server::ServerHandle,
     service::message::BYTE_ORDER_MARK,
 };
@@ -57,15 +59,19 @@ impl<C: Config> Request<C> {
         &self.untyped.contents.body
     }
 
-    /// The body, read as JSON.
+    /// The body, read as JSON. The constraints of an [`mcp_type`](crate::mcp_type) hold, and a
+    /// decimal keeps its exact digits. Keys that `T` lacks are ignored, and nothing is repaired.
+    /// For a type with no schema, decode [`body`](Self::body) yourself.
     ///
     /// # Errors
     ///
     /// If it is no `T`. Passed on with `?`, that is a 400 which says where.
-    pub fn json<T: DeserializeOwned>(&self) -> ToolResult<T> {
+    pub fn json<T: DeserializeOwned + JsonSchema>(&self) -> ToolResult<T> {
         let body = self.body();
         let json = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body);
-        serde_json::from_slice(json).map_err(|error| ToolError::invalid_argument("body", error))
+        let json = str::from_utf8(json).map_err(|_| "must be UTF-8".to_owned());
+        json.and_then(|json| read_body(json).map_err(|problems| problems.to_string()))
+            .map_err(|problem| ToolError::invalid_argument("body", problem))
     }
 
     /// The first header of this name, in any letter case, if it is text. A route that needs a caller
