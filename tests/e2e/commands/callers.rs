@@ -76,6 +76,9 @@ fn a_refusal_names_the_option_that_is_lacking() {
     guarded()
         .run(1, &[GUARDED, "call", "internal"])
         .says("try --as ID");
+    guarded()
+        .run(1, &[GUARDED, "call", "internal", "--as", "ada"])
+        .says("check --tenant and --scope");
     let unscoped = guarded().run(1, &[GUARDED, "call", "scoped", "--as", "ada"]);
     unscoped.says("notes:write").says("--scope");
     guarded()

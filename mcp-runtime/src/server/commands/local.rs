@@ -116,10 +116,14 @@ fn roots() -> Result<Value, String> {
 
 fn explain(instance: &Instance, caller: Option<&Arc<Caller>>, refusal: &Refusal) -> String {
     let message = instance.shared.masker().mask(&refusal.message);
-    let may_need_caller = caller.is_none() && instance.shared.catalog.has_policy();
+    let has_policy = instance.shared.catalog.has_policy();
+    let may_need_caller = has_policy && caller.is_none();
     let hint = match refusal.outcome {
         Outcome::NotFound | Outcome::Forbidden if may_need_caller => {
-            "\nThis server has a policy, which may want a caller: try --as ID."
+            "\nThis server has a policy, which may want a caller: try --as ID, and --tenant T."
+        }
+        Outcome::NotFound if has_policy => {
+            "\nThis server has a policy, which may hide it from this caller: check --tenant and --scope."
         }
         Outcome::Forbidden => "\nAdd each scope that the caller lacks with --scope.",
         _ => "",
