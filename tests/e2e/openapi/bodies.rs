@@ -308,6 +308,8 @@ async fn a_path_is_never_uploaded_as_the_content() {
             "report.PDF\n",
             "data/report.csv",
             "@report.csv",
+            "My Report (1).pdf",
+            "reports/Q1 & Q2, final.odt",
         ] {
             client
                 .call("post", json!({"body": path}))
@@ -325,7 +327,7 @@ async fn a_path_is_never_uploaded_as_the_content() {
         "/* empty */",
         "// empty",
         "/bin\n/usr/bin\n",
-        "See a.pdf",
+        "See a.pdf first",
         "a/b",
     ] {
         whole

@@ -10,12 +10,16 @@ use crate::{
 };
 
 /// Text that says where a file is. A bare name counts only with the ending of a usual kind of file.
+///
+/// A sentence that ends in such a name counts too. It is then refused, which the model can mend,
+/// while a name that was taken for text would be uploaded in place of its file.
 static LOCATION: LazyLock<Regex> = LazyLock::new(|| {
     let url = format!(r"(?:file|sandbox):/[^\r\n]*|https?://[^\r\n ]+|{PAGE_PREFIX}[0-9a-f]*");
     let path = r#"(?:~|\.\.?|[a-z]:|\\)?[/\\][^\r\n /\\*<>|"][^\r\n*<>|"]*"#;
-    let endings = "bin|bmp|csv|docx?|gif|gz|heic|html?|jpe?g|jsonl?|log|m4a|md|mov|mp[34]|ogg|pdf|\
-                   png|pptx?|svg|tar|tiff?|tsv|txt|wav|web[mp]|xlsx?|xml|ya?ml|zip";
-    let name = format!(r"[\w./\\-]+\.(?:{endings})");
+    let endings = "7z|avif?|bin|bmp|csv|docx?|eml|epub|flac|gif|gz|heic|html?|ics|jpe?g|jsonl?|log|\
+                   m4a|md|mkv|mov|mp[34]|od[pst]|ogg|parquet|pdf|png|pptx?|rtf|svg|tar|tgz|tiff?|\
+                   tsv|txt|wav|web[mp]|xlsx?|xml|ya?ml|zip";
+    let name = format!(r#"[^\r\n*<>|"]{{1,255}}\.(?:{endings})"#);
     Regex::new(&format!("(?i)^@?(?:{url}|{path}|{name})$"))
         .expect("the pattern is a valid constant")
 });
