@@ -55,3 +55,23 @@ impl Order {
         .await
     }
 }
+
+pub const CSV_HEADER: &str = "number,customer,total,status,placed_at\n";
+
+pub fn csv_rows(orders: Vec<Order>) -> ToolResult<Vec<u8>> {
+    let mut rows = csv::WriterBuilder::new()
+        .has_headers(false)
+        .from_writer(Vec::new());
+    for mut order in orders {
+        // The apostrophe keeps a spreadsheet from running a name as a formula.
+        if order
+            .customer
+            .trim_start()
+            .starts_with(['=', '+', '-', '@'])
+        {
+            order.customer.insert(0, '\'');
+        }
+        rows.serialize(order)?;
+    }
+    Ok(rows.into_inner()?)
+}

@@ -1,12 +1,11 @@
 //! What a model can do. No query names a shop, because `for_caller` has hidden all the others.
 
-use futures_util::TryStreamExt;
 use mcp_runtime::prelude::*;
 use rust_decimal::Decimal;
 
 use crate::{
     App, Settings,
-    order::{Order, Status},
+    order::{self, Order, Status},
 };
 
 #[mcp_type]
@@ -182,18 +181,21 @@ pub mod orders {
         rate = "6/min"
     )]
     async fn export_orders(app: State<App>, context: CallContext) -> ToolResult<Download> {
-        // The apostrophe keeps a spreadsheet from running a customer's name as a formula.
-        let copy = r"COPY (
-            SELECT number, regexp_replace(customer, '^\s*[-+=@]', '''\&') AS customer, total, status, placed_at
-            FROM orders ORDER BY number
-        ) TO STDOUT (FORMAT csv, HEADER)";
-        let mut shop = app.db.for_caller(&context).await?;
-        let mut rows = shop.copy_out_raw(copy).await?;
         let mut file = Download::new("orders.csv");
-        while let Some(row) = rows.try_next().await? {
-            file.write(row).await?;
+        file.write(order::CSV_HEADER).await?;
+        // Not `COPY`: a cancelled call is dropped at any `.await`, and sqlx would then put the
+        // connection back in the pool with replies unread, for another shop's query to get.
+        let mut last = 0;
+        loop {
+            let mut shop = app.db.for_caller(&context).await?;
+            let batch = Order::after(&mut shop, last, None, 1000).await?;
+            shop.rollback().await?;
+            let Some(newest) = batch.last() else {
+                return Ok(file);
+            };
+            last = newest.number;
+            file.write(order::csv_rows(batch)?).await?;
         }
-        Ok(file)
     }
 
     /// An order was placed. It comes with the status that it has now.

@@ -85,6 +85,15 @@ impl Shop {
         assert_eq!(self.pay(1, "19.90", WEBHOOK_SECRET).await, 204);
     }
 
+    async fn fill(&self, count: i32) {
+        let insert = sqlx::query(
+            "INSERT INTO orders (shop, customer, total)
+             SELECT $1, repeat('x', 200), 1 FROM generate_series(1, $2)",
+        );
+        let insert = insert.bind(&self.id).bind(count);
+        insert.execute(&self.database).await.unwrap();
+    }
+
     async fn order(&self, number: i32) -> Value {
         let order = self
             .client
@@ -330,6 +339,31 @@ async fn an_export_keeps_names_as_text() {
         rows[1].starts_with(r#"2,"Smith, ""Jo""",2.50,placed,"#),
         "{export}"
     );
+}
+
+#[mcp_runtime::test]
+async fn a_long_export_has_each_order_once() {
+    let shop = Shop::open().await;
+    shop.fill(2500).await;
+    let export = shop.export().await;
+    let rows = export.lines().skip(1);
+    let numbers = rows.map(|row| row.split(',').next().unwrap().parse::<i32>().unwrap());
+    assert!(numbers.eq(1..=2500));
+}
+
+#[mcp_runtime::test]
+async fn an_export_that_breaks_off_leaves_the_pool_usable() {
+    let server = configured(Client::in_memory(orders::server()));
+    let server = server.env("MCP_MAX_STORE_BYTES", "1048576");
+    let ours = Shop::open_on(|owner| server.caller(owner)).await;
+    let theirs = ours.neighbour().await;
+    ours.fill(5000).await;
+    theirs.sell().await;
+    let export = ours.client.call("export_orders", json!({})).await;
+    export.expect_error("could not be kept");
+    for _ in 0..20 {
+        assert_eq!(theirs.order(1).await["customer"], "Grace");
+    }
 }
 
 #[mcp_runtime::test]
