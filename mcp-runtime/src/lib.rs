@@ -40,7 +40,7 @@
 //! | `otel` | OpenTelemetry spans |
 //! | `cli` | The `mcp-runtime` command |
 //!
-//! The manual is the repository's `docs` folder. Start with `docs/tutorial.md`.
+//! The manual is the repository's `docs` folder. Start with `docs/guides/tutorial.md`.
 
 // On docs.rs, this marks each item that needs a feature.
 #![cfg_attr(docsrs, feature(doc_cfg))]

@@ -1,4 +1,4 @@
-// Follows docs/tutorial.md from an empty folder, and then starts the result as a host would.
+// Follows docs/guides/tutorial.md from an empty folder, and then starts the result as a host would.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -20,7 +20,7 @@ test("the tutorial's steps make a tested server that a host can use", async (t) 
   const env = { ...process.env, CHECKOUT: inRepository("."), CARGO_TARGET_DIR: dirname(dirname(binary("any"))) };
 
   let [folder, printed] = [start, ""];
-  for (const [, language, code] of read(inRepository("docs/tutorial.md")).matchAll(/^```(\w+).*\n([^]*?)^```/gm)) {
+  for (const [, language, code] of read(inRepository("docs/guides/tutorial.md")).matchAll(/^```(\w+).*\n([^]*?)^```/gm)) {
     if (language === "sh") {
       printed = execFileSync("sh", ["-euc", `${code}pwd`], { cwd: folder, env, encoding: "utf8" }).trimEnd();
       folder = printed.slice(printed.lastIndexOf("\n") + 1);

@@ -39,7 +39,7 @@ fn table(page: &str) -> Vec<(&str, &str)> {
 fn the_table_has_exactly_the_variables_that_the_code_reads() {
     let (source, page) = (
         text_under(&Path::new(ROOT).join("mcp-runtime/src")),
-        read("docs/configuration.md"),
+        read("docs/reference/variables.md"),
     );
     let read: BTreeSet<_> = source.split('"').filter(is_variable).collect();
     let documented = table(&page)
@@ -51,7 +51,7 @@ fn the_table_has_exactly_the_variables_that_the_code_reads() {
 
 #[test]
 fn a_program_can_set_exactly_the_variables_of_a_server() {
-    let page = read("docs/configuration.md");
+    let page = read("docs/reference/variables.md");
     let is_for_server = |name: &&str| {
         let mut rows = page.lines();
         let row = rows.rfind(|row| row.starts_with(&format!("| `{name}` |")));
@@ -69,7 +69,7 @@ fn a_program_can_set_exactly_the_variables_of_a_server() {
 
 #[test]
 fn each_documented_default_is_a_valid_value() {
-    let page = read("docs/configuration.md");
+    let page = read("docs/reference/variables.md");
     let defaults = table(&page).into_iter();
     let defaults = defaults.filter_map(|(name, default)| Some((name, default.split('`').nth(1)?)));
     let mut check = std::process::Command::new(env!("CARGO_BIN_EXE_echo-fixture"));
@@ -96,7 +96,7 @@ fn each_compile_error_that_is_shown_is_a_tested_one() {
         lines.collect::<Vec<_>>().join("\n")
     };
     let tested = without_places(&tested);
-    for page in ["README.md", "docs/compile-errors.md"].map(read) {
+    for page in ["README.md", "docs/reference/compile-errors.md"].map(read) {
         let errors: Vec<_> = page
             .split("```")
             .filter_map(|it| it.strip_prefix("text\nerror"))

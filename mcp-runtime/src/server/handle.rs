@@ -78,6 +78,8 @@ impl ServerHandle {
 
     /// Adds a tool, with the server's prefix and tags.
     ///
+    /// It goes to the end of the list, and on this replica only.
+    ///
     /// # Errors
     ///
     /// If its name is taken, or its definition is wrong.

@@ -17,6 +17,30 @@ impl<C, S> Server<C, S> {
     ///
     /// Every rule must agree. One that returns an error, panics or takes over five seconds denies.
     ///
+    /// The rule is also asked on stdio and with authentication off, where there is no caller.
+    /// [`Access::action`] says which question it is:
+    ///
+    /// | Request | The rule is asked about |
+    /// |---|---|
+    /// | A list | `See`, for each entry. What it denies is left out. |
+    /// | A tool call, a resource read or a prompt | `See`, and then `Use` with the arguments |
+    /// | A completion | `See`, and then `Complete` with the other arguments that the user has filled in |
+    /// | A subscription to a resource | `See`, `Use` and then `Subscribe`, when the client subscribes. Its stream ends when its token expires, and a modern client that listens again is judged again. |
+    ///
+    /// The arguments are those that the handler gets, after repair, so `tenantId` cannot slip past
+    /// a rule on `tenant_id`. A field that the caller left out has the default that its schema
+    /// shows, except in a tool whose schema is given as JSON, as an import's is. A resource's
+    /// arguments are the variables of its URI, already decoded, so prefer them to the URI's text.
+    ///
+    /// | The rule returns | The caller gets |
+    /// |---|---|
+    /// | `Denied::hidden()` | The error for something that does not exist. Under a policy that error suggests no other name. |
+    /// | `Denied::because(reason)` | The reason: as an error result from a tool, and as the error -32600 from anything else. |
+    /// | `Denied::needs_scopes([..])` | On HTTP, a 403 whose challenge names these scopes and the target's own. Deny `Use` and not `See`, or the client never learns of the tool. |
+    /// | Any error, by `?` | A denial that does not say why. The log has the cause. A panic, or five seconds without an answer, is the same. |
+    ///
+    /// Under a policy, clients are told not to cache lists.
+    ///
     /// ```
     /// use mcp_runtime::{Server, hooks::Denied};
     ///
@@ -44,6 +68,16 @@ impl<C, S> Server<C, S> {
     /// was added first is the outermost.
     ///
     /// It runs under the handler's timeout, and what it returns is masked and capped like any result.
+    ///
+    /// It runs after the policy and, like the handler, again after each question to the user.
+    ///
+    /// | To | Write |
+    /// |---|---|
+    /// | Refuse | `return Err(ToolError::new(".."))` |
+    /// | Answer by itself | `return Returned::new(reply)`. The reply must fit the tool's output schema, if it has one. |
+    /// | Change an argument | `call.set_argument(name, value)?`. The arguments are then validated and authorized again. |
+    /// | Hand a value to the handler | `call.provide(value)`, which the handler takes with `context.provided::<T>()?` |
+    /// | See the result | Look at `content()`, `data()` and `is_error()` of what `next.run(call).await` returns. |
     ///
     /// ```
     /// use mcp_runtime::{Server, ToolError};
@@ -83,6 +117,13 @@ impl<C, S> Server<C, S> {
 impl<C: Config, S> Server<C, S> {
     /// Runs `hook` once, inside the runtime, before the first request is served. An error stops
     /// start-up. Work that goes on while the server runs belongs in a task that it spawns.
+    ///
+    /// Requests wait until it returns, and `/health` answers meanwhile. A panic stops start-up too.
+    /// A mounted server cannot end its application, so it logs the cause and answers 503. If its
+    /// router was made outside a runtime, the hook runs at the first request or probe.
+    ///
+    /// The server subscribes to its event bus just before. Subcommands that only describe the
+    /// server, such as `list` and `check`, do neither.
     ///
     /// ```no_run
     /// use mcp_runtime::{Annotations, Reply, Server, Tool, serde_json::json};

@@ -46,6 +46,11 @@ impl<C: Config, S> Server<C, S> {
     }
 
     /// Lets the program stop the server. [`serve`](Self::serve) then leaves signals to the program.
+    ///
+    /// [`Shutdown::begin`] then does what SIGTERM would: new requests are refused, subscriptions
+    /// end, and calls in flight get the [grace period](Self::shutdown_grace).
+    /// [`Shutdown::finished`] waits for them. The same handle drains a mounted router, and one
+    /// handle can stop several servers.
     pub fn shutdown(mut self, handle: Shutdown) -> Self {
         self.spec.transport.shutdown = Some(handle);
         self

@@ -175,6 +175,8 @@ impl Client {
     }
 
     /// Every tool definition, in the protocol's shape.
+    ///
+    /// They are as the server sent them, with any fields and tools that a host would drop.
     pub async fn tools(&self) -> Vec<Value> {
         match patiently(self.connection.tools()).await {
             Ok(tools) => tools,

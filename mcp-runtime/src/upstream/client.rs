@@ -21,6 +21,25 @@ use crate::{config::Secret, handler::context::CallContext, handler::result::Tool
 /// The methods that set a fixed credential take its configuration key, under which its health is
 /// reported, and a `&Secret` or an `&Option<Secret>`. Without a secret, requests are anonymous.
 ///
+/// A client has one credential, and sends it only to the origin of its base URL. A fixed one also
+/// goes over plain HTTP, if that is what the URL says. If you give the client its secret in the
+/// state's constructor, or before the server starts, it is masked in every call once it has been
+/// sent. A secret that a handler gives it may belong to one caller, so it is masked only in the
+/// calls that send it.
+///
+/// The client speaks HTTP/2 where TLS offers it, and otherwise HTTP/1.1. `HTTP_PROXY`,
+/// `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` apply, except to a loopback address.
+///
+/// A redirect is followed only within the origin of the base URL, at most five times, and with the
+/// credential.
+///
+/// | Status | `GET` and `HEAD` | Any other method |
+/// |---|---|---|
+/// | 307, 308 | Followed | Followed, with the same body |
+/// | 301 | Followed | An error. Following it as a `GET`, as browsers do, would make a lost write look like a success. |
+/// | 302 | Followed | An error, which says that the write may have been carried out |
+/// | 303 | Followed | An error, which says that the write was carried out, and where its result is. `error.response()` has the `Location`. |
+///
 /// ```
 /// use mcp_runtime::{Secret, upstream::Upstream};
 ///
@@ -98,6 +117,10 @@ impl Upstream {
     /// The function runs when a call first needs the token, and once more after a 401. The token
     /// is masked for that call only, and its rejection tells that caller to sign in again.
     ///
+    /// What it gives is kept until the call ends. If it gives the caller's own token, the request
+    /// is not sent. If a user has no token yet, it can return
+    /// [`ToolError::url_required`](crate::ToolError::url_required), and the caller gets that URL.
+    ///
     /// ```
     /// use mcp_runtime::prelude::*;
     /// use mcp_runtime::upstream::{Upstream, UpstreamError};
@@ -157,6 +180,11 @@ impl Upstream {
 
     /// How often an idempotent request is repeated after a 408, 429, 502, 503 or 504, and
     /// after a connection that closes with no reply. The default is 3.
+    ///
+    /// `Retry-After` is honoured, in seconds or as a date. If that would bring a request's waits
+    /// past 30 s, the request fails at once and tells the model how long to wait. After a
+    /// connection that closes before its reply begins, as an idle one may, there is no wait. A
+    /// timeout, a failure to connect and a reply that breaks off are not retried.
     #[must_use]
     pub fn retries(self, retries: usize) -> Self {
         self.with(|service| service.retry.times = retries)
@@ -169,6 +197,8 @@ impl Upstream {
     }
 
     /// The first and the longest wait between attempts. The defaults are 1 s and 10 s.
+    ///
+    /// The wait doubles from one attempt to the next, with jitter.
     #[must_use]
     pub fn backoff(self, first: Duration, longest: Duration) -> Self {
         self.with(|service| (service.retry.first, service.retry.longest) = (first, longest))

@@ -35,6 +35,26 @@ const SETUP_ERRORS: [&str; 5] = [
 
 /// This server's own client at an authorization server, for [`Upstream::client_credentials`],
 /// [`Upstream::token_exchange`] and [`Upstream::on_behalf_of`].
+///
+/// - A request for a token may take 10 s, and is retried once. Calls that need the same token share
+///   one fetch, and its failure.
+/// - A token is renewed a minute before it expires, or after three quarters of its life if that is
+///   later. One call does that, while the others use the old token, which also serves on if the
+///   token endpoint is down. A token without `expires_in` counts as lasting five minutes, and none
+///   is kept for more than a day.
+/// - After a 401 the token is replaced, and the request is sent once more. That holds for a `POST`
+///   too, which the API did not carry out.
+/// - A token is masked in each call that uses it.
+/// - A private key is refused without [`signed_assertion`](Self::signed_assertion), and is never
+///   sent as a password.
+///
+/// | What goes wrong | The error says to | Health of the client's secret |
+/// |---|---|---|
+/// | The API rejects a caller's new token too | Sign in again | Unchanged |
+/// | The token endpoint refuses the caller's token, or the call has none, as on stdio or with a static key | Sign in again | Unchanged |
+/// | The token endpoint refuses the server's login | Replace the key | `rejected` |
+/// | The API rejects the server's new token too | Check the client's scopes and audience | `rejected` |
+/// | The token endpoint refuses the scope, audience or grant type | Have the operator check the client | Unchanged |
 #[derive(Clone)]
 pub struct OAuthClient {
     pub(super) endpoint: Upstream,
@@ -269,6 +289,10 @@ impl Upstream {
     /// as with [`client_credentials`](Self::client_credentials), and its rejection tells that
     /// caller to sign in again.
     ///
+    /// The caller's token goes only to the token endpoint, and if that gives the very same token
+    /// back, the request is not sent. New tokens are kept by the SHA-256 of the caller's, for the
+    /// 4,096 that were used last.
+    ///
     /// ```
     /// use mcp_runtime::Secret;
     /// use mcp_runtime::upstream::{OAuthClient, Upstream, UpstreamError};
@@ -288,6 +312,8 @@ impl Upstream {
 
     /// [`token_exchange`](Self::token_exchange) at Microsoft Entra ID, which has a grant of its own.
     /// `scope` is what the new token is for, with spaces between several.
+    ///
+    /// This follows Entra's documents, and has not been run there.
     ///
     /// ```
     /// use mcp_runtime::Secret;

@@ -98,6 +98,11 @@ impl<T: DeserializeOwned> Pages<T> {
     ///
     /// Keep the API's page size fixed. The runtime cuts a page to the caller's `limit`.
     ///
+    /// The walk follows the `Link` header or your [`token`](Self::token), and without those a usual
+    /// field such as `next`. It never counts pages itself. A body of `null` is an empty page. If
+    /// the walk cannot be sure that it gave every item once, as when the pages do not add up to the
+    /// API's total, the call after the last page is an error that says why.
+    ///
     /// # Errors
     ///
     /// If the request fails, the page has another shape, or the position is not of this listing.
@@ -134,6 +139,9 @@ impl<T: DeserializeOwned> Pages<T> {
     }
 
     /// The items of all pages, up to the tool's item cap or [`max_items`](Self::max_items).
+    ///
+    /// A tool can return the result as it is, as `{items, truncated}`. After 100 empty pages in a
+    /// row, or with any other doubt, the walk ends as truncated.
     ///
     /// # Errors
     ///

@@ -18,6 +18,8 @@ use super::{
 use crate::handler::{context::CallContext, result::Finite};
 
 /// A request that is being put together. A mistake in it is reported when it is sent.
+///
+/// A `POST`, `PUT` or `PATCH` without a body has `Content-Length: 0`.
 #[must_use = "a request does nothing until it is sent"]
 pub struct Request {
     service: Arc<Service>,
@@ -171,6 +173,9 @@ impl Request {
     /// Sends the request for the server itself, as in a state's constructor or a background task.
     ///
     /// Credential health does not hear of it, and its error masks only this client's own secret.
+    ///
+    /// Of the tokens that a client fetches, only that of
+    /// [`client_credentials`](crate::upstream::Upstream::client_credentials) works here.
     ///
     /// # Errors
     ///

@@ -40,12 +40,17 @@ impl Response {
     }
 
     /// The body, without its gzip compression if it came with any.
+    ///
+    /// gzip is asked for, except with a `Range` header. No other compression is decoded.
     pub fn bytes(&self) -> &[u8] {
         &self.body
     }
 
     /// The body as text, in the encoding that `Content-Type` or a byte order mark declares, or else
     /// as UTF-8. U+FFFD stands for what is not valid.
+    ///
+    /// Neither this nor [`json`](Self::json) guesses, so use [`bytes`](Self::bytes) with an API
+    /// that declares the wrong encoding.
     pub fn text(&self) -> Cow<'_, str> {
         let declared = || {
             let media_type: Mime = self.header("content-type")?.parse().ok()?;
@@ -119,6 +124,9 @@ impl fmt::Debug for Response {
 }
 
 /// A request that failed. Its message is masked, and is written for the model that made the call.
+///
+/// It quotes at most 300 characters of the body, and never the query. After a write that is not
+/// idempotent, it says if the write was or may have been carried out.
 pub struct UpstreamError {
     message: String,
     response: Option<Box<Response>>,

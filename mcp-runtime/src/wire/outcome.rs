@@ -1,6 +1,7 @@
 //! The ways in which a request ends.
 
-/// How a request ended, for its record, the log and the metrics. docs/policy.md explains each.
+/// How a request ended, for its record, the log and the metrics.
+/// docs/reference/monitoring.md explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outcome {
     Success,

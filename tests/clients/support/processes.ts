@@ -83,7 +83,7 @@ export async function serveHttp(t: TestContext, name: string, env: Env = {}, por
 /** Puts the manual's nginx configuration in front of three replicas. `served` gives the port that answered each POST. */
 export async function balance(t: TestContext, replicas: Listening[], options = ""): Promise<Listening & { served(): number[] }> {
   const [folder, port] = [temporaryFolder(t), await freePort()];
-  const [, documented] = readFileSync(inRepository("docs/http.md"), "utf8").split(/```nginx|\n```\n\nnginx/);
+  const [, documented] = readFileSync(inRepository("docs/guides/production.md"), "utf8").split(/```nginx|\n```\n\nnginx/);
   const site = documented
     .replace(/10\.0\.0\.(\d):8080/g, (_, number) => `127.0.0.1:${replicas[number - 1].port} ${options}`)
     .replace("listen 80;", `listen 127.0.0.1:${port};`);

@@ -354,8 +354,7 @@ async fn a_resource_says_how_long_it_may_be_kept() {
 
 #[test]
 fn the_manual_shows_the_files_that_are_tested() {
-    let views = include_str!("../../../docs/views.md");
+    let views = include_str!("../../../docs/guides/views.md");
     assert!(views.contains(include_str!("../../views/note.html")));
-    let skills = include_str!("../../../docs/skills.md");
-    assert!(skills.contains(include_str!("../../skills/refunds/SKILL.md")));
+    assert!(views.contains(include_str!("../../skills/refunds/SKILL.md")));
 }

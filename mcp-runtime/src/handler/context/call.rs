@@ -206,6 +206,9 @@ impl CallContext {
 
     /// Reports progress, if the client asked for it. A report is skipped unless `done` has grown
     /// and 25 ms have passed; the one that reaches `total` is never too soon.
+    ///
+    /// Nothing is sent once the call has ended. Reports and [log messages](Self::log) are masked,
+    /// and cut at 8 KiB. Past 256 unsent ones, more are dropped.
     pub fn progress(&self, done: u64, total: impl Into<Option<u64>>, message: impl fmt::Display) {
         self.fractional_progress(done as f64, total.into().map(|it| it as f64), message);
     }
@@ -224,6 +227,10 @@ impl CallContext {
     }
 
     /// Sends the client a log message, if it asked for this level. The operator's log is `tracing`.
+    ///
+    /// A legacy client chooses its level with `logging/setLevel`, and a modern one in each request.
+    /// A request with an unknown level gets the error -32602. Messages are masked and limited as
+    /// reports of [`progress`](Self::progress) are.
     pub fn log(&self, level: LogLevel, message: impl fmt::Display) {
         if let Some(outbox) = &self.0.request.outbox {
             outbox.log(level, || self.for_client(&message));

@@ -75,7 +75,7 @@ impl Record {
     }
 
     /// `ok` for a success, or else a word such as `denied` or `invalid_arguments`. The manual's page
-    /// on policy and audit lists them.
+    /// on monitoring lists them.
     pub fn outcome(&self) -> &'static str {
         self.outcome.as_str()
     }

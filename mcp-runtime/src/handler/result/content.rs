@@ -91,6 +91,9 @@ impl Content {
     }
 
     /// An image, from its raw bytes. The base64 of a file of that type is not encoded again.
+    ///
+    /// Input counts as encoded only if it is the base64 of a file with the signature of its
+    /// declared type, such as PNG, JPEG or SVG.
     pub fn image(bytes: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Self {
         let mime_type = mime_type.into();
         Self::of(Block::Image {
@@ -100,6 +103,10 @@ impl Content {
     }
 
     /// Audio, from its raw bytes. The base64 of a file of that type is not encoded again.
+    ///
+    /// Input counts as encoded only if it is the base64 of a file with the signature of its
+    /// declared type, such as WAV or MP3. For a type with no signature, such as `audio/pcm`, decode
+    /// it first.
     pub fn audio(bytes: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Self {
         let mime_type = mime_type.into();
         Self::of(Block::Audio {
@@ -118,6 +125,19 @@ impl Content {
     }
 
     /// An embedded resource that holds bytes.
+    ///
+    /// Give it raw bytes, which are sent as base64. They count against the cap on media, and not
+    /// against the byte cap. The `uri` only names them, and the server need not serve it. The bytes
+    /// go to the host with the result, so for a file that is meant for the user, return a
+    /// [`Download`](crate::Download).
+    ///
+    /// ```
+    /// use mcp_runtime::prelude::*;
+    ///
+    /// fn report(pdf: Vec<u8>) -> Reply {
+    ///     Reply::new(Content::binary_resource("reports://2026", pdf, "application/pdf"))
+    /// }
+    /// ```
     pub fn binary_resource(
         uri: impl Into<String>,
         bytes: impl Into<Vec<u8>>,

@@ -80,6 +80,9 @@ impl ToolError {
 
     /// The user must visit `url` (to sign in, say) before the call can work. The client is asked
     /// to open it, and then to call again.
+    ///
+    /// A modern client gets `input_required`, and a 2025-11-25 client that can open URLs gets the
+    /// error -32042. Any other gets an error result with the URL.
     pub fn url_required(url: impl Into<String>, message: impl Into<String>) -> Self {
         Self::new(message).because(ToolErrorKind::UrlRequired(url.into()))
     }

@@ -99,6 +99,8 @@ impl<T, K, Extra> Page<T, K, Extra> {
     }
 
     /// Writes the text block from the items that are really served, in place of their JSON.
+    ///
+    /// The cursor then follows in a block of its own, because some hosts show the model only text.
     pub fn text(mut self, render: impl Fn(&[T]) -> String + Send + Sync + 'static) -> Self {
         self.render = Some(Box::new(render));
         self

@@ -216,6 +216,21 @@ impl Tool {
 
     /// Whether a numeric `limit` argument is clamped to the item cap. A tool that has one and is
     /// not read-only must say.
+    ///
+    /// With `true`, which is the default for a read-only tool, a value below 1 becomes 1, and one
+    /// over the item cap becomes the cap. The schema's own `minimum` and `maximum` apply where they
+    /// are tighter. With `false` the value is only validated, which suits a `limit` that is data.
+    ///
+    /// ```
+    /// use mcp_runtime::{Annotations, Tool, prelude::*, serde_json::{Value, json}};
+    ///
+    /// let schema = json!({"type": "object", "properties": {"limit": {"type": "integer"}}});
+    /// let handler = async |arguments: Value, _| {
+    ///     ToolResult::Ok(Reply::new(format!("The credit limit is now {}.", arguments["limit"])))
+    /// };
+    /// let effect = Annotations::destructive();
+    /// let tool = Tool::new("set_credit", "Set the credit limit.", effect, schema, handler).clamp(false);
+    /// ```
     pub fn clamp(mut self, clamp: bool) -> Self {
         self.0.clamp = Some(clamp);
         self

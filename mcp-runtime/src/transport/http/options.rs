@@ -168,6 +168,8 @@ impl HttpOptions {
     /// Takes the caller from what the application's own middleware left in the request.
     ///
     /// It cannot be combined with a key or a verifier.
+    ///
+    /// To refuse a request, return an [`AuthError`], which says the status.
     pub fn caller_from(
         mut self,
         identify: impl Fn(&Parts) -> Result<Caller, AuthError> + Send + Sync + 'static,

@@ -20,6 +20,11 @@ use crate::upstream::template::Pair;
 const VERSION: u8 = 2;
 
 /// Where a page of an API's listing starts. Use it as a paginated tool's cursor type.
+///
+/// A client can forge a cursor unless `MCP_STATE_KEY` is set, so this never holds a URL. It holds
+/// the token, or the [paging parameters](crate::upstream::Pages::position_parameters) of the link,
+/// and these are put on the tool's own request. A position with any other parameter is an invalid
+/// cursor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Position(Box<Stored>);

@@ -52,6 +52,19 @@ impl CallContext {
     /// dropped, and runs again from its start. `key` names the question within the call, and
     /// `message` must be the same on each run.
     ///
+    /// - An answer counts only for the very question that was shown.
+    /// - Questions that are awaited together, with `join!`, go out together. A call has at most 8
+    ///   rounds.
+    /// - A `Secret` in a form does not compile. An answer that does not fit is the error -32602.
+    /// - Forms know only the formats `email`, `uri`, `date` and `date-time`. Any other, such as
+    ///   that of a `Uuid`, is named in the field's description, and is still checked in the answer.
+    /// - A client without the [`Capability`](crate::Capability) for a question gets the error
+    ///   -32021. To fall back instead, ask [`supports`](crate::ClientInfo::supports) first.
+    /// - A legacy client on HTTP can be asked if it sends its session id and accepts an event
+    ///   stream, as the official clients do. Any other gets an error that says so, and `supports`
+    ///   is false. In a session that the server keeps, such a client is asked on the session's own
+    ///   stream instead.
+    ///
     /// # Errors
     ///
     /// If `T` is not a flat struct of strings, numbers, booleans, plain enums and lists of them.
