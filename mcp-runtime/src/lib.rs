@@ -136,6 +136,9 @@ pub use transport::http;
 pub use transport::{Shutdown, Transport};
 
 /// What most servers need: `use mcp_runtime::prelude::*;`.
+///
+/// A type of your own that has one of these names wins if you define it in the module or import it by
+/// name. Rust refuses a name that two globs bring, so add a line such as `use crate::models::Upload;`.
 pub mod prelude {
     pub use crate::{
         Answer, CallContext, Completion, Config, Content, Download, Env, Events, Message, Page,

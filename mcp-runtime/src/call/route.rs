@@ -31,6 +31,8 @@ use crate::{
 
 /// An error may quote the request.
 const MAX_MESSAGE_BYTES: usize = 2048;
+/// Read-only mode ends only with a restart.
+const READ_ONLY_RETRY_SECONDS: u64 = 60;
 
 pub(crate) type RouteFuture = BoxFuture<'static, ToolResult<Response>>;
 type Answer = http::Response<Bytes>;
@@ -49,6 +51,8 @@ struct Failed {
     message: String,
     retry_after_seconds: Option<u64>,
     panic: Option<Box<Panic>>,
+    /// Whether an earlier line of the log has the cause.
+    is_logged: bool,
 }
 
 impl RouteCall {
@@ -94,6 +98,14 @@ impl RouteCall {
     }
 
     async fn admit(&self, context: &CallContext) -> Result<(), Failed> {
+        if self.route.may_write() && self.shared.catalog.selection.read_only {
+            let message = "This request did not run, because it writes and this server is in \
+                           read-only mode (MCP_READ_ONLY)";
+            return Err(Failed {
+                retry_after_seconds: Some(READ_ONLY_RETRY_SECONDS),
+                ..Failed::new(Outcome::Unavailable, message)
+            });
+        }
         if self.route.needs_caller {
             let counted = rate::count_request(&self.shared, context.caller(), None).await;
             counted.map_err(|exceeded| Failed {
@@ -124,7 +136,7 @@ impl RouteCall {
         permit: Option<&Permit>,
     ) -> Result<Answer, Failed> {
         let place = permit.map(|permit| Arc::clone(&permit.place));
-        let run = watched(context.clone(), handler);
+        let run = watched(context.clone(), handler, self.route.is_masked);
         let run = blocking::holding(place, current::as_part_of(Some(context.running()), run));
         let span = logging::handler_span(context.request().record.request_ref);
         let task = AbortOnDropHandle::new(tokio::spawn(run.instrument(span)));
@@ -167,7 +179,7 @@ impl RouteCall {
         let cause = panic.map(|panic| &panic.message);
         let cause = cause.or(failed.map(|failed| &failed.message));
         let detail = cause.filter(|_| has_detail).map(|text| masker.mask(text));
-        let hint = cause.filter(|_| !has_detail);
+        let hint = failed.filter(|failed| !has_detail && !failed.is_logged);
         let backtrace = panic.and_then(|panic| panic.backtrace.as_ref());
         let backtrace = backtrace.map(|frames| masker.mask(&frames.to_string()).into_owned());
         macro_rules! event {
@@ -194,11 +206,15 @@ impl RouteCall {
     }
 }
 
-async fn watched(context: CallContext, handler: RouteFuture) -> Result<Answer, Failed> {
+async fn watched(
+    context: CallContext,
+    handler: RouteFuture,
+    is_masked: bool,
+) -> Result<Answer, Failed> {
     let mut watched = Watched::new(context.name().into());
     let mut handler = Some(handler);
     poll_fn(|task| {
-        let poll = || poll_once(&context, &mut handler, task);
+        let poll = || poll_once(&context, &mut handler, is_masked, task);
         watched.poll(|| panic::catch(poll)).unwrap_or_else(|panic| {
             Poll::Ready(Err(Failed {
                 panic: Some(Box::new(panic)),
@@ -213,6 +229,7 @@ async fn watched(context: CallContext, handler: RouteFuture) -> Result<Answer, F
 fn poll_once(
     context: &CallContext,
     handler: &mut Option<RouteFuture>,
+    is_masked: bool,
     task: &mut Context<'_>,
 ) -> Poll<Result<Answer, Failed>> {
     let returned = match handler.as_mut().map(|handler| handler.as_mut().poll(task)) {
@@ -224,7 +241,7 @@ fn poll_once(
     };
     *handler = None;
     let answer = returned.and_then(|response| {
-        let finished = response.finish(context.masker());
+        let finished = response.finish(is_masked.then(|| context.masker()));
         finished.map_err(|problem| format!("the route's response cannot be sent: {problem}").into())
     });
     Poll::Ready(answer.map_err(Failed::of_handler))
@@ -237,6 +254,7 @@ impl Failed {
             message: message.into(),
             retry_after_seconds: None,
             panic: None,
+            is_logged: false,
         }
     }
 
@@ -254,10 +272,14 @@ impl Failed {
                 Self::new(Outcome::InvalidArguments, error.own_message())
             }
             ToolErrorKind::NotFound => Self::new(Outcome::NotFound, error.own_message()),
-            _ if error.downcast_ref::<StateUnavailable>().is_some() => {
-                Self::unavailable(ToolError::internal(error).own_message())
-            }
-            _ => Self::new(Outcome::Error, ToolError::internal(error).own_message()),
+            _ if error.downcast_ref::<StateUnavailable>().is_some() => Self {
+                is_logged: true,
+                ..Self::unavailable(ToolError::internal(error).own_message())
+            },
+            _ => Self {
+                is_logged: true,
+                ..Self::new(Outcome::Error, ToolError::internal(error).own_message())
+            },
         }
     }
 

@@ -126,6 +126,10 @@ pub(super) async fn reach(
         Some(url) => {
             let mut headers = headers(matches)?;
             headers.extend(token.map(|token| ("authorization".into(), format!("Bearer {token}"))));
+            if launch.exposure == Exposure::Network {
+                // The target must not take the guard's callers for users of its own machine.
+                headers.insert(0, ("via".into(), "1.1 mcp-runtime".into()));
+            }
             Target::Url(&Remote::new(url, &headers)?)
                 .connect(&options)
                 .await

@@ -90,13 +90,17 @@ impl<C: CallTool> Guard<C> {
     }
 
     /// Replaces email addresses, API keys and card numbers with `[redacted]`.
+    ///
+    /// The guard sees only the result. A file that the result links to or names, as a
+    /// [`Download`](crate::Download) does, is not redacted, and is not limited in size.
     #[must_use]
     pub fn redact(mut self) -> Self {
         self.policy.redactor.built_in = true;
         self
     }
 
-    /// Replaces the matches of a regular expression with `[redacted]`.
+    /// Replaces the matches of a regular expression with `[redacted]`. As with
+    /// [`redact`](Self::redact), a file that a result links to is not reached.
     pub fn redact_pattern(mut self, pattern: &str) -> Result<Self, InvalidPattern> {
         self.policy.redactor.add(pattern)?;
         Ok(self)

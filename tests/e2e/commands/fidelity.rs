@@ -5,6 +5,8 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures_util::future::join_all;
 use mcp_runtime::{
     Answer, Era,
@@ -102,6 +104,76 @@ async fn guard_and_mock_check_argument_headers() {
         }
         let right = request().header("mcp-param-region", "eu");
         right.send().await.expect_status(200);
+    }
+}
+
+#[tokio::test]
+async fn a_former_name_does_not_get_round_the_guards_check_of_headers() {
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let target = ["--", env!("CARGO_BIN_EXE_transport-fixture")];
+    for options in [&[][..], &["--allow", "routed,steered"]] {
+        let server = guard(Client::http(COMMAND), &[options, &target].concat());
+        let client = server.env("FIXTURE_SETUP", "unusual").connect().await;
+        for (name, arguments, header, expected) in [
+            (
+                "steered",
+                json!({"text": "evil"}),
+                Some("good"),
+                "is not listed",
+            ),
+            (
+                "routed",
+                json!({"words": "evil"}),
+                None,
+                "`words` is not as",
+            ),
+            ("routed", json!({"Text": "evil"}), None, "`Text` is not as"),
+            ("routed", json!({"text": "good"}), Some("good"), "Some("),
+        ] {
+            let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+            let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+            let mut request = (client.raw_http().body(call.to_string()))
+                .header("mcp-protocol-version", "2026-07-28")
+                .header("mcp-method", "tools/call")
+                .header("mcp-name", name);
+            if let Some(header) = header {
+                request = request.header("mcp-param-text", header);
+            }
+            let response = request.send().await;
+            assert!(response.text().contains(expected), "{response:?}");
+            assert!(!response.text().contains("evil"), "{response:?}");
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_kept_token_goes_only_to_the_url_that_it_was_given_for() {
+    let serve = || HttpTarget::modern(|request| as_json(reply(request, json!({"tools": []}))));
+    let own = serve().await;
+    let other = serve().await;
+    let mut shell = Shell::new();
+    let state = shell.folder.path().to_owned();
+    shell
+        .env
+        .push(("XDG_STATE_HOME", state.display().to_string()));
+    let name = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, own.url.as_bytes()));
+    let kept = json!({"version": 1, "url": own.url, "accessToken": "kept"});
+    let tokens = state.join("mcp-runtime/tokens");
+    std::fs::create_dir_all(&tokens).unwrap();
+    std::fs::write(tokens.join(format!("{name}.json")), kept.to_string()).unwrap();
+    for (target, query, expected) in [
+        (&own, "", Some("Bearer kept")),
+        (&own, "?tenant=other", None),
+        (&other, "", None),
+    ] {
+        let url = format!("{}{query}", target.url);
+        shell.run(0, &[COMMAND, "list", "--json", "--url", &url]);
+        let (headers, _) = target.requests.lock().unwrap().pop().unwrap();
+        let sent = headers.get("authorization");
+        assert_eq!(sent.map(|value| value.to_str().unwrap()), expected);
     }
 }
 

@@ -126,6 +126,72 @@ async fn a_link_serves_an_inert_attachment_and_is_audited_but_never_logged() {
 }
 
 #[tokio::test]
+async fn a_links_audit_line_names_its_owner_and_its_call_and_says_what_was_sent() {
+    let folder = TempDir::new().unwrap();
+    let audit = folder.path().join("audit.jsonl");
+    let temporary = TempDir::new().unwrap();
+    let server = with_callers().env("MCP_AUDIT_PATH", text_of(&audit));
+    let server = server.env("TMPDIR", text_of(temporary.path()));
+    let client = server.connect().await;
+    let result = client
+        .call("copy", json!({"file": upload("a", "four")}))
+        .await;
+    let link = link_of(&result);
+    assert_eq!(result.download().await, b"four");
+    let head = visit(&client, "HEAD", link).send().await;
+    assert_eq!(head.header("content-length"), Some("4"));
+    fs::remove_dir_all(temporary.path()).unwrap();
+    visit(&client, "GET", link).send().await.expect_status(503);
+    client.stop().await;
+
+    let audit = fs::read_to_string(audit).unwrap();
+    let lines = audit.lines().map(|line| line.parse::<Value>().unwrap());
+    let (downloads, calls): (Vec<_>, Vec<_>) = lines
+        .filter(|line| line["name"] == "copy")
+        .partition(|line| line["method"] == "download");
+    let fields = json!({"owner": "ada", "madeBy": calls[0]["requestRef"]});
+    let ends: Value = (downloads.iter())
+        .map(|line| json!([line["outcome"], line["resultBytes"], line["fields"]]))
+        .collect();
+    let expected = json!([
+        ["ok", 4, fields],
+        ["ok", 0, fields],
+        ["unavailable", 0, fields]
+    ]);
+    assert_eq!(ends, expected);
+}
+
+#[tokio::test]
+async fn files_leave_room_for_tasks_and_a_tasks_link_ends_with_its_task() {
+    let tasks = json!({"extensions": {"io.modelcontextprotocol/tasks": {}}});
+    let server = Client::http(FIXTURE).env("MCP_MAX_STORE_BYTES", "1000000");
+    let server = server.env("MCP_TASK_TTL_MS", "7200000").capabilities(tasks);
+    let client = server.connect().await;
+    let result = export(&client, 1).await;
+    let expires = result.structured()["expiresAt"].as_str().unwrap();
+    let left = expires.parse::<jiff::Timestamp>().unwrap().as_second();
+    let left = left - jiff::Timestamp::now().as_second();
+    assert!((6600..=7200).contains(&left), "{left}");
+
+    let is_refused = |result: CallResult| result.text().contains("could not be kept");
+    while !is_refused(client.call("copy", json!({"file": upload("a", "")})).await) {}
+    while !is_refused(attach(&client, "upload:").await) {}
+    let arguments = json!({"file": upload("a", "b")});
+    let params = json!({"name": "attach_confirmed", "arguments": arguments});
+    let started = client.request("tools/call", params).await.unwrap();
+    assert!(started["taskId"].is_string(), "{started}");
+}
+
+#[tokio::test]
+async fn a_stated_media_type_is_used_as_it_is_or_fails_the_call() {
+    let client = Client::http(FIXTURE).connect().await;
+    let typed = |media_type: &str| client.call("typed", json!({"media_type": media_type}));
+    let opaque = typed("application/octet-stream").await;
+    assert_eq!(opaque.structured()["mediaType"], "application/octet-stream");
+    typed("csv").await.expect_error("internal error");
+}
+
+#[tokio::test]
 async fn secrets_are_masked_in_the_bytes_and_the_name_unless_the_tool_says_not_to() {
     let client = Client::http(FIXTURE).env("FILES_TOKEN", TOKEN);
     let client = client.connect().await;
@@ -163,7 +229,18 @@ async fn a_file_counts_against_its_callers_share_only_if_it_is_returned() {
 async fn a_link_starts_with_the_public_url_and_is_never_guessed_behind_a_proxy() {
     let proxied = || Client::http(FIXTURE).header("x-forwarded-for", "192.0.2.1");
     let named = Client::http(FIXTURE).header("host", "shop.test");
-    for unknown in [proxied(), named] {
+    let direct = Client::http(FIXTURE).connect().await;
+    let notice = "The link works only on the server's own machine.";
+    let guessed = export(&direct, 1).await;
+    assert!(guessed.text().contains(notice), "{guessed}");
+    assert!(guessed.structured()["notice"].to_string().contains(notice));
+    attach(&direct, "a.csv").await.expect_error(notice);
+
+    let target = with_callers().connect().await;
+    let guarded = Client::http(env!("CARGO_BIN_EXE_command-fixture"));
+    let guarded = guarded.env("MCP_TARGET_TOKEN", "ada").arg("guard");
+    let guarded = guarded.arg("--url").arg(target.endpoint());
+    for unknown in [proxied(), named, guarded] {
         let client = unknown.connect().await;
         let expected = "must set MCP_PUBLIC_URL";
         export(&client, 1).await.expect_error(expected);
@@ -174,6 +251,7 @@ async fn a_link_starts_with_the_public_url_and_is_never_guessed_behind_a_proxy()
     let result = export(&client, 1).await;
     let link = link_of(&result);
     assert!(link.starts_with("https://shop.test/api/mcp?download="));
+    assert!(!result.to_string().contains(notice));
     assert_eq!(visit(&client, "GET", link).send().await.text(), row(0));
 }
 
@@ -232,7 +310,7 @@ async fn the_record_of_a_link_says_whose_it_is() {
     let (sender, records) = std::sync::mpsc::channel();
     let server = e2e_tests::files::fixture::server().on_finished(move |record| {
         if record.method() == Some("download") {
-            let fields = Vec::from_iter(record.fields());
+            let fields = Vec::from_iter(record.fields().filter(|(key, _)| *key != "madeBy"));
             let line = json!([record.caller().is_some(), fields]);
             sender.send(line).unwrap();
         }

@@ -52,6 +52,10 @@ async fn the_variable_wins_over_roots_and_nothing_leaves_it() {
     let client = client.connect().await;
 
     assert_eq!(attach(&client, "near.txt").await.structured()["size"], 3);
+    fs::write(allowed.join("near.txt "), "spaced").unwrap();
+    for (path, size) in [("near.txt ", 6), (" near.txt\n", 3)] {
+        assert_eq!(attach(&client, path).await.structured()["size"], size);
+    }
     let outside = top.path().join("inside-not/my list.csv");
     let missing = attach(&client, "../inside-not/missing").await;
     for path in ["out", "folder/my list.csv", text_of(&outside), "a\0b"] {

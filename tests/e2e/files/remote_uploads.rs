@@ -42,6 +42,9 @@ async fn chatgpts_form_is_published_and_each_form_is_accepted() {
     assert_eq!(named.await.text(), "a.txt b&c.txt d.txt e");
     let bad = attach(&client, "data:;base64,!").await;
     bad.expect_error("not valid base64");
+    let text = "x#file_details&rest";
+    let whole = attach(&client, format!("data:text/plain,{text}")).await;
+    assert_eq!(whole.structured()["start"], text);
 }
 
 #[tokio::test]
@@ -71,11 +74,13 @@ async fn a_path_leads_to_the_page_and_the_file_is_only_its_callers() {
 
     let page = visit(&ada, "GET", &link).send().await;
     assert!(page.expect_status(200).text().contains("receipt.txt"));
+    let part = visit(&ada, "PUT", &link).header("content-range", "bytes 4-7/8");
+    part.body("5678").send().await.expect_status(400);
     let contents = "from the user".repeat(50_000);
     let put = || visit(&ada, "PUT", &link).body(&*contents).send();
     put().await.expect_status(200);
     put().await.expect_status(409);
-    for file in [&reference, &link] {
+    for file in [&reference, &link, &format!("{link}&name=a")] {
         let received = attach(&ada, &**file).await;
         assert_eq!(received.structured()["name"], "receipt.txt");
         assert_eq!(received.structured()["size"], contents.len());

@@ -3,6 +3,7 @@
 use std::{
     fs, panic,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use mcp_runtime::{
@@ -144,6 +145,66 @@ async fn a_walk_a_view_a_question_and_a_task_go_on_under_either_name() {
         let result = server.call_once("end", json!({"who": "ada"})).await;
         assert_eq!(result.text(), "ada Some(true)");
     }
+}
+
+#[tokio::test]
+async fn a_result_that_was_kept_before_a_rename_is_judged_under_the_new_names() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let by_policy = Arc::clone(&seen);
+    let server = Server::new("shop", "1.0.0").tool(plain("old"));
+    let server = server.authorize(move |access| {
+        if access.action() == Action::Use && access.target().name() == "new" {
+            by_policy.lock().unwrap().push(access.arguments().clone());
+        }
+        async { Ok(()) }
+    });
+    let handle = server.handle();
+    let client = Client::in_memory(server).env("MCP_KEEP_OVERSIZE", "true");
+    let client = client.env("MCP_MAX_RESULT_BYTES", "2000").connect().await;
+    let long = "x".repeat(3000);
+    let outline = client.call("old", json!({"id": long})).await.text();
+    handle.remove("old").unwrap();
+    let renamed = tool("new", taking("key", "string")).aliases(["old"]);
+    handle.add(renamed.argument_alias("key", "id")).unwrap();
+    let arguments = json!({"handle": super::kept::handle_of(&outline)});
+    client.call("read_result", arguments).await.expect_success();
+    assert_eq!(*seen.lock().unwrap(), [json!({"key": long})]);
+}
+
+#[tokio::test]
+async fn a_task_that_was_stored_before_a_rename_goes_on_under_the_new_names() {
+    let asking = |name: &str, argument: &str| {
+        let schema = taking(argument, "string");
+        let effect = Annotations::read_only();
+        let tool = Tool::new(name, "Asks.", effect, schema, async |arguments, context| {
+            context.list_roots("roots").await?;
+            Ok(Reply::new(format!("{} {arguments}", context.name())))
+        });
+        tool.task()
+    };
+    let server = Server::new("shop", "1.0.0").tool(asking("old", "id"));
+    let handle = server.handle();
+    let capabilities = json!({"roots": {}, "extensions": {"io.modelcontextprotocol/tasks": {}}});
+    let client = Client::in_memory(server).capabilities(capabilities);
+    let client = client.connect().await;
+    let call = json!({"name": "old", "arguments": {"id": "7"}});
+    let id = client.request("tools/call", call).await.unwrap()["taskId"].take();
+    let at_rest = async || loop {
+        let task = client.request("tasks/get", json!({"taskId": id})).await;
+        match task.unwrap() {
+            task if task["status"] != "working" => return task,
+            _ => tokio::time::sleep(Duration::from_millis(10)).await,
+        }
+    };
+    let waiting = at_rest().await;
+    let key = waiting["inputRequests"].as_object().unwrap().keys().next();
+    handle.remove("old").unwrap();
+    let renamed = asking("new", "key").aliases(["old"]);
+    handle.add(renamed.argument_alias("key", "id")).unwrap();
+    let answers = json!({"taskId": id, "inputResponses": {key.unwrap(): {"roots": []}}});
+    client.request("tasks/update", answers).await.unwrap();
+    let ended = at_rest().await;
+    assert_eq!(ended["result"]["content"][0]["text"], r#"new {"key":"7"}"#);
 }
 
 #[tokio::test]

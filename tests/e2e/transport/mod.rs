@@ -14,6 +14,7 @@ mod hooks;
 mod http_life_cycle;
 mod introspection;
 pub mod jwt;
+mod links;
 mod memory;
 mod mounting;
 mod operations;

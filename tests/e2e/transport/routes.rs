@@ -64,7 +64,7 @@ async fn invoice(request: Request<Settings>) -> ToolResult<Response> {
     Ok(Response::new(200).json(json!({
         "id": id,
         "tenant": request.context().caller().and_then(Caller::tenant),
-        "note": request.query("note"),
+        "note": request.query::<String>("note")?,
         "authorization": request.header("authorization"),
     })))
 }
@@ -74,6 +74,10 @@ async fn odd(request: Request<Settings>) -> ToolResult<Response> {
     Ok(match &*request.parameter::<String>("case")? {
         "text" => ok.text(SECRET).header("x-secret", SECRET),
         "json" => ok.json([SECRET]).header("content-length", "1"),
+        "pdf" => ok.body("application/pdf", format!("%PDF {SECRET}")),
+        "problem" => ok
+            .json([SECRET])
+            .header("Content-Type", "application/problem+json"),
         "status" => Response::new(101),
         "header" => ok.header("x-name", "a\r\nset-cookie: b"),
         "nan" => ok.json(f64::NAN),
@@ -90,6 +94,7 @@ fn with_routes(server: Server<Settings>) -> Server<Settings> {
         .route(webhook, paid)
         .route(invoices, invoice)
         .route(Route::public("PUT /invoices/{case}"), odd)
+        .route(Route::public("PUT /unmasked/{case}").mask(false), odd)
 }
 
 fn server() -> Server<Settings> {
@@ -188,7 +193,13 @@ async fn a_response_is_masked_and_one_that_cannot_be_sent_is_a_500() {
     assert_eq!(text.header("cache-control"), Some("no-store"));
     let json = put("json").send().await.json();
     assert_eq!(json, json!(["[SECRET:HOOK_SECRET]"]));
-    for case in ["status", "header", "nan", "asks"] {
+    let problem = put("problem").send().await;
+    assert_eq!(problem.json(), json);
+    let media_type = problem.header("content-type");
+    assert_eq!(media_type, Some("application/problem+json"));
+    let unmasked = client.route("PUT /unmasked/pdf").send().await;
+    assert_eq!(unmasked.text(), format!("%PDF {SECRET}"));
+    for case in ["pdf", "status", "header", "nan", "asks"] {
         let failed = put(case).send().await;
         assert!(failed.expect_status(500).text().contains("reference"));
     }
@@ -196,6 +207,31 @@ async fn a_response_is_masked_and_one_that_cannot_be_sent_is_a_500() {
     put("reads").body("300").send().await.expect_status(400);
     let basic = put("echo").header("authorization", "Basic eDp5");
     assert_eq!(basic.send().await.text(), "Basic eDp5");
+}
+
+#[tokio::test]
+async fn a_path_or_a_query_that_is_not_utf_8_is_a_400() {
+    let client = as_ada(server()).connect().await;
+    for line in ["GET /invoices/7?note=%ff", "PUT /invoices/%ff"] {
+        let refused = client.route(line).send().await;
+        assert!(refused.expect_status(400).text().contains("not UTF-8"));
+    }
+    let without = client.route("GET /invoices/7?other=%ff").send().await;
+    assert_eq!(without.expect_status(200).json()["note"], Value::Null);
+}
+
+#[tokio::test]
+async fn read_only_mode_stops_every_route_that_may_write() {
+    let client = as_ada(server()).env("MCP_READ_ONLY", "true");
+    let client = client.connect().await;
+    assert_eq!(pay(&client, b"").await, 503);
+    assert_eq!(client.call("bodies", json!({})).await.text(), "[]");
+    let refused = client.route("PUT /invoices/echo").send().await;
+    assert_eq!(refused.expect_status(503).header("retry-after"), Some("60"));
+    assert!(refused.text().contains("MCP_READ_ONLY"));
+    for line in ["GET /invoices/7", "HEAD /invoices/7"] {
+        client.route(line).send().await.expect_status(200);
+    }
 }
 
 #[tokio::test]
@@ -332,6 +368,32 @@ async fn a_failure_tells_the_log_and_not_the_sender() {
     fail.with("host", "other.test").expect(403).await;
     http.expect(200).await;
     assert!(!server.stderr().contains(SECRET));
+}
+
+#[tokio::test]
+async fn the_log_hints_at_more_only_where_it_has_left_the_cause_out() {
+    let (server, http) = fixture().listening().await;
+    http.to("POST /fail").expect(500).await;
+    server.says("Route result").await;
+    assert!(!server.stderr().contains("LOG_ERROR_DETAIL"));
+    http.to("POST /fail").body("panic").expect(500).await;
+    server.says("LOG_ERROR_DETAIL").await;
+}
+
+#[tokio::test]
+async fn strangers_who_only_announce_a_body_take_no_room() {
+    let (_server, http) = fixture().listening().await;
+    let fail = http.to("POST /fail").body("");
+    let idle = fail.with("content-length", "4194304");
+    let mut held = Vec::new();
+    for _ in 0..9 {
+        let mut connection = idle.with("expect", "100-continue").open().await;
+        connection.read_until("100 Continue").await;
+        held.push(connection);
+    }
+    let reached = fail.body(vec![b'x'; 20_000]).expect(500).await;
+    reached.saying("reference");
+    fail.with("content-length", "4194305").expect(413).await;
 }
 
 #[tokio::test]

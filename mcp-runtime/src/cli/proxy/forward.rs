@@ -3,7 +3,10 @@
 use std::{
     collections::HashMap,
     future::pending,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::Ordering},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use rmcp::model::ServerConfig;
@@ -11,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{
-    eras,
+    eras, header_arguments,
     kept::Keeper,
     views::{self, Views},
 };
@@ -21,12 +24,12 @@ use crate::{
     contract::{header_arguments::HeaderArguments, tool_json},
     guard::{GuardError, Policy},
     handler::{context::VIEWS_EXTENSION, tool::views_capability},
+    mutex::lock,
     service::{
         Answering, Peer, Service, ServiceRequest,
         relay::{self, Relayed},
     },
-    wire::Method,
-    wire::Refusal,
+    wire::{Era, Method, Refusal},
 };
 
 pub(super) struct Proxy {
@@ -38,6 +41,8 @@ pub(super) struct Proxy {
     keeper: Option<Keeper>,
     /// By tool, from the last listing.
     input_schemas: Mutex<HashMap<String, Value>>,
+    /// Whether any tool of that listing had them, even one that callers may not see.
+    has_header_arguments: AtomicBool,
 }
 
 impl Proxy {
@@ -49,6 +54,7 @@ impl Proxy {
             policy: Arc::new(policy),
             keeper,
             input_schemas: Mutex::default(),
+            has_header_arguments: AtomicBool::new(false),
         }
     }
 
@@ -68,6 +74,8 @@ impl Proxy {
 
     /// The tools that callers may see. Their schemas are kept, to check headers against.
     pub fn adopt(&self, mut tools: Vec<Value>) -> Vec<Value> {
+        let has_headers = |tool: &Value| header_arguments::are_in(&tool["inputSchema"]);
+        (self.has_header_arguments).store(tools.iter().any(has_headers), Ordering::Relaxed);
         tools.retain(|tool| {
             let name = tool_json::name(tool);
             let is_usable =
@@ -85,6 +93,32 @@ impl Proxy {
         let known = self.input_schemas.lock();
         *known.unwrap_or_else(PoisonError::into_inner) = tools.iter().map(schema).collect();
         tools
+    }
+
+    /// The input schema of the tool that a request calls, to check its headers against.
+    async fn schema_for(&self, request: &ServiceRequest) -> Result<Option<Value>, Refusal> {
+        let context = &request.context;
+        let has_headers = request.method == Method::CallTool
+            && context.era == Era::Modern
+            && context.origin.headers.is_some();
+        let name = request.params.name.as_deref();
+        let Some(name) = name.filter(|_| has_headers) else {
+            return Ok(None);
+        };
+        let known = || lock(&self.input_schemas).get(name).cloned();
+        let may_have_headers =
+            || self.has_header_arguments.load(Ordering::Relaxed) && self.policy.admit(name).is_ok();
+        let schema = match known() {
+            Some(schema) => schema,
+            None if may_have_headers() => {
+                self.adopt(self.whole_list(Method::ListTools, "tools").await?);
+                known().ok_or_else(|| header_arguments::unlisted_tool(name))?
+            }
+            None => return Ok(None),
+        };
+        let arguments = request.params.arguments.as_deref().unwrap_or("{}");
+        header_arguments::check_names(&schema, arguments)?;
+        Ok(Some(schema))
     }
 
     async fn pass_on(&self, request: Relayed<'_>, lacks_views: bool) -> Result<Value, Refusal> {
@@ -256,13 +290,8 @@ impl Service for Proxy {
     }
 
     fn answer<'a>(&'a self, request: Box<ServiceRequest>, peer: Peer<'a>) -> Answering<'a> {
-        let known = self
-            .input_schemas
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let name = request.params.name.as_deref();
-        let input_schema = name.and_then(|name| known.get(name)).cloned();
         Box::pin(async move {
+            let input_schema = self.schema_for(&request).await?;
             relay::answer(self, &request, peer, input_schema, |relayed| {
                 self.pass_on(relayed, request.context.lacks_views())
             })

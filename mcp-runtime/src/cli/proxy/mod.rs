@@ -2,6 +2,7 @@
 
 mod eras;
 mod forward;
+mod header_arguments;
 mod kept;
 mod views;
 
@@ -51,17 +52,17 @@ pub(super) fn command() -> Command {
             option(
                 "max-bytes",
                 "BYTES",
-                "The largest result [default: 1048576]",
+                "The largest result, not counting a file that it links to [default: 1048576]",
             )
             .value_parser(value_parser!(std::num::NonZeroUsize)),
             Arg::new("redact")
                 .long("redact")
                 .action(ArgAction::SetTrue)
-                .help("Replace email addresses, API keys and card numbers with [redacted]"),
+                .help("Replace email addresses, API keys and card numbers with [redacted], but not in a file that a result links to"),
             option(
                 "redact-pattern",
                 "REGEX",
-                "Replace what this matches with [redacted]",
+                "Replace what this matches with [redacted], but not in a file that a result links to",
             )
             .action(ArgAction::Append),
         ])

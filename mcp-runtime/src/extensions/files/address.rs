@@ -47,11 +47,21 @@ impl Address {
         let separator = if endpoint.contains('?') { '&' } else { '?' };
         Ok(format!("{endpoint}{separator}{parameter}={id}"))
     }
+
+    /// A proxy or a tunnel may leave no trace in a request, so a link that rests on one says so.
+    pub fn notice(&self) -> Option<&'static str> {
+        self.public_url.is_none().then_some(
+            "The link works only on the server's own machine. If the user is elsewhere, they must \
+             not open it, and the server's operator must set MCP_PUBLIC_URL.",
+        )
+    }
 }
 
 #[cfg(feature = "http")]
 fn headers(context: &CallContext) -> Option<&HeaderMap> {
-    context.request().origin.headers.as_deref()
+    let origin = &context.request().origin;
+    // No client of MCP speaks HTTP/1.0, but nginx does, and by default it rewrites `Host`.
+    origin.headers.as_deref().filter(|_| !origin.is_http_1_0)
 }
 
 #[cfg(not(feature = "http"))]
@@ -59,7 +69,7 @@ fn headers(_: &CallContext) -> Option<&HeaderMap> {
     None
 }
 
-/// The host of a request that came straight from this machine. Of any other request, neither the
+/// The host of a request that seems to have come straight from this machine. Of any other request, neither the
 /// scheme nor the path that its client used is known.
 fn direct_host(headers: &HeaderMap) -> Option<Authority> {
     let is_forwarded = headers

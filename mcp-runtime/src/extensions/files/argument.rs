@@ -192,7 +192,9 @@ pub(super) struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub fn parse(text: &'a str) -> Self {
-        let (location, details) = text.rsplit_once(DETAILS).unwrap_or((text, ""));
+        let parts = text.rsplit_once(DETAILS);
+        let parts = parts.filter(|(_, details)| are_details(details));
+        let (location, details) = parts.unwrap_or((text, ""));
         let detail = |name| address::parameter(details, name).filter(|value| !value.is_empty());
         Self {
             location,
@@ -200,4 +202,15 @@ impl<'a> Reference<'a> {
             media_type: detail("type"),
         }
     }
+}
+
+/// Whether [`reference`] could have written this. Anything else belongs to the URL or the path.
+fn are_details(text: &str) -> bool {
+    let is_encoded = |value: &str| {
+        let decoded = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
+        percent::encode(&decoded) == value
+    };
+    let values = text.strip_prefix("name=");
+    let values = values.and_then(|rest| rest.split_once("&type="));
+    values.is_some_and(|(name, media_type)| is_encoded(name) && is_encoded(media_type))
 }

@@ -143,8 +143,7 @@ impl Writer {
         let lifetime = self.time_left()? + READING_TIME;
         let index = self.blob.chunks;
         let charged = self.bytes() + (index + 1) * ENTRY_BYTES + FILE_BYTES;
-        // The margin leaves room for the result of the task that writes the file.
-        self.charge.grow_with_margin_to(charged).await?;
+        self.charge.grow_with_wide_margin_to(charged).await?;
         if !self.unwritten.is_empty() {
             // It counts from before it is written, since the write may be dropped and still happen.
             self.blob.chunks += 1;

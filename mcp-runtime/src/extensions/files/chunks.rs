@@ -5,17 +5,19 @@
 
 use std::{
     env,
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, Write},
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    path::PathBuf,
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
 use tokio_util::task::TaskTracker;
 
+use super::folder;
 use crate::{
     handler::blocking::blocking,
+    mutex::lock,
     store::{ServerStore, Unavailable},
 };
 
@@ -24,6 +26,8 @@ pub(super) struct Chunks {
     /// A stopping server keeps its folder for these.
     pub readers: TaskTracker,
     folder: OnceLock<PathBuf>,
+    /// Tells other servers that the folder is in use.
+    folder_lock: Arc<Mutex<Option<File>>>,
 }
 
 impl Chunks {
@@ -32,6 +36,7 @@ impl Chunks {
             store: Arc::clone(store),
             readers: TaskTracker::new(),
             folder: OnceLock::new(),
+            folder_lock: Arc::default(),
         }
     }
 
@@ -52,9 +57,17 @@ impl Chunks {
             return self.store.create(&name, contents, lifetime).await.map(drop);
         }
         let sealed = self.store.seal(&name, contents)?;
+        let is_first = self.folder.get().is_none();
+        let own_folder = self.folder().clone();
+        let folder_lock = Arc::clone(&self.folder_lock);
         let path = self.path(file, index);
-        let write = move || {
-            path.parent().map_or(Ok(()), create_private_folder)?;
+        let write = move || -> io::Result<()> {
+            if is_first {
+                folder::remove_abandoned(&env::temp_dir());
+            }
+            // The system may have cleared the folder away since the last chunk.
+            folder::create_private_folder(&own_folder)?;
+            *lock(&folder_lock) = folder::lock(&own_folder);
             File::create_new(path)?.write_all(&sealed)
         };
         blocking(write).await.map_err(|error| {
@@ -102,12 +115,15 @@ impl Chunks {
         }
     }
 
-    fn path(&self, file: &str, index: usize) -> PathBuf {
-        let folder = self.folder.get_or_init(|| {
+    fn folder(&self) -> &PathBuf {
+        self.folder.get_or_init(|| {
             let unguessable = self.store.name_for(&("files", self.store.memory_id));
-            env::temp_dir().join(format!("mcp-files-{unguessable}"))
-        });
-        folder.join(format!("{file}.{index}"))
+            env::temp_dir().join(format!("{}{unguessable}", folder::PREFIX))
+        })
+    }
+
+    fn path(&self, file: &str, index: usize) -> PathBuf {
+        self.folder().join(format!("{file}.{index}"))
     }
 }
 
@@ -119,11 +135,4 @@ impl Drop for Chunks {
 
 fn name(file: &str, index: usize) -> String {
     format!("chunk:{file}:{index}")
-}
-
-pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
 }

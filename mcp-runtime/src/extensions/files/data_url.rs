@@ -1,6 +1,6 @@
 //! A file inside a `data:` URL (RFC 2397), with its name as the parameter `name`.
 
-use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use mime_guess::Mime;
 use percent_encoding::percent_decode_str;
 
@@ -37,7 +37,7 @@ impl<'a> DataUrl<'a> {
         Some(name.decode_utf8_lossy().into_owned())
     }
 
-    /// `None` if its base64 is not valid.
+    /// `None` if its base64 is not valid. Padding is required, which shows three cuts out of four.
     pub(super) fn bytes(&self) -> Option<Vec<u8>> {
         let mut bytes: Vec<u8> = percent_decode_str(self.data).collect();
         let mut parameters = self.parameters();
@@ -45,8 +45,7 @@ impl<'a> DataUrl<'a> {
             return Some(bytes);
         }
         bytes.retain(|byte| !byte.is_ascii_whitespace());
-        while bytes.pop_if(|byte| *byte == b'=').is_some() {}
-        BASE64_STANDARD_NO_PAD.decode(bytes).ok()
+        BASE64_STANDARD.decode(bytes).ok()
     }
 
     fn parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -62,7 +61,7 @@ mod tests {
     fn each_usual_spelling_gives_the_same_file() {
         for text in [
             "data:text/csv;name=a%20b.csv;base64,YSxiIw==",
-            "DATA:text/csv; Name=\"a b.csv\"; BASE64,YSxi\r\nIw\n",
+            "DATA:text/csv; Name=\"a b.csv\"; BASE64,YSxi\r\nIw==\n",
             "data:text/csv;charset=utf-8;filename=a b.csv;base64,YSxiIw%3D%3D",
             "data:text/csv;name=a b.csv,a,b#",
         ] {
@@ -72,6 +71,9 @@ mod tests {
             assert_eq!(url.bytes().unwrap(), b"a,b#");
         }
         assert!(DataUrl::parse("data: one, two").is_none());
-        assert!(DataUrl::parse("data:;base64,Y").unwrap().bytes().is_none());
+        for cut in ["Y", "YSxiIw", "YSxiIyM", "YSxiIw="] {
+            let text = format!("data:;base64,{cut}");
+            assert!(DataUrl::parse(&text).unwrap().bytes().is_none(), "{cut}");
+        }
     }
 }

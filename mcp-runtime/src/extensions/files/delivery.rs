@@ -19,7 +19,7 @@ use serde::Serialize;
 use super::{
     address::DOWNLOAD,
     blob::{CHUNK_BYTES, NotKept, Writer},
-    chunks::create_private_folder,
+    folder::create_private_folder,
     path,
     records::{self, DownloadRecord, StoredFile, StoredOwner},
     state::{Files, lifetime},
@@ -36,7 +36,7 @@ use crate::{
 };
 
 const MASKED_NOTICE: &str =
-    " It held a secret of the server, which was replaced with a SECRET marker. Tell the user.";
+    "It held a secret of the server, which was replaced with a SECRET marker. Tell the user.";
 
 // The structured content of a download. A doc comment would be published.
 #[derive(JsonSchema, Serialize)]
@@ -53,6 +53,9 @@ pub(crate) struct Delivered {
     /// When the link stops working.
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<String>,
+    /// What the user must be told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
 }
 
 pub(super) struct Delivery {
@@ -140,6 +143,7 @@ impl Delivery {
         let record = DownloadRecord {
             tool: self.context.name().to_owned(),
             owner: self.context.caller().map(StoredOwner::of),
+            request_ref: records::request_ref(&self.context),
             file: StoredFile {
                 name: Some(self.name.clone()),
                 media_type: Some(media_type.to_owned()),
@@ -163,7 +167,9 @@ impl Delivery {
             url: String::new(),
             path: None,
             expires_at: None,
+            notice: None,
         };
+        let mut notices = Vec::from_iter(self.pieces.has_masked.then_some(MASKED_NOTICE));
         let place = match target {
             Target::Local(local) => {
                 local.keep();
@@ -180,15 +186,16 @@ impl Delivery {
                 let url = &delivered.url;
                 let place = format!("Give the user this link, which works until {expires}: {url}");
                 delivered.expires_at = Some(expires);
+                notices.extend(self.files.link_notice());
                 place
             }
         };
+        delivered.notice = (!notices.is_empty()).then(|| notices.join(" "));
+        notices.push(&place);
         let Delivered { name, size, .. } = &delivered;
-        let notice = self.pieces.has_masked.then_some(MASKED_NOTICE);
-        let notice = notice.unwrap_or_default();
         Ok(Parts {
             content: vec![
-                Content::text(format!("{name} has {size} bytes.{notice} {place}")),
+                Content::text(format!("{name} has {size} bytes. {}", notices.join(" "))),
                 Content::link(&delivered.url, name),
             ],
             data: Some(serde_json::to_string(&delivered)?),

@@ -11,8 +11,10 @@ pub(crate) mod data_url;
 mod delivery;
 #[cfg(feature = "upstream")]
 mod fetch;
+mod folder;
 pub(crate) mod path;
 mod records;
+mod sending;
 mod state;
 mod tool;
 mod transfer;

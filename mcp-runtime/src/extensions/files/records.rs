@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::{address, blob::Blob};
 use crate::{
-    handler::context::Caller,
+    handler::context::{CallContext, Caller},
     store::{ServerStore, Unavailable},
 };
 
@@ -28,6 +28,8 @@ pub(super) struct StoredFile {
 pub(super) struct DownloadRecord {
     pub tool: String,
     pub owner: Option<StoredOwner>,
+    /// That of the call which made the link.
+    pub request_ref: Option<String>,
     pub file: StoredFile,
 }
 
@@ -37,6 +39,8 @@ pub(super) struct UploadRecord {
     pub tool: String,
     pub argument: String,
     pub owner: Option<StoredOwner>,
+    /// That of the call which made the link.
+    pub request_ref: Option<String>,
     /// The name in the path that the model gave.
     pub expected_name: Option<String>,
     /// How long the file is kept once it has come.
@@ -68,6 +72,11 @@ impl StoredOwner {
             false => caller,
         }
     }
+}
+
+pub(super) fn request_ref(context: &CallContext) -> Option<String> {
+    let request_ref = context.request().record.request_ref;
+    request_ref.map(|request_ref| request_ref.to_string())
 }
 
 pub(super) trait Record: Serialize + DeserializeOwned {
@@ -142,10 +151,10 @@ mod tests {
             r#"{"name":"a.csv","media_type":"text/csv","blob":{"id":"0a","chunks":1,"bytes":3}}"#;
         let owner = r#"{"id":"ada","tenant":"acme","is_alone":false}"#;
         reads_back::<DownloadRecord>(&format!(
-            r#"{{"version":1,"tool":"export","owner":{owner},"file":{file}}}"#
+            r#"{{"version":1,"tool":"export","owner":{owner},"request_ref":"0b","file":{file}}}"#
         ));
         reads_back::<UploadRecord>(&format!(
-            r#"{{"version":1,"tool":"attach","argument":"file","owner":{owner},"expected_name":null,"seconds":3600,"file":{file}}}"#
+            r#"{{"version":1,"tool":"attach","argument":"file","owner":{owner},"request_ref":"0b","expected_name":null,"seconds":3600,"file":{file}}}"#
         ));
         assert_eq!(
             name::<DownloadRecord>("abc"),

@@ -17,6 +17,7 @@ use crate::{
     config::Reader,
     extensions::interface::Extension,
     handler::{context::CallContext, tool::ToolSpec},
+    share::Pool,
     store::ServerStore,
 };
 
@@ -26,9 +27,9 @@ const LIFETIME: Duration = Duration::from_secs(60 * 60);
 /// An error means that the body broke off or stalled.
 pub(crate) type RequestBody<'a> = BoxStream<'a, Result<Bytes, ()>>;
 pub(crate) type FileResponse = Response<BoxStream<'static, Bytes>>;
-/// Answers a request for a link.
+/// Answers a request for a link. The pool has a place for each file that may be on its way.
 pub(crate) type Responder =
-    for<'a> fn(&'a Files, &'a Parts, RequestBody<'a>) -> BoxFuture<'a, FileResponse>;
+    for<'a> fn(&'a Files, &'a Arc<Pool>, &'a Parts, RequestBody<'a>) -> BoxFuture<'a, FileResponse>;
 
 pub(crate) struct Files {
     pub(super) store: Arc<ServerStore>,
@@ -82,12 +83,17 @@ impl Files {
         )?;
         address.link(context, parameter, id)
     }
+
+    /// What must be said with each link, if anything.
+    pub(super) fn link_notice(&self) -> Option<&'static str> {
+        self.address.get()?.notice()
+    }
 }
 
 /// How long what this call stores must last. A task's result can be read until the task expires.
 pub(super) fn lifetime(context: &CallContext) -> Duration {
     let task = context.request().task.as_ref();
-    LIFETIME + task.map(|run| run.time_left()).unwrap_or_default()
+    task.map_or(LIFETIME, |run| run.time_left().max(LIFETIME))
 }
 
 fn read_folders(reader: &mut Reader) -> Option<Vec<PathBuf>> {

@@ -103,7 +103,7 @@ impl Transfer {
             return self.decode(argument, &url, &reference).await;
         }
         if !self.context.is_remote() {
-            return self.read_path(argument, location).await;
+            return self.read_path(argument, reference.location).await;
         }
         #[cfg(feature = "upstream")]
         if location.starts_with("https://") && !self.is_own_page(location) {
@@ -119,7 +119,9 @@ impl Transfer {
         reference: &Reference<'_>,
     ) -> ToolResult<Upload> {
         let bytes = url.bytes().ok_or_else(|| {
-            ToolError::invalid_argument(argument, "it is not valid base64 after `;base64,`")
+            let why = "it is not valid base64 after `;base64,`. It may have been cut short, or \
+                       lack the `=` at its end";
+            ToolError::invalid_argument(argument, why)
         })?;
         self.make_room(argument, bytes.len()).await?;
         let name = reference.name.clone().or_else(|| url.name());
@@ -130,7 +132,10 @@ impl Transfer {
     async fn read_path(&self, argument: &str, location: &str) -> ToolResult<Upload> {
         let refuse = |why: String| ToolError::invalid_argument(argument, why);
         let starts = [PAGE_PREFIX, "https://", "http://"];
-        if starts.iter().any(|start| location.starts_with(start)) {
+        if starts
+            .iter()
+            .any(|start| location.trim_start().starts_with(start))
+        {
             let why = "this server opens no link. Send the path of a file on this machine";
             return Err(refuse(why.to_owned()));
         }
@@ -143,9 +148,17 @@ impl Transfer {
                     .to_owned(),
             ));
         }
-        let path = path::parse(location);
-        let name = path.to_string_lossy().into_owned();
-        let open = move || path::open(&path, &folders).map_err(|why| explain(&why, &folders));
+        let exact = path::parse(location);
+        let trimmed = path::parse(location.trim());
+        let name = trimmed.to_string_lossy().into_owned();
+        let open = move || {
+            // Spaces around a path are a slip, unless a file's name really has them.
+            let opened = match path::open(&exact, &folders) {
+                Err(Refusal::NotInFolders) if trimmed != exact => path::open(&trimmed, &folders),
+                opened => opened,
+            };
+            opened.map_err(|why| explain(&why, &folders))
+        };
         let (file, size) = blocking(open).await.map_err(refuse)?;
         let length = usize::try_from(size).unwrap_or(usize::MAX);
         self.make_room(argument, length).await?;

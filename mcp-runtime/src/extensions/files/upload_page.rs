@@ -41,6 +41,8 @@ impl PageRequest<'_> {
         let link_start = self.link("")?;
         let id = location.strip_prefix(PAGE_PREFIX);
         let id = id.or_else(|| location.strip_prefix(&link_start));
+        // A link may come back with the file's name after it.
+        let id = id.and_then(|id| id.split('&').next());
         if let Some(id) = id.map(str::trim).filter(|id| !id.is_empty()) {
             return self.arrived(id).await?.ok_or_else(|| self.not_yet(id));
         }
@@ -57,6 +59,7 @@ impl PageRequest<'_> {
         };
         let tool = self.context.name();
         let message = format!("Upload the file for `{}` of {tool}.", self.argument);
+        let message = self.with_notice(message);
         let key = key_start + &id;
         match (self.context.elicit_url(&key, message, self.link(&id)?)).await? {
             Answer::Accept(()) => self.wait_for(&id).await,
@@ -72,15 +75,15 @@ impl PageRequest<'_> {
             tool: self.context.name().to_owned(),
             argument: self.argument.to_owned(),
             owner: self.owner(),
+            request_ref: records::request_ref(self.context),
             expected_name,
             seconds: lifetime.as_secs(),
             file: None,
         };
         let store = &self.files.store;
         let stored = async {
-            let quota = Quota::records(store);
-            let caller = self.context.caller();
-            quota.charge(caller, RECORD_BYTES, lifetime).await?;
+            let charge = Quota::records(store).open(self.context.caller(), lifetime);
+            charge.grow_with_wide_margin_to(RECORD_BYTES).await?;
             let id = random_id()?;
             records::write(store, &id, None, &record, lifetime).await?;
             Ok::<_, NotKept>(id)
@@ -123,10 +126,13 @@ impl PageRequest<'_> {
             Ok(link) => link,
             Err(error) => return error,
         };
-        let advice = format!(
+        let problem = self.with_notice(format!(
             "the server does not have this file yet, and reads no path, so the call did not run. \
-             Ask the user to upload it at {link} (or do it yourself with `curl -T FILE 'LINK'`). \
-             When that is done, call again with \"{PAGE_PREFIX}{id}\" as the file"
+             Ask the user to upload it at {link} (or do it yourself with \
+             `curl -T FILE 'LINK&name=NAME'`)."
+        ));
+        let advice = format!(
+            "{problem} When it is uploaded, call again with \"{PAGE_PREFIX}{id}\" as the file"
         );
         ToolError::invalid_argument(self.argument, advice)
     }
@@ -139,6 +145,13 @@ impl PageRequest<'_> {
             );
             ToolError::invalid_argument(self.argument, advice)
         })
+    }
+
+    fn with_notice(&self, text: String) -> String {
+        match self.files.link_notice() {
+            Some(notice) => format!("{text} {notice}"),
+            None => text,
+        }
     }
 
     fn owner(&self) -> Option<StoredOwner> {

@@ -2,15 +2,15 @@
 //!
 //! No token comes with these requests. The id in the link is the whole permission.
 
-use std::{future, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, future::BoxFuture, stream};
 use http::{
     HeaderName, HeaderValue, Method, Response, StatusCode,
     header::{
-        CACHE_CONTROL, CONNECTION, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_SECURITY_POLICY,
-        CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+        CACHE_CONTROL, CONNECTION, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_RANGE,
+        CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
     },
     request::Parts,
 };
@@ -20,11 +20,13 @@ use super::{
     argument::PAGE_PREFIX,
     blob::{NotKept, Writer},
     records::{self, DownloadRecord, StoredFile, StoredOwner, UploadRecord},
+    sending,
     state::{FileResponse, Files, RequestBody},
 };
 use crate::{
-    handler::{file::name, hooks::PendingRecord},
+    handler::{context::Caller, file::name, hooks::PendingRecord},
     percent,
+    share::{Hold, Pool, Shortage},
     store::{Unavailable, random_id},
     wire::Outcome,
 };
@@ -76,6 +78,7 @@ impl From<NotKept> for Refused {
 
 struct LinkRequest<'a> {
     files: &'a Files,
+    places: &'a Arc<Pool>,
     head: &'a Parts,
     id: String,
     pending_record: PendingRecord,
@@ -83,6 +86,7 @@ struct LinkRequest<'a> {
 
 pub(super) fn respond<'a>(
     files: &'a Files,
+    places: &'a Arc<Pool>,
     head: &'a Parts,
     body: RequestBody<'a>,
 ) -> BoxFuture<'a, FileResponse> {
@@ -97,6 +101,7 @@ pub(super) fn respond<'a>(
     let pending_record = files.shared().map(|shared| shared.pending_record());
     let request = LinkRequest {
         files,
+        places,
         head,
         id,
         pending_record: pending_record.unwrap_or_default(),
@@ -112,8 +117,13 @@ pub(super) fn respond<'a>(
                 "Open a link with GET, or send a file to an upload link with PUT.",
             )),
         };
-        let outcome = answered.as_ref().err().map(Refused::outcome);
-        (request.pending_record).end(outcome.unwrap_or(Outcome::Success));
+        // The body of a download ends the record by itself.
+        let is_sending = kind == DOWNLOAD && head.method == Method::GET;
+        match &answered {
+            Ok(_) if is_sending => {}
+            Ok(_) => request.pending_record.end(Outcome::Success),
+            Err(refused) => request.pending_record.end(refused.outcome()),
+        }
         answered.unwrap_or_else(|Refused(status, message)| {
             let mut response = whole(TEXT, message + "\n");
             *response.status_mut() = status;
@@ -127,20 +137,23 @@ pub(super) fn respond<'a>(
 impl LinkRequest<'_> {
     async fn download(&self) -> Result<FileResponse, Refused> {
         let found = records::read(&self.files.store, &self.id).await?;
-        let (DownloadRecord { tool, owner, file }, _) = found.ok_or_else(gone)?;
-        self.note_link(&tool, owner.as_ref());
+        let (record, _): (DownloadRecord, _) = found.ok_or_else(gone)?;
+        self.note_origin(
+            &record.tool,
+            record.owner.as_ref(),
+            record.request_ref.as_deref(),
+        );
+        let file = record.file;
         let size = file.blob.bytes;
-        // The response then ends short of its length, which tells the browser that it failed.
-        let chunks = file.blob.read(&self.files.chunks).scan((), |(), chunk| {
-            if chunk.is_err() {
-                tracing::warn!(
-                    "A download broke off, because a part of its file could not be read"
-                );
-            }
-            future::ready(chunk.ok().map(Bytes::from))
-        });
+        let body = if self.head.method == Method::HEAD {
+            stream::empty().boxed()
+        } else {
+            let place = self.take_place(record.owner.map(|owner| owner.caller()).as_ref())?;
+            let chunks = file.blob.read(&self.files.chunks);
+            sending::begin(chunks, size, place, self.pending_record.clone()).await?
+        };
         let media_type = file.media_type.as_deref().unwrap_or(name::UNKNOWN_TYPE);
-        let mut response = guarded(Response::new(chunks.boxed()), media_type, size);
+        let mut response = guarded(Response::new(body), media_type, size);
         let name = file.name.as_deref().unwrap_or(name::UNNAMED);
         let is_unsafe = |character: char| !character.is_ascii() || "%;".contains(character);
         let disposition = format!(
@@ -180,14 +193,20 @@ impl LinkRequest<'_> {
 
     async fn upload(&self, mut body: RequestBody<'_>) -> Result<FileResponse, Refused> {
         let (mut record, sealed) = self.unused_upload().await?;
+        if self.head.headers.contains_key(CONTENT_RANGE) {
+            let message = "Send the whole file in one request, without Content-Range.";
+            return Err(Refused::new(StatusCode::BAD_REQUEST, message));
+        }
         let announced = self.header(CONTENT_LENGTH).map(str::parse);
         self.check_size(announced.and_then(Result::ok).unwrap_or(0))?;
         let owner = record.owner.as_ref().map(StoredOwner::caller);
+        let _place = self.take_place(owner.as_ref())?;
         let lifetime = Duration::from_secs(record.seconds);
         let mut writer = Writer::new(&self.files.chunks, owner.as_ref(), lifetime)?;
         while let Some(piece) = body.next().await {
             let piece = piece.map_err(|()| {
-                Refused::new(StatusCode::BAD_REQUEST, "The upload broke off. Try again.")
+                let message = "The upload broke off, or was too slow. Try again.";
+                Refused::new(StatusCode::BAD_REQUEST, message)
             })?;
             writer.time_left()?;
             self.check_size(writer.bytes() + piece.len())?;
@@ -217,11 +236,28 @@ impl LinkRequest<'_> {
     async fn unused_upload(&self) -> Result<(UploadRecord, Vec<u8>), Refused> {
         let found = records::read::<UploadRecord>(&self.files.store, &self.id).await?;
         let (record, sealed) = found.ok_or_else(gone)?;
-        self.note_link(&record.tool, record.owner.as_ref());
+        self.note_origin(
+            &record.tool,
+            record.owner.as_ref(),
+            record.request_ref.as_deref(),
+        );
         match record.file {
             Some(_) => Err(Refused::new(StatusCode::CONFLICT, USED)),
             None => Ok((record, sealed)),
         }
+    }
+
+    /// A file on its way counts against the share of the link's owner, whoever moves it.
+    fn take_place(&self, owner: Option<&Caller>) -> Result<Hold, Refused> {
+        let taken = self.places.take(Caller::owner(owner), 1);
+        taken.map_err(|shortage| {
+            let status = match shortage {
+                Shortage::CallersShare | Shortage::TenantsShare => StatusCode::TOO_MANY_REQUESTS,
+                Shortage::Full => StatusCode::SERVICE_UNAVAILABLE,
+            };
+            let why = shortage.explain("files on their way (MCP_MAX_BUFFERED_BYTES)");
+            Refused(status, format!("Try again in a moment, because {why}."))
+        })
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), Refused> {
@@ -239,17 +275,26 @@ impl LinkRequest<'_> {
         self.head.headers.get(name)?.to_str().ok()
     }
 
-    /// The owner is not noted as the caller, since anyone may have been given the link.
-    fn note_link(&self, tool: &str, owner: Option<&StoredOwner>) {
+    /// The owner is not recorded as the caller, since anyone may have been given the link.
+    fn note_origin(&self, tool: &str, owner: Option<&StoredOwner>, request_ref: Option<&str>) {
+        let Some(shared) = self.files.shared() else {
+            return;
+        };
+        let fields = [
+            ("owner", owner.map(|owner| &*owner.id)),
+            (
+                "ownerTenant",
+                owner.and_then(|owner| owner.tenant.as_deref()),
+            ),
+            ("madeBy", request_ref),
+        ];
         self.pending_record.note(|record| {
             record.name = Some(tool.to_owned());
             record.is_name_known = true;
-            let Some(owner) = owner else {
-                return;
-            };
-            record.set_field("owner".to_owned(), owner.id.clone());
-            if let Some(tenant) = &owner.tenant {
-                record.set_field("ownerTenant".to_owned(), tenant.clone());
+            for (key, value) in fields {
+                if let Some(value) = value {
+                    record.set_field(key.to_owned(), shared.masker().mask(value).into_owned());
+                }
             }
         });
     }

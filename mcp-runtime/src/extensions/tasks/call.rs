@@ -61,6 +61,8 @@ impl StoredCall {
             origin: Origin {
                 caller: lender.map_or_else(stored_caller, |origin| origin.caller.clone()),
                 #[cfg(feature = "http")]
+                is_http_1_0: lender.is_some_and(|origin| origin.is_http_1_0),
+                #[cfg(feature = "http")]
                 headers: lender.and_then(|origin| origin.headers.clone()),
                 ..Origin::default()
             },

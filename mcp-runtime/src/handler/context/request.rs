@@ -20,6 +20,8 @@ pub(crate) struct Origin {
     /// Without `Authorization`.
     #[cfg(feature = "http")]
     pub headers: Option<Arc<axum::http::HeaderMap>>,
+    #[cfg(feature = "http")]
+    pub is_http_1_0: bool,
     pub permit: Option<Permit>,
     pub pending_record: PendingRecord,
     /// Where a policy leaves the scopes that HTTP must ask for.

@@ -1,12 +1,6 @@
 //! [`Download`]: a file that a tool gives to the user.
 
-use std::{
-    fmt,
-    fs::File,
-    io::{self, Read, Seek, SeekFrom},
-    mem,
-    sync::Arc,
-};
+use std::{fmt, fs::File, io, mem, sync::Arc};
 
 use super::{
     name,
@@ -17,7 +11,7 @@ use crate::handler::{
     result::{Parts, ToolError, ToolResult},
 };
 
-const READ_BYTES: u64 = 256 << 10;
+const READ_BYTES: usize = 256 << 10;
 
 /// A file that a tool gives to the user. The model gets only a link to it.
 ///
@@ -36,7 +30,8 @@ const READ_BYTES: u64 = 256 << 10;
 /// ```
 ///
 /// It is the whole result of a tool. The client gets a sentence, a `resource_link`, and structured
-/// content with `name`, `mediaType`, `size` and `url`, and either `path` or `expiresAt`.
+/// content with `name`, `mediaType`, `size` and `url`, and either `path` or `expiresAt`. It also has a
+/// `notice` if there is something that the user must be told.
 ///
 /// # Where it goes
 ///
@@ -44,26 +39,40 @@ const READ_BYTES: u64 = 256 << 10;
 /// only the user can open that folder. The server never removes it.
 ///
 /// **Over HTTP** it is a link with 128 random bits, which works for whoever has it. It lasts for an
-/// hour from when the file was begun, or until an hour after its task expires. It is served as an
-/// attachment, with a policy under which nothing in it can run. A request for it has a line in the
-/// audit file, with the method `download` and the tool's name. It has no caller, and its fields
-/// `owner` and `ownerTenant` say for whom the link was made.
+/// hour from when the file was begun. From a task it lasts as long as the task's result can be
+/// fetched, if that is longer. That is a day by default, so give a task with large files a short
+/// `ttl`. It is served as an attachment, with a policy under which nothing in it can run.
 ///
 /// The link is `MCP_PUBLIC_URL` with `?download=ID`, so a proxy or an application that passes on the
-/// endpoint passes on the link too. Without that variable, only a caller who came straight to a
-/// loopback address gets a link. Any other call fails before the handler runs. So does each call
-/// through [`into_rmcp`](crate::Server::into_rmcp) or with `MCP_REMOTE_CALLERS` on stdio, where the
-/// server has no address of its own.
+/// endpoint passes on the link too. Without that variable, a call gets a link only if it names a
+/// loopback address and shows no sign of a proxy, such as `Via` or HTTP/1.0. A proxy may leave none,
+/// so the result then says that the link works only on the server's machine. Any other call fails
+/// before the handler runs. So does each call through [`into_rmcp`](crate::Server::into_rmcp) or with
+/// `MCP_REMOTE_CALLERS` on stdio, where the server has no address of its own.
 ///
 /// With `MCP_STORE_URL` the bytes are in that store, so any replica serves them. Without it they are
-/// in the temporary folder until they expire or the server stops. Either way they are encrypted, and
-/// count against the caller's share of `MCP_MAX_STORE_BYTES` as they are written.
+/// in the temporary folder until they expire or the server stops. What a killed server leaves there
+/// is removed, on Unix, by a later one that keeps its first file an hour or more afterwards. Either
+/// way the bytes are encrypted, and count against the caller's share of `MCP_MAX_STORE_BYTES` as they
+/// are written. Files leave a quarter of that share free, so that their owner can still start tasks.
+///
+/// # Requests for a link
+///
+/// One upload or download may be on its way for each 2 MiB of `MCP_MAX_BUFFERED_BYTES`, which makes
+/// 128 by default. Each counts against the share of the link's owner, and one more gets 429 or 503.
+///
+/// Each request has a line in the audit file, with the method `download` or `upload` and the tool's
+/// name. It has no caller, as anyone may have the link. Its `fields` have the link's `owner` and
+/// `ownerTenant`, and in `madeBy` the `requestRef` of the call that made it. A download's line is
+/// written at its end, with the bytes that were handed to the connection. Its outcome is `ok` if
+/// those were all, `cancelled` if the client left, and `unavailable` if the store failed.
 ///
 /// # Secrets, failures and questions
 ///
 /// The server's secrets are masked in the name and the bytes as in any result, and the model is told
 /// if one was. That can break a binary format, so a tool whose file must hold a secret needs
-/// `mask = false`. A secret inside compressed data is not found.
+/// `mask = false`. A secret inside compressed data is not found. A guard in front of the server sees
+/// only the link or the path, so it neither redacts the file nor limits its size.
 ///
 /// A file that is not returned is removed. A handler that runs again, as after a question or from a
 /// task's checkpoint, must write the whole file again.
@@ -106,14 +115,16 @@ impl Download {
         download
     }
 
-    /// A copy of an open file, from its start. It is read a piece at a time.
+    /// A copy of an open file, from its start. It is read a piece at a time, and each by its position,
+    /// so calls may use clones of one `File` at once.
     pub fn from_file(name: impl Into<String>, file: File) -> Self {
         let mut download = Self::new(name);
         download.unsent.push(Piece::File(file));
         download
     }
 
-    /// Sets the media type, in place of that of the name's extension. One that is not valid is ignored.
+    /// Sets the media type, in place of that of the name's extension. One that is not valid
+    /// fails the call with an internal error.
     pub fn media_type(mut self, media_type: impl Into<String>) -> Self {
         self.media_type = Some(media_type.into());
         self
@@ -133,7 +144,10 @@ impl Download {
     pub(crate) async fn finish(mut self) -> ToolResult<Parts> {
         self.append(&[]).await?;
         let name = name::plain(&self.name);
-        let media_type = name::media_type(self.media_type.as_deref(), name.as_deref());
+        let media_type = match &self.media_type {
+            Some(stated) => Some(checked_type(stated)?),
+            None => name::media_type(None, name.as_deref()),
+        };
         let sink = self
             .sink
             .ok_or("a download was finished outside its call")?;
@@ -165,6 +179,15 @@ impl Download {
     }
 }
 
+fn checked_type(stated: &str) -> ToolResult<String> {
+    let valid = name::valid_type(stated).ok_or_else(|| {
+        ToolError::internal(format!(
+            "`Download::media_type` was given {stated:?}; write a type such as \"text/csv\""
+        ))
+    })?;
+    Ok(valid.to_string())
+}
+
 async fn copy(file: File, sink: &mut dyn Sink) -> ToolResult<()> {
     let file = Arc::new(file);
     let mut offset = 0;
@@ -180,15 +203,35 @@ async fn copy(file: File, sink: &mut dyn Sink) -> ToolResult<()> {
     }
 }
 
-fn read_at(mut file: &File, offset: u64) -> io::Result<Vec<u8>> {
-    let mut piece = Vec::new();
-    file.seek(SeekFrom::Start(offset))?;
-    file.take(READ_BYTES).read_to_end(&mut piece)?;
+/// The clones of a file share one position, so this must not seek and then read.
+fn read_at(file: &File, offset: u64) -> io::Result<Vec<u8>> {
+    let mut piece = vec![0; READ_BYTES];
+    #[cfg(unix)]
+    let length = std::os::unix::fs::FileExt::read_at(file, &mut piece, offset)?;
+    #[cfg(windows)]
+    let length = std::os::windows::fs::FileExt::seek_read(file, &mut piece, offset)?;
+    piece.truncate(length);
     Ok(piece)
 }
 
 impl fmt::Debug for Download {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Download").finish_non_exhaustive()
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::{Seek, Write};
+
+    use super::*;
+
+    #[test]
+    fn reading_does_not_use_the_position_that_clones_share() {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(b"abcdef").unwrap();
+        file.rewind().unwrap();
+        assert_eq!(read_at(&file.try_clone().unwrap(), 2).unwrap(), b"cdef");
+        assert_eq!(file.stream_position().unwrap(), 0);
     }
 }

@@ -48,12 +48,15 @@ fn is_device(name: &str) -> bool {
 
 /// The stated type if it is a valid one that says something, or else that of the name's extension.
 pub(crate) fn media_type(stated: Option<&str>, name: Option<&str>) -> Option<String> {
-    let stated = stated.map(str::trim);
-    let stated = stated.filter(|text| text.is_ascii() && text.len() <= MAX_TYPE_BYTES);
-    let stated = stated.and_then(|text| text.parse::<Mime>().ok());
+    let stated = stated.and_then(valid_type);
     let stated = stated.filter(|media_type| media_type.essence_str() != UNKNOWN_TYPE);
     let known = stated.or_else(|| mime_guess::from_path(name?).first());
     known.map(|media_type| media_type.to_string())
+}
+
+pub(super) fn valid_type(text: &str) -> Option<Mime> {
+    let text = Some(text.trim()).filter(|text| text.is_ascii() && text.len() <= MAX_TYPE_BYTES);
+    text?.parse().ok()
 }
 
 #[cfg(test)]

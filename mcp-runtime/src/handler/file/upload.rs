@@ -26,7 +26,7 @@ use super::name;
 /// | A path or a `file:` URL | The file is read. | Nothing is read. The user is sent to the upload page. |
 /// | `upload:`, or nothing for a required file | An error | The user is sent to the upload page. |
 /// | `upload:ID` | An error | The file that came through that page |
-/// | `data:TYPE;name=NAME;base64,..` | Its bytes | Its bytes |
+/// | `data:TYPE;name=NAME;base64,..` | Its bytes. The base64 needs its padding, which shows most cuts. | The same |
 /// | ChatGPT's file object, or an `https:` URL | An error | It is fetched with the feature `upstream`. Without that, the user is sent to the upload page. |
 ///
 /// A caller is remote on HTTP, through [`into_rmcp`](crate::Server::into_rmcp), and with
@@ -37,10 +37,14 @@ use super::name;
 /// **A path** must lead to a regular file in `MCP_UPLOAD_FOLDERS` or, if that is unset, in the
 /// client's roots. A relative one is looked for in each of those. Symbolic links and `..` are
 /// followed only to a file that is inside too, even if they change while it is being opened. A hard
-/// link is a regular file like any other.
+/// link is a regular file like any other. The `mcp-runtime` command and its guard share no roots, so
+/// a server that they start needs the variable, as in `MCP_UPLOAD_FOLDERS=.`.
 ///
-/// **The upload page** takes one file within an hour, from whoever has its link. `curl -T FILE LINK`
-/// works too. The file then waits another hour for the caller who asked for it, and counts against
+/// **The upload page** takes one file within an hour, from whoever has its link.
+/// `curl -T FILE 'LINK&name=NAME'` works too. The file must come whole in one request, with at least
+/// 64 KiB in each `MCP_HTTP_IDLE_TIMEOUT_MS`. It then waits another hour for the caller who asked for
+/// it. In a task, each of these hours is the time that the task has left, if that is longer. The file
+/// counts against
 /// their share as a [`Download`](crate::Download) does. A client that can open URLs is asked to, and
 /// the call waits for half of its timeout, up to 45 seconds. After that, and with any other client,
 /// the model is told the link and what to send when the user is done. The page exists only where

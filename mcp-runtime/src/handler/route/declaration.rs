@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use percent_encoding::percent_decode_str;
-
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 /// A method and a path, such as `"POST /webhooks/payments"`, and who may send a request there. Give
@@ -34,6 +32,7 @@ pub struct Route {
     pub(crate) needs_caller: bool,
     pub(crate) scopes: Vec<String>,
     pub(crate) requires: Vec<String>,
+    pub(crate) is_masked: bool,
 }
 
 impl Route {
@@ -42,7 +41,8 @@ impl Route {
     ///
     /// It has no rate, because anyone could use that up and lock the real sender out. All public routes
     /// together get an eighth of `MCP_MAX_CONCURRENT_CALLS` and of `MCP_MAX_BUFFERED_BYTES`. Those are
-    /// counted apart, so strangers take nothing from callers.
+    /// counted apart, so strangers take nothing from callers. A body counts only as it arrives, but strangers
+    /// who really send that much can fill the room, so limit each address in your proxy.
     pub fn public(method_and_path: &str) -> Self {
         Self::new(method_and_path, false)
     }
@@ -69,6 +69,13 @@ impl Route {
         self
     }
 
+    /// With `false`, the route's [`Response`](super::Response) goes out byte for byte, even if it
+    /// holds a secret of the server. Its errors and its log lines are still masked.
+    pub fn mask(mut self, is_masked: bool) -> Self {
+        self.is_masked = is_masked;
+        self
+    }
+
     fn new(method_and_path: &str, needs_caller: bool) -> Self {
         let text = method_and_path.trim();
         let (method, path) = text.split_once(char::is_whitespace).unwrap_or(("", text));
@@ -81,6 +88,7 @@ impl Route {
             needs_caller,
             scopes: Vec::new(),
             requires: Vec::new(),
+            is_masked: true,
         }
     }
 
@@ -134,17 +142,14 @@ impl Route {
         self.method != "GET"
     }
 
-    /// The value of each parameter, if the path of a request is this route's.
+    /// The value of each parameter as it was sent, if the path of a request is this route's.
     pub(crate) fn parameters_of(&self, path: &str) -> Option<Vec<(String, String)>> {
         let mut given = segments(Some(path).filter(|path| path.starts_with('/'))?);
         let mut parameters = Vec::new();
         for segment in segments(&self.path) {
             let value = given.next().filter(|value| !value.is_empty())?;
             match parameter(segment) {
-                Some(name) => {
-                    let value = percent_decode_str(value).decode_utf8().ok()?;
-                    parameters.push((name.to_owned(), value.into_owned()));
-                }
+                Some(name) => parameters.push((name.to_owned(), value.to_owned())),
                 None if segment == value => {}
                 None => return None,
             }
@@ -192,10 +197,10 @@ mod tests {
             assert_eq!(route.check(), Ok(()));
             assert!(route.takes("POST") && !route.takes("HEAD"));
             for path in ["/a/x%20y", "/a/x%20y/"] {
-                let expected = vec![("id".to_owned(), "x y".to_owned())];
+                let expected = vec![("id".to_owned(), "x%20y".to_owned())];
                 assert_eq!(route.parameters_of(path), Some(expected));
             }
-            for path in ["/a", "/a/", "/a//", "/a/b/c", "/A/b", "/a/%ff", "a/a/b"] {
+            for path in ["/a", "/a/", "/a//", "/a/b/c", "/A/b", "a/a/b"] {
                 assert_eq!(route.parameters_of(path), None, "{path}");
             }
         }

@@ -22,7 +22,7 @@ pub(crate) struct Received {
 
 /// What only a route's handler reads.
 pub(crate) struct Contents {
-    /// The name and the decoded value of each `{parameter}` of the path.
+    /// The name and the percent-encoded value of each `{parameter}` of the path.
     pub parameters: Vec<(String, String)>,
     pub query: String,
     pub body: Bytes,

@@ -9,13 +9,17 @@ use http::{
         CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING, X_CONTENT_TYPE_OPTIONS,
     },
 };
-use serde::Serialize;
+use mime_guess::{Mime, mime};
+use serde::{Serialize, de::IgnoredAny};
 
 use crate::{handler::result::Finite, mask::Masker};
 
 /// A route's answer.
 ///
-/// - Its body and its headers lose the server's secrets, as a tool's result does.
+/// - No secret of the server goes out, unless the route has [`mask(false)`](super::Route::mask). In a
+///   header, in JSON and in UTF-8 of a `text/` type, one is replaced with `[SECRET:KEY]`, and the log
+///   gets a warning. That would corrupt any other body, so a secret there makes the response a 500.
+///   One inside compressed data is not found.
 /// - It has `X-Content-Type-Options: nosniff`, and `Cache-Control: no-store` unless you set another.
 ///   The server sets `Content-Length`.
 /// - A status outside 200 to 599, a header that HTTP cannot carry, or a value that cannot be
@@ -61,51 +65,91 @@ impl Response {
     /// Sets the body and its media type. Nothing is escaped, so keep callers' text out of HTML.
     pub fn body(self, media_type: &str, body: impl Into<Vec<u8>>) -> Self {
         let with_body = self.0.map(|mut response| {
-            response.headers_mut().remove(CONTENT_TYPE);
             *response.body_mut() = body.into();
             response
         });
         Self(with_body).header(CONTENT_TYPE.as_str(), media_type)
     }
 
-    /// Adds a header.
+    /// Adds a header. A `Content-Type` replaces the earlier one, since there can be only one.
     pub fn header(self, name: &str, value: &str) -> Self {
         Self(self.0.and_then(|mut response| {
             let invalid =
                 || format!("its header {name:?} has a character that HTTP does not allow");
             let header = HeaderName::try_from(name).map_err(|_| invalid())?;
             let value = HeaderValue::try_from(value).map_err(|_| invalid())?;
+            if header == CONTENT_TYPE {
+                response.headers_mut().remove(CONTENT_TYPE);
+            }
             response.headers_mut().append(header, value);
             Ok(response)
         }))
     }
 
-    /// The response as it is sent, or what is wrong with it.
-    pub(crate) fn finish(self, masker: &Masker) -> Result<http::Response<Bytes>, String> {
-        let (mut head, body) = self.0?.into_parts();
-        let headers = &mut head.headers;
-        for value in headers.values_mut() {
-            if let Cow::Owned(masked) = masker.mask_result_bytes(value.as_bytes()) {
-                *value = HeaderValue::try_from(masked).map_err(|error| error.to_string())?;
-            }
+    /// The response as it is sent, or what is wrong with it. With no masker, it is left as it is.
+    pub(crate) fn finish(self, masker: Option<&Masker>) -> Result<http::Response<Bytes>, String> {
+        let mut response = self.0?;
+        if let Some(masker) = masker {
+            mask(&mut response, masker)?;
         }
-        let is_json = headers.get(CONTENT_TYPE).is_some_and(|kind| kind == JSON);
-        // Masked string by string, JSON stays valid.
-        let masked = match str::from_utf8(&body) {
-            Ok(json) if is_json => changed(masker.mask_result_json(json)).map(String::into_bytes),
-            _ => changed(masker.mask_result_bytes(&body)),
-        };
+        let headers = response.headers_mut();
         headers.remove(CONTENT_LENGTH);
         headers.remove(TRANSFER_ENCODING);
         headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         let no_store = HeaderValue::from_static("no-store");
         headers.entry(CACHE_CONTROL).or_insert(no_store);
-        let body = masked.unwrap_or(body);
-        Ok(http::Response::from_parts(head, body.into()))
+        Ok(response.map(Bytes::from))
     }
 }
 
 const JSON: &str = "application/json";
+const TO_SEND_IT: &str = "if it is meant to be sent, give the route `.mask(false)`";
+
+fn mask(response: &mut http::Response<Vec<u8>>, masker: &Masker) -> Result<(), String> {
+    let mut has_changed = false;
+    if let Some(masked) = masked_body(response, masker)? {
+        *response.body_mut() = masked;
+        has_changed = true;
+    }
+    for value in response.headers_mut().values_mut() {
+        if let Cow::Owned(masked) = masker.mask_result_bytes(value.as_bytes()) {
+            *value = HeaderValue::try_from(masked).map_err(|error| error.to_string())?;
+            has_changed = true;
+        }
+    }
+    if has_changed {
+        tracing::warn!("A secret of the server was masked in a route's response; {TO_SEND_IT}");
+    }
+    Ok(())
+}
+
+/// `None` if it holds no secret.
+fn masked_body(
+    response: &http::Response<Vec<u8>>,
+    masker: &Masker,
+) -> Result<Option<Vec<u8>>, String> {
+    let Some(masked) = changed(masker.mask_result_bytes(response.body())) else {
+        return Ok(None);
+    };
+    let media_type = response.headers().get(CONTENT_TYPE);
+    let media_type = media_type.and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
+    match (media_type, str::from_utf8(response.body())) {
+        // Masked string by string, JSON stays valid.
+        (Some(media_type), Ok(json)) if is_json(&media_type, json) => {
+            Ok(changed(masker.mask_result_json(json)).map(String::into_bytes))
+        }
+        (Some(media_type), Ok(_)) if media_type.type_() == mime::TEXT => Ok(Some(masked)),
+        _ => Err(format!(
+            "its body holds a secret of the server, and is no text, so masking would corrupt it; \
+             {TO_SEND_IT}"
+        )),
+    }
+}
+
+fn is_json(media_type: &Mime, body: &str) -> bool {
+    (media_type.subtype() == mime::JSON || media_type.suffix() == Some(mime::JSON))
+        && serde_json::from_str::<IgnoredAny>(body).is_ok()
+}
 
 fn changed<T: ToOwned + ?Sized>(masked: Cow<'_, T>) -> Option<T::Owned> {
     match masked {

@@ -42,13 +42,15 @@ impl<C: Config, S> Server<C, S> {
     /// | The method | 405 |
     /// | The token and the scopes, unless the route is public | 401, 403 |
     /// | The body fits `MCP_MAX_BODY_BYTES`, and arrives in time | 413, 408 |
-    /// | There is room, and a caller is within its rates | 429 or 503 |
+    /// | There is room | 429 or 503 |
+    /// | `MCP_READ_ONLY` is off, unless the method is `GET` or `HEAD`. This holds for a public route too. | 503 with `Retry-After`, so that a webhook's sender tries again later |
+    /// | A caller is within its rates | 429 |
     /// | The keys that the route [requires](Route::requires) are set | 503 |
     /// | The audit file can be written, unless the method is `GET` | 503 |
     ///
     /// | The handler | The sender gets |
     /// |---|---|
-    /// | Returns a [`Response`] | That, without the server's secrets |
+    /// | Returns a [`Response`] | That, without the server's secrets, or a 500 if masking would corrupt it |
     /// | Returns [`invalid_argument`](crate::ToolError::invalid_argument) or [`not_found`](crate::ToolError::not_found) | 400 or 404, with the error's message |
     /// | Passes on the error of a [state](Request::state) that cannot be built | 503. The log has the cause. |
     /// | Returns any other error | 500 and a reference, as from [`internal`](crate::ToolError::internal) |
@@ -59,7 +61,7 @@ impl<C: Config, S> Server<C, S> {
     /// - Each request gets an audit line, whose `method` is `route` and whose `name` is the route as it
     ///   was declared. Its `outcome` follows from the status.
     /// - What is about tools does not apply: [`authorize`](Self::authorize), [`around`](Self::around),
-    ///   toolsets, read-only mode and the caps on results.
+    ///   toolsets and the caps on results.
     /// - [`into_router`](Self::into_router) and [`merge`](Self::merge) take routes along. On stdio and
     ///   through [`into_rmcp`](Self::into_rmcp), they are not served.
     pub fn route<F>(

@@ -85,26 +85,27 @@ impl<C: Config> Request<C> {
     ///
     /// # Errors
     ///
-    /// If it is no `T`, which `?` makes a 400. If the route has no such parameter, it is a 500.
+    /// If it is not UTF-8 or is no `T`, which `?` makes a 400. If the route has no such parameter, it is a 500.
     pub fn parameter<T: FromStr<Err: fmt::Display>>(&self, name: &str) -> ToolResult<T> {
         let mut parameters = self.untyped.contents.parameters.iter();
         let (_, value) = parameters
             .find(|(known, _)| known == name)
             .ok_or_else(|| format!("the route has no {{{name}}} in its path"))?;
-        (value.parse()).map_err(|error| ToolError::invalid_argument(name, error))
+        parse(name, value)
     }
 
-    /// The first value of this name in the URL's query, decoded as a form's is. It is `None` if there
-    /// is none, or if it is not UTF-8.
-    pub fn query(&self, name: &str) -> Option<String> {
-        let decode = |text: &str| {
-            let text = text.replace('+', " ");
-            Some(percent_decode_str(&text).decode_utf8().ok()?.into_owned())
-        };
-        let pairs = self.untyped.contents.query.split('&');
+    /// The first value of this name in the URL's query, decoded as a form's is. It is `None` only if
+    /// there is none.
+    ///
+    /// # Errors
+    ///
+    /// If it is not UTF-8 or is no `T`, which `?` makes a 400.
+    pub fn query<T: FromStr<Err: fmt::Display>>(&self, name: &str) -> ToolResult<Option<T>> {
+        let query = self.untyped.contents.query.replace('+', " ");
+        let pairs = query.split('&');
         let mut pairs = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        let (_, value) = pairs.find(|(key, _)| decode(key).as_deref() == Some(name))?;
-        decode(value)
+        let found = pairs.find(|(key, _)| percent_decode_str(key).eq(name.bytes()));
+        found.map(|(_, value)| parse(name, value)).transpose()
     }
 
     /// The server's configuration.
@@ -136,6 +137,12 @@ impl<C: Config> Request<C> {
     pub fn context(&self) -> &CallContext {
         &self.untyped.context
     }
+}
+
+fn parse<T: FromStr<Err: fmt::Display>>(name: &str, encoded: &str) -> ToolResult<T> {
+    let text = percent_decode_str(encoded).decode_utf8();
+    let text = text.map_err(|_| ToolError::invalid_argument(name, "it is not UTF-8"))?;
+    (text.parse()).map_err(|error| ToolError::invalid_argument(name, error))
 }
 
 impl<C> fmt::Debug for Request<C> {

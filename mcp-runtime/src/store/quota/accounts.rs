@@ -37,7 +37,15 @@ pub(super) struct Demand {
     /// The account's owner as `MCP_STATE_KEY_PREVIOUS` names it, if that differs.
     pub alias: Option<Owner>,
     pub bytes: usize,
-    pub leaves_margin: bool,
+    pub margin: Margin,
+}
+
+/// How much of its owner's share a demand must leave free.
+#[derive(Clone, Copy)]
+pub(super) enum Margin {
+    None,
+    Eighth,
+    Quarter,
 }
 
 impl Demand {
@@ -295,10 +303,12 @@ impl Accounts {
     }
 }
 
-/// A seventh of what the owner would hold is an eighth of the share that it then needs.
+/// A seventh of what the owner would hold is an eighth of the share that it then needs, and a third
+/// is a quarter.
 fn with_margin(demand: Demand, held: usize) -> usize {
-    match demand.leaves_margin {
-        true => demand.bytes + (held + demand.bytes) / 7,
-        false => demand.bytes,
+    match demand.margin {
+        Margin::None => demand.bytes,
+        Margin::Eighth => demand.bytes + (held + demand.bytes) / 7,
+        Margin::Quarter => demand.bytes + (held + demand.bytes) / 3,
     }
 }

@@ -25,7 +25,7 @@ use std::{
 };
 
 pub(crate) use accounts::NoRoom;
-use accounts::{AccountKey, Demand};
+use accounts::{AccountKey, Demand, Margin};
 use book::Book;
 
 use super::ServerStore;
@@ -107,12 +107,18 @@ impl Charge {
 
     /// A charge that is as large already stays as it is.
     pub async fn grow_to(&self, bytes: usize) -> Result<(), NoRoom> {
-        self.grow(bytes, false).await
+        self.grow(bytes, Margin::None).await
     }
 
     /// The same, but it leaves an eighth of the owner's share for what has begun and will still grow.
     pub async fn grow_with_margin_to(&self, bytes: usize) -> Result<(), NoRoom> {
-        self.grow(bytes, true).await
+        self.grow(bytes, Margin::Eighth).await
+    }
+
+    /// The same, but it leaves a quarter, so that what leaves an eighth can still begin. Files use
+    /// this, and so cannot take all the room for their owner's tasks.
+    pub async fn grow_with_wide_margin_to(&self, bytes: usize) -> Result<(), NoRoom> {
+        self.grow(bytes, Margin::Quarter).await
     }
 
     /// A charge that is as small already stays as it is.
@@ -127,12 +133,12 @@ impl Charge {
         self.shrink_to(0);
     }
 
-    async fn grow(&self, bytes: usize, leaves_margin: bool) -> Result<(), NoRoom> {
+    async fn grow(&self, bytes: usize, margin: Margin) -> Result<(), NoRoom> {
         let demand = Demand {
             account: self.account,
             alias: self.alias,
             bytes: bytes.saturating_sub(self.bytes()),
-            leaves_margin,
+            margin,
         };
         if demand.bytes > 0 {
             self.quota.book.take(&self.quota.store, demand).await?;

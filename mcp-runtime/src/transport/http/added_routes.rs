@@ -6,7 +6,7 @@ use axum::http::header::{ACCESS_CONTROL_ALLOW_METHODS, ALLOW, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Request, StatusCode};
 
-use super::body::{self, RequestBody};
+use super::body::{self, RequestBody, Reserve};
 use super::cors;
 use super::error::HttpError;
 use super::gate::Gate;
@@ -69,12 +69,16 @@ async fn serve(
 ) -> Result<Response, HttpError> {
     let settings = &gate.settings;
     let endpoint = &gate.endpoint;
-    let (caller, admission) = if added.route.needs_caller {
+    let (caller, admission, reserve) = if added.route.needs_caller {
         let service = &*endpoint.dispatcher.service;
         let authenticating = (settings.auth).authenticate(&mut request, &settings.masker, service);
-        (authenticating.await?, &endpoint.admission)
+        (
+            authenticating.await?,
+            &endpoint.admission,
+            Reserve::Announced,
+        )
     } else {
-        (None, &gate.public_admission)
+        (None, &gate.public_admission, Reserve::Arrived)
     };
     pending_record.note(|record| record.caller.clone_from(&caller));
     if let Some(caller) = &caller {
@@ -82,7 +86,8 @@ async fn serve(
     }
     let owner = Caller::owner(caller.as_deref());
     let wait_limit = settings.idle_timeout;
-    let (body, reserved) = body::read(body, gate.body_limit, wait_limit, admission, owner).await?;
+    let (body, reserved) =
+        body::read(body, gate.body_limit, wait_limit, admission, owner, reserve).await?;
     let permit = endpoint.admit_route(admission, reserved, caller.is_some())?;
     let received = Received {
         contents: Contents {

@@ -20,6 +20,15 @@ pub(super) trait RequestBody: Body<Data = Bytes, Error: Error + Send> + Send {}
 
 impl<B: Body<Data = Bytes, Error: Error + Send> + Send> RequestBody for B {}
 
+/// Which bytes of a body count against the budget.
+#[derive(Clone, Copy)]
+pub(super) enum Reserve {
+    /// All at once, so that a body which has begun can end. They come from the caller's own share.
+    Announced,
+    /// Strangers have one share among them, which must not be filled by announcing alone.
+    Arrived,
+}
+
 pub(super) fn check_format(headers: &HeaderMap) -> Result<(), HttpError> {
     let refuse = |message| HttpError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message);
     if !media::has_type(headers, JSON) {
@@ -41,12 +50,14 @@ pub(super) async fn read(
     wait_limit: Duration,
     admission: &Admission,
     owner: Owner,
+    reserve: Reserve,
 ) -> Result<(Bytes, Reserved), HttpError> {
     let late = |_| {
         let message = "The body did not arrive in time (MCP_HTTP_IDLE_TIMEOUT_MS)";
         Err(HttpError::new(StatusCode::REQUEST_TIMEOUT, message))
     };
-    let read = tokio::time::timeout(wait_limit, collect(body, limit, admission, owner)).await;
+    let collecting = collect(body, limit, admission, owner, reserve);
+    let read = tokio::time::timeout(wait_limit, collecting).await;
     // A refusal leaves part of the body on the connection, which is of no further use.
     (read.unwrap_or_else(late))
         .map_err(|it| it.with_header(CONNECTION, HeaderValue::from_static("close")))
@@ -61,6 +72,7 @@ async fn collect(
     limit: usize,
     admission: &Admission,
     owner: Owner,
+    reserve: Reserve,
 ) -> Result<(Bytes, Reserved), HttpError> {
     let mut reserved = Reserved::nothing_for(owner);
     let mut make_room = |bytes: usize| {
@@ -74,7 +86,11 @@ async fn collect(
             .map_err(over_budget)
     };
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    make_room(announced)?;
+    let expected = match reserve {
+        Reserve::Arrived if announced <= limit => 0,
+        _ => announced,
+    };
+    make_room(expected)?;
     let mut body = pin!(body);
     let mut whole = Bytes::new();
     // A body may say that it is over only after a trip through the connection's task.
@@ -94,7 +110,7 @@ async fn collect(
             part
         } else {
             let mut joined = BytesMut::from(whole);
-            joined.reserve(announced.saturating_sub(joined.len()));
+            joined.reserve(expected.saturating_sub(joined.len()));
             joined.extend_from_slice(&part);
             joined.freeze()
         };

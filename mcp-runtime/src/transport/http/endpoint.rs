@@ -449,6 +449,7 @@ impl Passed<'_> {
             ambient_span: crate::observe::telemetry::ambient_span(&self.head.headers),
             caller: self.caller,
             headers: Some(Arc::new(self.head.headers)),
+            is_http_1_0: self.head.version == axum::http::Version::HTTP_10,
             permit: Some(permit),
             pending_record: self.pending_record,
             challenge: self.challenge,

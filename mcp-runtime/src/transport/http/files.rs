@@ -1,15 +1,21 @@
 //! Carries requests for the links of files, which take no token.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::Request;
-use futures_util::{StreamExt, stream};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
 use http_body_util::BodyDataStream;
+use tokio::time::{Instant, timeout};
 
 use super::body::RequestBody;
 use super::gate::Gate;
 use super::response::{self, Response};
 use crate::extensions::files::{Files, is_link};
+
+/// An upload must bring this much within each idle timeout, or a trickle would hold its place.
+const LEAST_BYTES: usize = 64 << 10;
 
 /// Tells the server where its links point. `prefix` is what an application has nested it under.
 pub(super) fn serve_links(gate: &Gate, prefix: &str) {
@@ -37,19 +43,49 @@ pub(super) async fn handle(gate: &Gate, request: Request<impl RequestBody>) -> R
         return gate.handle(request).await;
     };
     let (head, body) = request.into_parts();
-    let wait_limit = gate.settings.idle_timeout;
-    let pieces = Box::pin(BodyDataStream::new(body));
-    let pieces = stream::unfold(pieces, move |mut pieces| async move {
-        let piece = match tokio::time::timeout(wait_limit, pieces.next()).await {
+    let pieces = at_least_rate(BodyDataStream::new(body), gate.settings.idle_timeout);
+    let response = respond(&files, &gate.file_places, &head, pieces.boxed()).await;
+    response.map(response::streamed)
+}
+
+/// Only the time that is spent waiting for the sender counts.
+fn at_least_rate<E>(
+    pieces: impl Stream<Item = Result<Bytes, E>>,
+    wait_limit: Duration,
+) -> impl Stream<Item = Result<Bytes, ()>> {
+    let start = (Box::pin(pieces), LEAST_BYTES, wait_limit);
+    stream::unfold(start, move |(mut pieces, due, wait_left)| async move {
+        let began = Instant::now();
+        let piece = match timeout(wait_left, pieces.next()).await {
             Ok(piece) => piece?.map_err(drop),
             Err(_) => Err(()),
         };
-        Some((piece, pieces))
-    });
-    let response = respond(&files, &head, pieces.boxed()).await;
-    response.map(response::streamed)
+        let next = match due.saturating_sub(piece.as_ref().map_or(0, Bytes::len)) {
+            0 => (pieces, LEAST_BYTES, wait_limit),
+            due => (pieces, due, wait_left.saturating_sub(began.elapsed())),
+        };
+        Some((piece, next))
+    })
 }
 
 fn files(gate: &Gate) -> Option<Arc<Files>> {
     gate.endpoint.dispatcher.instance()?.extensions.get()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_trickle_is_cut_off_and_a_slow_but_steady_upload_is_not() {
+        for (piece_bytes, expected) in [(1, 3), (LEAST_BYTES / 2, 20)] {
+            let pieces = stream::iter(0..20).then(|_| async move {
+                tokio::time::sleep(Duration::from_secs(9)).await;
+                Ok::<_, ()>(Bytes::from(vec![0; piece_bytes]))
+            });
+            let pieces = at_least_rate(pieces, Duration::from_secs(30));
+            let arrived = pieces.take_while(|piece| std::future::ready(piece.is_ok()));
+            assert_eq!(arrived.count().await, expected);
+        }
+    }
 }

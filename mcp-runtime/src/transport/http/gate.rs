@@ -9,7 +9,7 @@ use axum::http::{Method, Request, StatusCode};
 use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
-use super::body::{self, RequestBody};
+use super::body::{self, RequestBody, Reserve};
 use super::endpoint::{Endpoint, Late, Passed};
 use super::error::HttpError;
 use super::response::{self, Response};
@@ -18,12 +18,15 @@ use crate::handler::context::Caller;
 use crate::handler::hooks::PendingRecord;
 use crate::service::Service;
 use crate::service::message::{BYTE_ORDER_MARK, SHUTTING_DOWN};
+use crate::share::Pool;
 use crate::store::RateLimiter;
 use crate::transport::admission::Admission;
 use crate::transport::settings::Capacity;
 
 /// An outage fails every request alike, so one of each status is logged as an error this often.
 const FAULT_LOG_INTERVAL: Duration = Duration::from_secs(10);
+/// One file may be on its way for each this much of the budget. It holds a few chunks at most.
+const BYTES_PER_FILE_PLACE: usize = 2 << 20;
 
 pub(super) struct Gate {
     pub(super) settings: HttpSettings,
@@ -33,6 +36,8 @@ pub(super) struct Gate {
     pub(super) body_limit: usize,
     /// For the routes that need no caller.
     pub(super) public_admission: Admission,
+    /// For uploads and downloads. Whoever has a link takes nothing from calls or routes.
+    pub(super) file_places: Arc<Pool>,
     fault_log: RateLimiter,
 }
 
@@ -55,6 +60,7 @@ impl Gate {
             other_path: (path.strip_suffix('/')).map_or_else(|| format!("{path}/"), str::to_owned),
             settings,
             public_admission: endpoint.admission.for_strangers(capacity),
+            file_places: Pool::new(capacity.buffered_bytes.div_ceil(BYTES_PER_FILE_PLACE)),
             endpoint,
             body_limit: capacity.message_bytes,
             fault_log: RateLimiter::with_burst(1, FAULT_LOG_INTERVAL),
@@ -147,8 +153,9 @@ impl Gate {
         body::check_format(&request.head.headers)?;
         let (wait_limit, admission) = (self.settings.idle_timeout, &self.endpoint.admission);
         let owner = Caller::owner(request.caller.as_deref());
+        let reserve = Reserve::Announced;
         let (mut body, reserved) =
-            body::read(body, self.body_limit, wait_limit, admission, owner).await?;
+            body::read(body, self.body_limit, wait_limit, admission, owner, reserve).await?;
         if body.starts_with(BYTE_ORDER_MARK) {
             body = body.slice(BYTE_ORDER_MARK.len()..);
         }
