@@ -8,7 +8,7 @@ use crate::{
     commands::{self, call, check, list},
     config::StartError,
     openapi::OpenApi,
-    server::{Server, serve_command},
+    server::{Server, caller, serve_command},
 };
 
 const AFTER_HELP: &str = "\
@@ -46,6 +46,7 @@ pub(super) fn command() -> Command {
             .help("Correct the description with an OpenAPI Overlay; may be repeated"),
     ];
     let serve = serve_command();
+    let [list, call] = [list::command(), call::command()].map(caller::with_options);
     Command::new("openapi")
         .about("Serve a REST API from its OpenAPI description")
         .after_help(AFTER_HELP)
@@ -73,7 +74,7 @@ pub(super) fn command() -> Command {
         )
         .args(serve.get_arguments().map(|it| it.clone().global(true)))
         .subcommands(
-            [serve, list::command(), call::command(), check::command()].map(|it| it.args(&choices)),
+            [serve, list, call, check::command()].map(|subcommand| subcommand.args(&choices)),
         )
         .disable_help_subcommand(true)
 }

@@ -24,7 +24,7 @@ mod toolsets;
 mod variables;
 
 #[cfg(feature = "cli")]
-pub(crate) use commands::{manifest, serve_command};
+pub(crate) use commands::{caller, manifest, serve_command};
 pub(crate) use definition::ServerSpec;
 pub use definition::{Crate, Definition, Server};
 pub use handle::{ChangeError, ServerHandle};

@@ -8,7 +8,7 @@ use crate::{
     commands::CommandError, config::Reader, handler::context::Caller, transport::TransportOptions,
 };
 
-pub(super) fn with_options(command: Command) -> Command {
+pub(crate) fn with_options(command: Command) -> Command {
     let options = [
         Arg::new("as").long("as").value_name("ID").help(
             "Be this caller, under the policy and scopes of HTTP [default: none, as on stdio]",

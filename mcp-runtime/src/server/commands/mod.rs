@@ -1,6 +1,6 @@
 //! A server's own command line.
 
-mod caller;
+pub(crate) mod caller;
 mod host_config;
 mod local;
 pub(crate) mod manifest;
