@@ -23,12 +23,14 @@ pub(crate) async fn admit(call: &Call<'_>, sent: &str) -> Result<String, EarlyEn
 }
 
 /// Admits a call that the server makes for an earlier request. It counts against no rate.
-pub(crate) async fn admit_again(call: &Call<'_>, arguments: &str) -> Result<(), EarlyEnd> {
-    admission::authorize(call, Action::See, "").await?;
-    call.entry.check_scopes(&call.context.request().origin)?;
-    // Another release may have accepted them.
-    call.validate(arguments)?;
-    Ok(())
+pub(crate) async fn admit_again(call: &Call<'_>) -> Result<(), EarlyEnd> {
+    check_visible(call).await?;
+    Ok(call.entry.check_scopes(&call.context.request().origin)?)
+}
+
+/// Refuses a handler that the policy hides, as if it did not exist.
+pub(crate) async fn check_visible(call: &Call<'_>) -> Result<(), EarlyEnd> {
+    admission::authorize(call, Action::See, "").await
 }
 
 /// Asks the policy as [`run`] would, and does not run the handler.

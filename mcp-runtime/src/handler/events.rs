@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 /// A change that subscribed clients hear about. It is serializable, for a bus between replicas.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChangeEvent {
@@ -20,9 +20,9 @@ pub enum ChangeEvent {
     Resources,
     /// The resource at this URI changed.
     Resource(String),
-    /// The [event](crate::mcp_event) of this name has news. [`notify`](crate::ServerHandle::notify)
+    /// The [event](crate::mcp_event) of this name has occurred. [`notify`](crate::ServerHandle::notify)
     /// announces this.
-    News(String),
+    Occurred(String),
     /// Any list and any resource may have changed. A bus sends this in place of events that it
     /// has lost.
     Everything,

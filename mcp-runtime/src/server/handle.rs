@@ -119,6 +119,9 @@ impl ServerHandle {
     /// Says that an [event](crate::mcp_event) has news, so that its streams and webhooks read at once,
     /// on every replica. Call it after the commit. Without it they read at their next interval.
     ///
+    /// It runs the event's function once for each of them, whatever their arguments. Each replica has
+    /// at most 32 such runs at a time, and calls that come close together cause one run.
+    ///
     /// A name that the server lacks is logged.
     pub fn notify(&self, event: &str) {
         let Some((instance, module)) = self.running() else {
@@ -128,7 +131,7 @@ impl ServerHandle {
         let names = [format!("{}{event}", module.prefix), event.to_owned()];
         let exists = |name: &String| catalog.extension_entry(Kind::Event, name, None).is_ok();
         match names.into_iter().find(exists) {
-            Some(name) => self.announce(ChangeEvent::News(name)),
+            Some(name) => self.announce(ChangeEvent::Occurred(name)),
             // The operator may have left it out.
             None if catalog.selection.has_names() => {}
             None => tracing::warn!("`notify` names the event {event:?}, which this server lacks"),

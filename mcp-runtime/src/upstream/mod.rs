@@ -36,7 +36,7 @@ pub(crate) mod public;
 mod redirect;
 mod request;
 mod response;
-mod retry;
+pub(crate) mod retry;
 mod service;
 mod target;
 mod template;

@@ -121,7 +121,7 @@ impl PublicClient {
         Self { timeout, ..self }
     }
 
-    /// For many requests in a row to hosts whose number has a limit elsewhere.
+    /// For many requests in a row. How many run at once, and to how many hosts, has a limit elsewhere.
     #[cfg(feature = "webhooks")]
     pub fn keeping_connections(self) -> Self {
         Self {
@@ -174,7 +174,11 @@ impl PublicClient {
             .https_only(self.https_only)
             .timeout(self.timeout)
             // Strangers choose the hosts, so a pool for each would have no bound.
-            .pool_max_idle_per_host(usize::from(self.keeps_connections))
+            .pool_max_idle_per_host(if self.keeps_connections {
+                usize::MAX
+            } else {
+                0
+            })
             .pool_idle_timeout(IDLE_TIMEOUT)
             .user_agent(concat!("mcp-runtime/", env!("CARGO_PKG_VERSION")))
             .build()

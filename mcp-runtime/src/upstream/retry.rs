@@ -67,7 +67,7 @@ impl Waits {
 }
 
 /// The wait that `Retry-After` asks for, in seconds or as a date.
-pub(super) fn asked_wait(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+pub(crate) fn asked_wait(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),

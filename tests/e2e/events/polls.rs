@@ -149,6 +149,57 @@ async fn a_quiet_subscriber_moves_on_with_what_the_function_has_read() {
 }
 
 #[tokio::test]
+async fn a_function_that_filters_is_read_to_its_end_without_a_pause() {
+    let shop = Shop::default();
+    let client = shop.client(&[("MCP_MAX_RESULT_ITEMS", "3")]).await;
+    shop.facts().behaviour = Behaviour::FiltersLate;
+    let cursor = now(&client).await;
+    let mut stream = client
+        .subscribe("order.placed", json!({"shop": "north"}))
+        .await;
+    for _ in 0..30 {
+        shop.place("south", "");
+    }
+    shop.place("north", "");
+    assert_eq!(drain(&client, json!({"cursor": cursor})).await, [31]);
+    assert_eq!(stream.next::<Value>().await["id"], 31);
+}
+
+#[tokio::test]
+async fn a_function_that_has_read_to_before_its_cursor_is_at_fault() {
+    let shop = Shop::default();
+    let client = shop.client(&[]).await;
+    shop.place("north", "");
+    let cursor = now(&client).await;
+    shop.facts().orders.clear();
+    let (code, message) = refusal(&client, north(json!({"cursor": cursor}))).await;
+    assert!(
+        code == INTERNAL && message.contains("before its cursor"),
+        "{message}"
+    );
+}
+
+#[tokio::test]
+async fn a_start_can_be_followed_by_what_was_read() {
+    #[mcp_server]
+    mod skipping {
+        use super::*;
+
+        /// An order was placed.
+        #[mcp_event(name = "order.placed")]
+        async fn placed(shop: String, cursor: Option<u64>, _limit: u32) -> Events<Value, u64> {
+            match cursor {
+                None => Events::starting_at(1).read_up_to(5, false),
+                Some(last) => Events::new([json!({"shop": shop})], |_| last + 1),
+            }
+        }
+    }
+    let client = Client::in_memory(skipping::server()).connect().await;
+    let result = poll(&client, json!({"cursor": now(&client).await})).await;
+    assert_eq!(result["events"][0]["eventId"], "6");
+}
+
+#[tokio::test]
 async fn a_cursor_outlives_a_restart_and_a_key_that_is_gone_makes_a_gap() {
     let shop = Shop::default();
     let [old, new] = ["o", "n"].map(|letter| letter.repeat(32));
@@ -249,7 +300,7 @@ async fn arguments_are_checked_and_repaired_and_payloads_are_masked() {
             "limit",
         ),
         (json!({"maxEvents": 0}), INVALID_PARAMS, "`maxEvents`"),
-        (json!({"maxAgeMs": -1}), INVALID_PARAMS, "`maxAgeMs`"),
+        (json!({"maxAgeMs": "1"}), INVALID_PARAMS, "`maxAgeMs`"),
         (json!({"cursor": 7}), INVALID_PARAMS, "`cursor`"),
         (json!({"name": "order.plced"}), NOT_FOUND, "not found"),
     ] {

@@ -34,6 +34,8 @@ pub enum Behaviour {
     GoesBackwards,
     IgnoresMissingCursor,
     LosesShop,
+    /// It fetches `limit` orders of all shops, and then filters them.
+    FiltersLate,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,6 +44,8 @@ pub enum Verdict {
     Yes,
     No,
     None,
+    /// Only the policy can say this.
+    Hidden,
 }
 
 #[derive(Default)]
@@ -56,6 +60,8 @@ pub struct Facts {
     pub token_expiry: Option<SystemTime>,
     /// The method, the name and the outcome of each.
     pub records: Vec<String>,
+    /// What was added to the records, as `key=value`.
+    pub fields: Vec<String>,
     handle: Option<ServerHandle>,
 }
 
@@ -96,6 +102,13 @@ mod offers {
             (Some(last), Behaviour::RepeatsCursor) => last - 1,
             (Some(last), _) => last,
         };
+        if behaviour == Behaviour::FiltersLate {
+            let end = newest.min(last + limit as u64);
+            let page = &facts.orders[last as usize..end as usize];
+            let ours = page.iter().filter(|(name, ..)| *name == shop);
+            let events = Events::new(ours.map(|(.., order)| order.clone()), |order| order.id);
+            return Ok(events.read_up_to(end, end < newest));
+        }
         let later = facts
             .orders
             .iter()
@@ -113,7 +126,7 @@ mod offers {
             .times(|(_, time, _)| *time)
             .map(|(_, _, order)| order.clone());
         Ok(if has_all {
-            events.read_up_to(newest)
+            events.read_up_to(newest, false)
         } else {
             events
         })
@@ -173,6 +186,7 @@ impl Shop {
             std::future::ready(match judge.facts().policy {
                 Verdict::Yes => Ok(()),
                 Verdict::No => Err(Denied::because("You have left the shop.")),
+                Verdict::Hidden => Err(Denied::hidden()),
                 Verdict::None => Err("the directory is away".into()),
             })
         };
@@ -180,6 +194,8 @@ impl Shop {
         let record = move |record: &Record| {
             let [method, name] = [record.method(), record.name()].map(Option::unwrap_or_default);
             let line = format!("{method} {name} {}", record.outcome());
+            let fields = record.fields().map(|(key, value)| format!("{key}={value}"));
+            recorder.facts().fields.extend(fields);
             recorder.facts().records.push(line);
         };
         let server = offers::server().with_state(self.clone());
@@ -210,7 +226,9 @@ impl Shop {
                     .token_expiry
                     .into_iter()
                     .fold(VerifiedToken::new(caller), VerifiedToken::expires_at)),
-                Verdict::No => Err(AuthError::unauthenticated("The token was revoked")),
+                Verdict::No | Verdict::Hidden => {
+                    Err(AuthError::unauthenticated("The token was revoked"))
+                }
                 Verdict::None => Err(AuthError::unavailable("the issuer is away")),
             })
         };

@@ -1,19 +1,26 @@
 //! Streams, and the test kit's subscriptions.
 
 use std::{
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
     time::{Duration, SystemTime},
 };
 
-use mcp_runtime::testing::{Client, Subscription};
+use mcp_runtime::{
+    prelude::*,
+    testing::{Client, Subscription},
+};
 use rmcp::transport::{
     StreamableHttpService, streamable_http_server::session::local::LocalSessionManager,
 };
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use super::{
     FORBIDDEN, NOT_FOUND,
-    shop::{Behaviour, Order, SECRET, Shop, Verdict, listen, north},
+    shop::{Behaviour, Order, SECRET, Shop, Verdict, listen, north, until},
 };
 
 async fn subscribe(client: &Client) -> Subscription {
@@ -62,6 +69,70 @@ async fn news_wakes_a_stream_which_gives_every_event_in_order_and_tells_of_gaps(
     assert_eq!(polled.unwrap()["events"][0]["eventId"], "55");
     let record = "notifications/events/event order.placed ok".to_owned();
     assert!(shop.facts().records.contains(&record));
+}
+
+#[tokio::test]
+async fn a_long_run_of_skipped_events_is_one_gap() {
+    let shop = Shop::default();
+    let limits = [
+        ("MCP_MAX_RESULT_ITEMS", "2"),
+        ("MCP_MAX_RESULT_BYTES", "1500"),
+    ];
+    let client = shop.client(&limits).await;
+    let mut orders = subscribe(&client).await;
+    for _ in 0..20 {
+        shop.place("north", &"x".repeat(2000));
+    }
+    shop.place("north", "");
+    assert_eq!(expect(&mut orders, "active").await["truncated"], true);
+    assert_eq!(expect(&mut orders, "event").await["eventId"], "21");
+}
+
+#[tokio::test]
+async fn news_runs_the_function_for_only_so_many_subscribers_at_once() {
+    struct Gate {
+        runs: AtomicUsize,
+        passes: Semaphore,
+    }
+
+    #[mcp_server(state = Arc<Gate>)]
+    mod gated {
+        use super::*;
+
+        /// The gate has opened.
+        #[mcp_event]
+        async fn opened(
+            gate: State<Arc<Gate>>,
+            cursor: Option<u32>,
+            _limit: u32,
+        ) -> Events<u32, u32> {
+            let Some(last) = cursor else {
+                return Events::starting_at(0);
+            };
+            gate.runs.fetch_add(1, SeqCst);
+            let _pass = gate.passes.acquire().await;
+            Events::new(last + 1..2, |number| *number)
+        }
+    }
+    let gate = Arc::new(Gate {
+        runs: AtomicUsize::new(0),
+        passes: Semaphore::new(0),
+    });
+    let server = gated::server().with_state(Arc::clone(&gate));
+    let handle = server.handle();
+    let client = Client::in_memory(server).connect().await;
+    let mut streams = Vec::new();
+    for _ in 0..40 {
+        streams.push(client.subscribe("opened", json!({})).await);
+    }
+    handle.notify("opened");
+    until(async || (gate.runs.load(SeqCst) >= 32).then_some(())).await;
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    assert_eq!(gate.runs.load(SeqCst), 32);
+    gate.passes.add_permits(1);
+    for stream in &mut streams {
+        assert_eq!(expect(stream, "event").await["eventId"], "1");
+    }
 }
 
 #[tokio::test]

@@ -10,6 +10,8 @@ use aws_lc_rs::hmac;
 use axum::{
     Router,
     http::{HeaderMap, StatusCode, Uri},
+    middleware::map_response,
+    response::Response,
     routing::post,
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -22,8 +24,8 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{
-    FORBIDDEN, INVALID_PARAMS, NOT_FOUND,
-    shop::{Served, Settings, Shop, Verdict, listen, north, until},
+    FORBIDDEN, INTERNAL, INVALID_PARAMS, NOT_FOUND,
+    shop::{Behaviour, Served, Settings, Shop, Verdict, listen, north, until},
 };
 
 const KEY: [u8; 32] = [7; 32];
@@ -89,7 +91,15 @@ impl Receiver {
             // An answer that is too long to read still counts.
             (StatusCode::from_u16(status).unwrap(), "x".repeat(20_000))
         };
-        let origin = listen(Router::new().route("/{path}", post(answer))).await;
+        let ask_to_wait = async |mut response: Response| {
+            if response.status() == StatusCode::TOO_MANY_REQUESTS {
+                let date = "Fri, 01 Jan 2100 00:00:00 GMT".parse().unwrap();
+                response.headers_mut().insert("retry-after", date);
+            }
+            response
+        };
+        let router = Router::new().route("/{path}", post(answer));
+        let origin = listen(router.layer(map_response(ask_to_wait))).await;
         Self {
             origin,
             posts,
@@ -212,30 +222,238 @@ async fn a_renewal_keeps_the_position_rotates_the_secret_and_tells_of_failures()
 }
 
 #[tokio::test]
-async fn an_event_that_is_too_large_for_its_receiver_is_a_gap_and_an_unwanted_one_is_none() {
+async fn an_event_that_its_receiver_will_never_take_is_a_gap() {
     let (shop, mut receiver, client) = start().await;
     receiver.subscribe(&client, json!({})).await;
-    receiver.answer_with(&[410, 413]);
+    receiver.answer_with(&[410, 200, 413]);
     for _ in 0..3 {
         shop.place("north", "");
     }
-    receiver.expect(&["1", "2", "gap", "3"]).await;
+    receiver.expect(&["1", "gap", "2", "gap", "3"]).await;
 }
 
 #[tokio::test]
-async fn a_gap_that_the_receiver_refuses_is_told_by_the_next_renewal() {
+async fn a_date_in_retry_after_puts_the_next_try_off() {
     let (shop, mut receiver, client) = start().await;
     receiver.subscribe(&client, json!({})).await;
-    receiver.answer_with(&[400; 4]);
-    shop.place("north", &"x".repeat(300_000));
+    receiver.answer_with(&[429]);
     shop.place("north", "");
-    receiver.expect(&["gap", "gap", "gap", "gap", "2"]).await;
-    for expected in [true, false] {
+    receiver.expect(&["1"]).await;
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    assert!(receiver.posts.is_empty());
+}
+
+#[tokio::test]
+async fn a_receiver_that_is_gone_shows_in_the_renewal() {
+    let (shop, receiver, client) = start().await;
+    let cursor = receiver.subscribe(&client, json!({})).await["cursor"].take();
+    receiver.answer_with(&[410; 10]);
+    shop.place("north", "");
+    let renewed = until(async || {
+        let renewed = receiver.subscribe(&client, json!({"cursor": cursor})).await;
+        (renewed["cursor"] != cursor).then_some(renewed)
+    })
+    .await;
+    assert_eq!(renewed["truncated"], true);
+    assert_eq!(renewed["deliveryStatus"]["lastError"], "http_4xx");
+}
+
+#[tokio::test]
+async fn a_gap_that_the_receiver_refuses_is_told_until_the_client_has_heard() {
+    for status in [400, 500] {
+        let (shop, mut receiver, client) = start().await;
+        receiver.subscribe(&client, json!({})).await;
+        receiver.answer_with(&[status; 4]);
+        shop.place("north", &"x".repeat(300_000));
+        shop.place("north", "");
+        receiver.expect(&["gap"; 4]).await;
+        let mut event = receiver.next().await.body;
+        assert_eq!(event["eventId"], "2");
+        let past_gap = json!({"cursor": event["cursor"].take()});
+
+        let lost = receiver.subscribe(&client, past_gap.clone()).await;
+        let told = receiver.subscribe(&client, past_gap.clone()).await;
+        assert!(lost["truncated"] == true && told["truncated"] == true);
+        let heard = json!({"cursor": told["cursor"]});
+        assert_eq!(receiver.subscribe(&client, heard).await["truncated"], false);
+
+        let restarted = shop.serve(receiver.server(&shop)).await.client("ada").await;
+        let polled = restarted
+            .request("events/poll", north(past_gap.clone()))
+            .await;
+        assert_eq!(polled.unwrap()["truncated"], true);
         assert_eq!(
-            receiver.subscribe(&client, json!({})).await["truncated"],
-            expected
+            receiver.subscribe(&restarted, past_gap).await["truncated"],
+            true
         );
     }
+}
+
+#[tokio::test]
+async fn a_long_run_of_old_events_is_one_notice() {
+    let shop = Shop::default();
+    let mut receiver = Receiver::start().await;
+    let server = receiver.server(&shop).variable("MCP_MAX_RESULT_ITEMS", "2");
+    let client = shop.serve(server).await.client("ada").await;
+    let now = client
+        .request("events/poll", north(json!({})))
+        .await
+        .unwrap();
+    for _ in 0..20 {
+        shop.place_at("north", "", SystemTime::UNIX_EPOCH);
+    }
+    shop.place("north", "");
+    let recent = json!({"cursor": now["cursor"], "maxAgeMs": 3_600_000.5});
+    receiver.subscribe(&client, recent).await;
+    receiver.expect(&["gap", "21"]).await;
+}
+
+#[tokio::test]
+async fn the_function_is_asked_again_before_a_post_is_repeated() {
+    let (shop, mut receiver, client) = start().await;
+    receiver.subscribe(&client, json!({})).await;
+    receiver.answer_with(&[503; 1000]);
+    shop.place("north", "");
+    receiver.expect(&["1"]).await;
+    shop.facts().behaviour = Behaviour::LosesShop;
+    while receiver.next().await.body["type"] != "terminated" {}
+}
+
+#[tokio::test]
+async fn a_webhook_ends_with_its_token_and_goes_on_with_a_new_one() {
+    let (shop, mut receiver, client) = start().await;
+    shop.facts().token_expiry = Some(SystemTime::now() + Duration::from_secs(3));
+    let made = receiver.subscribe(&client, json!({})).await;
+    tokio::time::sleep(Duration::from_secs(4)).await;
+    shop.place("north", "");
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    assert!(receiver.posts.is_empty());
+    shop.facts().token_expiry = None;
+    let again = receiver
+        .subscribe(&client, json!({"cursor": made["cursor"]}))
+        .await;
+    assert!(again["deliveryStatus"].is_null() && again["truncated"] == false);
+    receiver.expect(&["1"]).await;
+}
+
+#[tokio::test]
+async fn a_hidden_event_is_refused_like_a_missing_one_whatever_else_is_wrong() {
+    let (shop, receiver, client) = start().await;
+    shop.facts().policy = Verdict::Hidden;
+    let mistakes = [
+        json!({}),
+        json!({"arguments": {}}),
+        json!({"maxEvents": 0, "heartbeatMs": "1", "ttlMs": "1", "maxAgeMs": "1"}),
+        json!({"delivery": 1}),
+        json!({"delivery": {"url": "nowhere"}}),
+        json!({"delivery": {"url": receiver.origin}}),
+    ];
+    for method in ["poll", "stream", "subscribe", "unsubscribe"] {
+        for mistake in &mistakes {
+            let refusal = async |name: &str| {
+                let mut params = receiver.params("/hook", json!({"name": name}));
+                for (key, value) in mistake.as_object().unwrap() {
+                    params[key] = value.clone();
+                }
+                let refused = client.request(&format!("events/{method}"), params).await;
+                let refused = refused.unwrap_err();
+                (
+                    refused.code(),
+                    refused.message().replace(name, ""),
+                    refused.data().cloned(),
+                )
+            };
+            assert_eq!(
+                refusal("order.placed").await,
+                refusal("order.missed").await,
+                "{method} {mistake}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_rate_counts_each_way_of_subscribing() {
+    let shop = Shop::default();
+    let receiver = Receiver::start().await;
+    let served = shop.serve(receiver.server(&shop)).await;
+    let client = served.client("ada+books:read").await;
+    let books = receiver.params("/hook", json!({"name": "books_closed", "arguments": {}}));
+    let _stream = client.subscribe("books_closed", json!({})).await;
+    subscribe(&client, books.clone()).await.unwrap();
+    for method in ["events/poll", "events/stream", "events/subscribe"] {
+        let refused = client.request(method, books.clone()).await.unwrap_err();
+        assert_eq!(refused.code(), Some(INTERNAL));
+        assert!(refused.message().contains("Rate limit"), "{refused}");
+    }
+}
+
+#[tokio::test]
+async fn a_subscription_is_recorded_with_its_host_and_is_charged_once() {
+    let shop = Shop::default();
+    let receiver = Receiver::start().await;
+    let server = receiver
+        .server(&shop)
+        .variable("MCP_MAX_STORE_BYTES", "1048576");
+    let client = shop.serve(server).await.client("ada").await;
+    // Each of these takes a twentieth of the store.
+    let large = |number: u32| json!({"arguments": {"shop": number.to_string().repeat(25_000)}});
+    for number in 10..40 {
+        let made = receiver.subscribe(&client, large(number)).await;
+        receiver.subscribe(&client, large(number)).await;
+        let params = receiver.params("/hook", large(number));
+        client.request("events/unsubscribe", params).await.unwrap();
+        let id = format!("subscription={}", made["id"].as_str().unwrap());
+        until(async || shop.facts().fields.contains(&id).then_some(())).await;
+    }
+    assert!(shop.facts().fields.contains(&"host=127.0.0.1".to_owned()));
+}
+
+#[tokio::test]
+async fn a_release_that_does_not_accept_a_subscription_leaves_it_to_the_others() {
+    #[mcp_server]
+    mod earlier {
+        use super::*;
+
+        /// An order was placed.
+        #[mcp_event(name = "order.placed")]
+        async fn placed(shop: u64, _cursor: Option<u64>, _limit: u32) -> Events<Value, u64> {
+            Events::starting_at(shop)
+        }
+    }
+    let shop = Shop::default();
+    let mut receiver = Receiver::start().await;
+    let store = MemoryStore::new(1 << 24);
+    let key = "the-key-that-all-these-replicas-have";
+    let later = |receiver: &Receiver| {
+        let server = receiver.server(&shop).with_store(store.clone());
+        Served::start(
+            server
+                .variable("MCP_STATE_KEY", key)
+                .variable("MCP_API_KEY", key),
+        )
+    };
+    let first = later(&receiver).await;
+    receiver
+        .subscribe(&first.client(key).await, json!({}))
+        .await;
+    first.stop().await;
+    shop.place("north", "");
+
+    let earlier = earlier::server()
+        .with_store(store.clone())
+        .variable("MCP_WEBHOOK_PRIVATE_ORIGINS", &receiver.origin)
+        .variable("MCP_TASK_LEASE_MS", "200")
+        .variable("MCP_STATE_KEY", key)
+        .variable("MCP_API_KEY", key);
+    let origin = listen(earlier.into_router().unwrap()).await;
+    let _client = Client::url(format!("{origin}/mcp"))
+        .bearer(key)
+        .connect()
+        .await;
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    let _client = later(&receiver).await.client(key).await;
+    receiver.expect(&["1"]).await;
 }
 
 #[tokio::test]
@@ -307,6 +525,9 @@ async fn a_lifetime_is_at_most_what_was_asked_and_what_the_token_has() {
     for (asked, most) in [
         (json!(30_000), 30),
         (json!(null), 600),
+        (json!(-1), 1),
+        (json!(1.5), 1),
+        (json!(1e30), 600),
         (json!(u64::MAX), 600),
     ] {
         let before = SystemTime::now();

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashSet, time::SystemTime};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::returned::AnyEvents;
+use super::{mark::MARK_CHARS, returned::AnyEvents};
 use crate::{
     call::{
         outcome::{Failure, FailureKind},
@@ -33,6 +33,9 @@ pub(super) struct Occurrence {
     pub bookmark: Bookmark,
     /// In the protocol's shape, without the cursor.
     pub json: String,
+    /// The length of the payload, which is its last member.
+    #[cfg_attr(not(feature = "webhooks"), expect(dead_code))]
+    data_bytes: usize,
 }
 
 /// What one read gives a subscriber. It has no gap but before its first event.
@@ -43,6 +46,9 @@ pub(super) struct Batch {
     pub occurrences: Vec<Occurrence>,
     pub end: Bookmark,
     pub has_more: bool,
+    /// Whether it skipped all the events that it had room for, so that the gap may go on in the next.
+    /// Streams and webhooks wait for the end of such a run, and send one gap for it.
+    pub is_mid_gap: bool,
 }
 
 pub(super) struct Cutter<'a> {
@@ -55,12 +61,18 @@ pub(super) struct Cutter<'a> {
 }
 
 impl Occurrence {
-    pub fn with_cursor(&self) -> String {
+    pub fn with_cursor(&self, cursor: &str) -> String {
         let members = &self.json[..self.json.len() - 1];
-        format!(r#"{members},"cursor":"{}"}}"#, self.bookmark.cursor)
+        format!(r#"{members},"cursor":"{cursor}"}}"#)
     }
 
-    /// The length of [`with_cursor`](Self::with_cursor).
+    #[cfg(feature = "webhooks")]
+    pub fn data(&self) -> &str {
+        let end = self.json.len() - 1;
+        &self.json[end - self.data_bytes..end]
+    }
+
+    /// The length of [`with_cursor`](Self::with_cursor), with its own cursor.
     fn bytes(&self) -> usize {
         self.json.len() + r#","cursor":"""#.len() + self.bookmark.cursor.len()
     }
@@ -74,6 +86,7 @@ impl Batch {
             occurrences: Vec::new(),
             end: bookmark,
             has_more: false,
+            is_mid_gap: false,
         }
     }
 
@@ -90,20 +103,48 @@ impl Batch {
 impl Cutter<'_> {
     /// `after` is the position that the function was given.
     pub fn cut(&self, after: Option<&str>, events: &dyn AnyEvents) -> Result<Batch, Failure> {
-        match (after, events.start()?) {
-            (_, Some(start)) => {
-                let has_gap = after.is_some_and(|after| after != start);
-                Ok(Batch {
-                    has_gap,
-                    has_more: has_gap,
-                    ..Batch::empty_at(self.bookmark(start)?)
-                })
+        let mut batch = match (after, events.start()?) {
+            (_, Some(start)) => self.start_at(after, start)?,
+            (Some(after), None) => self.cut_after(after, events)?,
+            (None, None) => {
+                return Err(self.mistake(
+                    "without a cursor it must return `Events::starting_at` the newest position",
+                ));
             }
-            (Some(after), None) => self.cut_after(after, events),
-            (None, None) => Err(self.mistake(
-                "without a cursor it must return `Events::starting_at` the newest position",
-            )),
+        };
+        let is_cut = batch.has_more && events.count() > 0;
+        batch.is_mid_gap = is_cut && batch.has_gap && batch.occurrences.is_empty();
+        if let Some(end) = events.end()?.filter(|_| !is_cut) {
+            let is_elsewhere = end != batch.end.position;
+            // An event that came after the function's look at the end is no mistake.
+            if is_elsewhere && may_follow(&batch.end.position, &end) {
+                batch.end = self.bookmark(end)?;
+            } else if is_elsewhere && events.count() == 0 {
+                return Err(self.mistake(
+                    "`read_up_to` has a position before its cursor. If positions have started again, \
+                     return `Events::starting_at`, and otherwise the cursor's own position",
+                ));
+            }
+            // A read that got nowhere would only be repeated.
+            batch.has_more |= events.has_more() && after != Some(batch.end.position.as_str());
         }
+        Ok(batch)
+    }
+
+    fn start_at(&self, after: Option<&str>, start: String) -> Result<Batch, Failure> {
+        let left = after.filter(|after| *after != start);
+        if left.is_some_and(|after| !may_follow(after, &start)) {
+            tracing::warn!(
+                "The positions of {} have started again. Unless it gives `Events::ids`, clients \
+                 will drop its next events as repeats",
+                self.call.entry.name
+            );
+        }
+        Ok(Batch {
+            has_gap: left.is_some(),
+            has_more: left.is_some(),
+            ..Batch::empty_at(self.bookmark(start)?)
+        })
     }
 
     fn cut_after(&self, after: &str, events: &dyn AnyEvents) -> Result<Batch, Failure> {
@@ -111,7 +152,7 @@ impl Cutter<'_> {
         let positions = self.positions(after, events)?;
         let frame = FRAME_BYTES + self.call.shared.server_info.meta_json.len();
         let mut room = caps.bytes.saturating_sub(frame);
-        let largest = room.min(MAX_EVENT_BYTES);
+        let largest = room.min(MAX_EVENT_BYTES - MARK_CHARS);
         let mut batch = Batch::empty_at(self.bookmark(after.to_owned())?);
         let mut passed = 0;
         for (index, position) in positions.into_iter().enumerate().take(caps.items) {
@@ -137,12 +178,6 @@ impl Cutter<'_> {
             passed += 1;
         }
         batch.has_more = passed < events.count();
-        if let Some(end) = events.end()?
-            && !batch.has_more
-            && may_follow(&batch.end.position, &end)
-        {
-            batch.end = self.bookmark(end)?;
-        }
         Ok(batch)
     }
 
@@ -218,6 +253,7 @@ impl Cutter<'_> {
         let occurrence = Occurrence {
             bookmark: bookmark.clone(),
             json,
+            data_bytes: data.len(),
         };
         if occurrence.bytes() > max_bytes {
             return Err(Some(too_large()));
@@ -231,7 +267,7 @@ impl Cutter<'_> {
             return Err(self.mistake("a position holds a secret, so it cannot go into a cursor"));
         }
         let cursor = self.walk.seal(&Cursor::at(position.clone()));
-        if cursor.len() > MAX_CURSOR_CHARS {
+        if cursor.len() + MARK_CHARS > MAX_CURSOR_CHARS {
             return Err(self.mistake("a position is too long for a cursor"));
         }
         Ok(Bookmark { position, cursor })

@@ -135,7 +135,7 @@ impl Extension for EventsExtension {
 
     fn hear(&self, change: &ChangeEvent) {
         match change {
-            ChangeEvent::News(event) => self.news.tell(event),
+            ChangeEvent::Occurred(event) => self.news.tell(event),
             ChangeEvent::Everything => self.news.tell_all(),
             _ => {}
         }

@@ -8,6 +8,7 @@ use std::{
 use super::{
     batch::{Batch, Cutter},
     errors,
+    mark::GapMark,
     returned::AnyEvents,
 };
 use crate::{
@@ -28,6 +29,8 @@ pub(super) struct Feed {
     pub event: Arc<ExtensionEntry>,
     pub arguments: String,
     pub from: Start,
+    /// What the client's cursor says, or an earlier read. An untold gap is put into the next batch.
+    pub mark: Option<GapMark>,
     /// Older events are skipped.
     pub oldest_wanted: Option<SystemTime>,
 }
@@ -42,6 +45,9 @@ pub(super) enum Start {
 }
 
 /// The event that a request names, and its arguments as they were sent.
+///
+/// Only [`Feed::open`] asks the policy. A request must not be refused for anything between the two,
+/// since that would show that a hidden event exists.
 pub(super) fn find<'a>(
     shared: &'a Shared,
     params: &'a Params,
@@ -57,6 +63,13 @@ pub(super) fn find<'a>(
     Ok((event, arguments))
 }
 
+/// A parameter that is a length of time. Any number is taken, as the nearest whole one from zero up.
+pub(super) fn milliseconds(params: &Params, key: &str) -> Result<Option<Duration>, Refusal> {
+    let expected = format!("`{key}` must be a number of milliseconds");
+    let number = params.decode::<Option<f64>>(key, &expected)?;
+    Ok(number.map(|number| Duration::from_millis(number.round() as u64)))
+}
+
 impl Feed {
     /// Admits a request, and finds where it starts.
     pub async fn open(
@@ -70,15 +83,18 @@ impl Feed {
             event: Arc::clone(event),
             arguments: extension::admit(call, sent_arguments).await?,
             from: Start::Now,
+            mark: None,
             oldest_wanted: None,
         };
-        let expected = "`maxAgeMs` must be a whole number of milliseconds";
-        let max_age = params.decode::<Option<u64>>("maxAgeMs", expected)?;
+        let max_age = milliseconds(params, "maxAgeMs")?;
         let Some(cursor) = params.cursor()? else {
             return Ok(feed);
         };
         feed.from = match feed.walk().open(cursor) {
-            Ok(cursor) => cursor.position.map_or(Start::Lost, Start::After),
+            Ok(cursor) => {
+                feed.mark = GapMark::of(&cursor);
+                cursor.position.map_or(Start::Lost, Start::After)
+            }
             // It may be from before a change of key. An error would end a subscription that nobody
             // is watching.
             Err(Invalid::NotOurs | Invalid::OutOfRange) => Start::Lost,
@@ -88,8 +104,7 @@ impl Feed {
                 return Err(Failure::new(FailureKind::InvalidCursor, message).into());
             }
         };
-        feed.oldest_wanted =
-            max_age.and_then(|age| SystemTime::now().checked_sub(Duration::from_millis(age)));
+        feed.oldest_wanted = max_age.and_then(|age| SystemTime::now().checked_sub(age));
         Ok(feed)
     }
 
@@ -112,6 +127,7 @@ impl Feed {
         };
         let mut batch = cutter.cut(self.position(), &**events)?;
         batch.has_gap |= matches!(self.from, Start::Lost);
+        batch.has_gap |= self.mark.take() == Some(GapMark::Untold);
         self.from = Start::After(batch.end.position.clone());
         Ok(batch)
     }

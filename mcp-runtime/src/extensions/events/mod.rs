@@ -6,13 +6,15 @@
 //!
 //! - **A position moves only over what its subscriber was sent.** A read that fails moves nothing.
 //!   A webhook's position moves only once the receiver has answered.
-//! - **Whatever is skipped becomes a gap**, which is sent before any cursor that lies past it.
+//! - **Whatever is skipped becomes a gap**, which is sent before any cursor that lies past it. If a
+//!   receiver will not take that notice, those cursors themselves say so, by a [`mark::GapMark`].
 //! - **What the store holds may be behind, and is never ahead.** To lose it repeats events.
 
 mod batch;
 mod errors;
 mod extension;
 mod feed;
+mod mark;
 mod news;
 mod poll;
 pub(crate) mod returned;

@@ -1,4 +1,4 @@
-//! When a stream or a webhook reads again: at its interval, or once there is news.
+//! When a stream or a webhook reads again: at its interval, or once there is news, and in its turn.
 
 use std::{
     collections::HashMap,
@@ -13,15 +13,18 @@ use tokio::{
 };
 
 use super::batch::Batch;
-use crate::{config::Reader, mutex};
+use crate::{config::Reader, mutex, share::Pool};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(5);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(86_400);
 /// However much news there is, a subscriber who has caught up reads no more often than this.
 const SHORTEST_WAIT: Duration = Duration::from_millis(20);
+/// News wakes all subscribers together, who must not take all the connections to the author's database.
+const MAX_READS_AT_ONCE: usize = 32;
 
 pub(super) struct News {
     pub interval: Duration,
+    pub reads: Arc<Pool>,
     /// By the name of the event.
     senders: Mutex<HashMap<Arc<str>, watch::Sender<()>>>,
 }
@@ -38,6 +41,7 @@ impl News {
         let interval = interval.map_or(DEFAULT_INTERVAL, |ms| Duration::from_millis(ms.get()));
         Self {
             interval: interval.min(LONGEST_INTERVAL),
+            reads: Pool::new(MAX_READS_AT_ONCE),
             senders: Mutex::default(),
         }
     }
@@ -76,7 +80,7 @@ impl Alarm {
         }
         sleep(SHORTEST_WAIT).await;
         // A function may return fewer events than it has, so only an empty read shows the end.
-        if batch.is_empty() {
+        if batch.is_empty() && !batch.has_more {
             let rest = self.interval.saturating_sub(SHORTEST_WAIT);
             let _ = timeout(rest, self.news.changed()).await;
         }

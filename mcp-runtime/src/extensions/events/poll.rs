@@ -20,10 +20,10 @@ pub(super) async fn poll(
     request: &Request,
     interval: Duration,
 ) -> Result<String, Refusal> {
-    let (event, arguments) = feed::find(shared, params, request)?;
     let expected = "`maxEvents` must be a whole number above zero";
     let max_events = params.decode::<Option<NonZeroUsize>>("maxEvents", expected)?;
     let max_events = max_events.map_or(usize::MAX, NonZeroUsize::get);
+    let (event, arguments) = feed::find(shared, params, request)?;
     let call = &Call::new(shared, &event.entry, request.clone());
     let read = async {
         let mut feed = Feed::open(call, event, arguments, params).await?;

@@ -36,11 +36,16 @@ use crate::handler::result::{Form, Output, ToolResult, compact_json};
 /// - No event may appear later behind a position that was already returned. An id that a database
 ///   hands out before the commit breaks this if writers overlap, as with PostgreSQL's sequences. Let
 ///   the writers of that table take turns, or return only rows that are older than any transaction.
+/// - A position is never used for a second event. SQLite gives the id of the newest row out again once
+///   that row is deleted, unless the column has `AUTOINCREMENT`. If positions can start again, as after
+///   a restore, answer a `cursor` past the end with [`starting_at`](Self::starting_at), and give
+///   [`ids`](Self::ids).
 /// - A position travels in a cursor, which is not encrypted, and holds about 3,000 bytes of JSON.
 ///   Without `MCP_STATE_KEY` a caller can forge one, so treat it as input.
 ///
 /// A read fails, and moves no subscriber on, if it repeats a position, returns the event at `cursor`
-/// again, has integer positions that do not grow, or returns events although it got no `cursor`.
+/// again, has integer positions that do not grow, or returns events although it got no `cursor`. It also
+/// fails if it has no events, and says that it has [read up to](Self::read_up_to) an integer before `cursor`.
 ///
 /// # Gaps
 ///
@@ -50,6 +55,8 @@ use crate::handler::result::{Form, Output, ToolResult, compact_json};
 /// - An event cannot be serialized, does not match its schema, or is over the byte cap or 256 KiB.
 ///   The log says which.
 /// - An event is older than the client's `maxAgeMs`, by the time that [`times`](Self::times) gives it.
+///   Without `times`, no event is too old.
+/// - The receiver of a webhook answers an event with 410 or 413.
 /// - A cursor cannot be read, because `K` or `MCP_STATE_KEY` has changed. The subscriber then goes
 ///   on from now. `MCP_STATE_KEY_PREVIOUS` keeps the cursors of the old key working.
 #[must_use]
@@ -60,6 +67,7 @@ pub struct Events<T, K = String> {
     times: Vec<SystemTime>,
     start: Option<K>,
     end: Option<K>,
+    has_more: bool,
 }
 
 impl<T, K> Events<T, K> {
@@ -73,6 +81,7 @@ impl<T, K> Events<T, K> {
             times: Vec::new(),
             start: None,
             end: None,
+            has_more: false,
         }
     }
 
@@ -81,6 +90,9 @@ impl<T, K> Events<T, K> {
     /// Without a `cursor`, return the position of the newest event, or one before the first if there
     /// is none yet. For a `cursor` whose events you no longer have, return the position before the
     /// oldest that you do have, and the subscriber is told of the gap.
+    ///
+    /// With a `cursor`, any other position is a gap. To say only that nothing has happened, return
+    /// [`new`](Self::new) with no events, and [`read_up_to`](Self::read_up_to) if you like.
     pub fn starting_at(position: K) -> Self {
         Self {
             payloads: Vec::new(),
@@ -89,19 +101,25 @@ impl<T, K> Events<T, K> {
             times: Vec::new(),
             start: Some(position),
             end: None,
+            has_more: false,
         }
     }
 
-    /// Says that these are all the events up to `position`.
+    /// Says that these are all the events up to `position`, or up to the last of them if that is later.
     ///
     /// A function that filters needs this to get past what it leaves out. It also keeps the cursor
     /// of a quiet subscriber from growing too old.
-    pub fn read_up_to(mut self, position: K) -> Self {
+    ///
+    /// `has_more` says that the function stopped before the end of its source, as when it fetched
+    /// `limit` rows before it filtered them. It then runs again without waiting for its interval.
+    pub fn read_up_to(mut self, position: K, has_more: bool) -> Self {
         self.end = Some(position);
+        self.has_more = has_more;
         self
     }
 
-    /// Says when each event happened. Without this, its `timestamp` is when it was read.
+    /// Says when each event happened. Without this, its `timestamp` is when it was read, and a
+    /// client's `maxAgeMs` skips nothing.
     pub fn times<Time: Into<SystemTime>>(mut self, time: impl FnMut(&T) -> Time) -> Self {
         self.times = self.payloads.iter().map(time).map(Into::into).collect();
         self
@@ -124,6 +142,7 @@ impl<T, K> Events<T, K> {
             times: self.times,
             start: self.start,
             end: self.end,
+            has_more: self.has_more,
         }
     }
 
@@ -135,7 +154,7 @@ impl<T, K> Events<T, K> {
     /// The position from which a subscriber goes on, unless that is still its `cursor`.
     pub fn next_position(&self) -> Option<&K> {
         let last = self.end.as_ref().or(self.positions.last());
-        self.start.as_ref().or(last)
+        last.or(self.start.as_ref())
     }
 }
 
@@ -160,6 +179,7 @@ pub(super) trait AnyEvents: Send {
     fn count(&self) -> usize;
     fn start(&self) -> ToolResult<Option<String>>;
     fn end(&self) -> ToolResult<Option<String>>;
+    fn has_more(&self) -> bool;
     fn position(&self, index: usize) -> ToolResult<String>;
     fn payload(&self, index: usize) -> ToolResult<String>;
     fn id(&self, index: usize) -> Option<&str>;
@@ -177,6 +197,10 @@ impl<T: Serialize + Send, K: Serialize + Send> AnyEvents for Events<T, K> {
 
     fn end(&self) -> ToolResult<Option<String>> {
         self.end.as_ref().map(compact_json).transpose()
+    }
+
+    fn has_more(&self) -> bool {
+        self.has_more
     }
 
     fn position(&self, index: usize) -> ToolResult<String> {

@@ -9,6 +9,7 @@ use super::{
     batch::Batch,
     errors,
     feed::{self, Feed},
+    mark::GapMark,
     news::{Alarm, News},
     subscriber::{EVENT_METHOD, Setback, Subscriber},
 };
@@ -42,10 +43,8 @@ pub(super) async fn stream(
     news: &News,
     verifier: Option<&Arc<dyn Verifier>>,
 ) -> Result<(), Refusal> {
+    let heartbeat = feed::milliseconds(params, "heartbeatMs")?.unwrap_or(DEFAULT_HEARTBEAT);
     let (event, arguments) = feed::find(shared, params, request)?;
-    let expected = "`heartbeatMs` must be a whole number of milliseconds";
-    let heartbeat = params.decode::<Option<u64>>("heartbeatMs", expected)?;
-    let heartbeat = heartbeat.map_or(DEFAULT_HEARTBEAT, Duration::from_millis);
     let alarm = news.alarm(&event.entry.name);
 
     let call = &Call::new(shared, &event.entry, request.clone());
@@ -66,7 +65,7 @@ pub(super) async fn stream(
         last_sent: Instant::now(),
         cursor: String::new(),
     };
-    let subscriber = Subscriber::new(request.clone(), credential);
+    let subscriber = Subscriber::new(news, request.clone(), credential);
     stream.run(first, feed, subscriber, alarm).await;
     Ok(())
 }
@@ -74,7 +73,7 @@ pub(super) async fn stream(
 impl Stream<'_> {
     async fn run(
         mut self,
-        first: Batch,
+        mut first: Batch,
         mut feed: Feed,
         mut subscriber: Subscriber,
         mut alarm: Alarm,
@@ -82,9 +81,15 @@ impl Stream<'_> {
         if !first.has_gap {
             self.say_active(&first).await;
         }
+        // The client waits for the confirmation, so a gap at the start is not put off.
+        first.is_mid_gap = false;
         let mut outcome = Ok(first);
         loop {
             match outcome {
+                Ok(batch) if batch.is_mid_gap => {
+                    feed.mark = Some(GapMark::Untold);
+                    self.with_heartbeats(alarm.wait_after(&batch)).await;
+                }
                 Ok(batch) => {
                     self.send_batch(&batch).await;
                     self.with_heartbeats(alarm.wait_after(&batch)).await;
@@ -112,7 +117,8 @@ impl Stream<'_> {
             self.say_active(batch).await;
         }
         for occurrence in &batch.occurrences {
-            self.send(EVENT_METHOD, &occurrence.with_cursor()).await;
+            let params = occurrence.with_cursor(&occurrence.bookmark.cursor);
+            self.send(EVENT_METHOD, &params).await;
         }
         self.cursor.clone_from(&batch.end.cursor);
     }

@@ -7,12 +7,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{batch::Batch, errors, feed::Feed};
+use super::{batch::Batch, errors, feed::Feed, news::News};
 use crate::{
     call::{extension, outcome::EarlyEnd, state::Call},
     config::Secret,
     extensions::interface::{Unverified, Verifier},
     handler::context::{Caller, Request},
+    share::Pool,
     wire::{Outcome, Refusal},
 };
 
@@ -26,6 +27,7 @@ pub(super) struct Subscriber {
     request: Request,
     /// The verifier, and what the caller showed it. Without them, the caller stays who they were.
     credential: Option<(Arc<dyn Verifier>, Secret)>,
+    reads: Arc<Pool>,
     /// How the last read failed, if it did. A failure that only repeats it is not logged.
     last_failure: Option<Outcome>,
 }
@@ -41,21 +43,28 @@ pub(super) enum Setback {
 }
 
 impl Subscriber {
-    pub fn new(mut request: Request, credential: Option<(Arc<dyn Verifier>, Secret)>) -> Self {
+    pub fn new(
+        news: &News,
+        mut request: Request,
+        credential: Option<(Arc<dyn Verifier>, Secret)>,
+    ) -> Self {
         request.origin.challenge = None;
         Self {
             request,
             credential,
+            reads: Arc::clone(&news.reads),
             last_failure: None,
         }
     }
 
     pub async fn read(&mut self, feed: &mut Feed) -> Result<Batch, Setback> {
+        let owner = Caller::owner(self.request.caller());
+        let _place = self.reads.queue(owner, 1, 0).await;
         let shared = Arc::clone(&feed.shared);
         let event = Arc::clone(&feed.event);
         let call = &Call::new(&shared, &event.entry, self.next_request(feed).await?);
         let read = pin!(async {
-            extension::admit_again(call, &feed.arguments).await?;
+            extension::admit_again(call).await?;
             feed.read(call, usize::MAX).await
         });
         let batch = call.contain(read).await;
@@ -66,19 +75,6 @@ impl Subscriber {
             extension::log_unasked(call, EVENT_METHOD, batch.bytes());
         }
         Ok(batch)
-    }
-
-    /// The checks of a read, for events that were read a while ago.
-    #[cfg(feature = "webhooks")]
-    pub async fn check(&mut self, feed: &Feed) -> Result<(), Setback> {
-        let request = self.next_request(feed).await?;
-        let call = &Call::new(&feed.shared, &feed.event.entry, request);
-        let check = pin!(async {
-            extension::admit_again(call, &feed.arguments).await?;
-            extension::authorize(call, &feed.arguments).await
-        });
-        let checked = call.contain(check).await;
-        checked.map_err(|end| self.setback(call, end))
     }
 
     async fn next_request(&mut self, feed: &Feed) -> Result<Request, Setback> {

@@ -4,8 +4,9 @@
 //! receiver, puts [`ChangeEvent::Everything`] in its place.
 
 use std::{
+    collections::HashSet,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering::SeqCst},
     },
     time::Duration,
@@ -16,6 +17,7 @@ use tokio::{sync::mpsc, time::sleep};
 
 use crate::{
     handler::events::{ChangeEvent, ChangeListener, EventBus, LocalBus},
+    mutex::lock,
     store::{ServerStore, random_id},
 };
 
@@ -33,6 +35,8 @@ struct Message {
 pub(super) struct StoreBus {
     local: LocalBus,
     unsent: mpsc::Sender<ChangeEvent>,
+    /// What is in `unsent`. To send an equal event after it would say nothing new.
+    waiting: Arc<Mutex<HashSet<ChangeEvent>>>,
     has_overflowed: Arc<AtomicBool>,
 }
 
@@ -41,6 +45,7 @@ struct Worker {
     store: Arc<ServerStore>,
     replica: String,
     local: LocalBus,
+    waiting: Arc<Mutex<HashSet<ChangeEvent>>>,
     has_overflowed: Arc<AtomicBool>,
 }
 
@@ -51,12 +56,14 @@ impl StoreBus {
         let bus = Self {
             local: LocalBus::default(),
             unsent,
+            waiting: Arc::default(),
             has_overflowed: Arc::default(),
         };
         let worker = Worker {
             store,
             replica: random_id().unwrap_or_default(),
             local: bus.local.clone(),
+            waiting: Arc::clone(&bus.waiting),
             has_overflowed: Arc::clone(&bus.has_overflowed),
         };
         let work = async move {
@@ -71,7 +78,9 @@ impl StoreBus {
 
 impl EventBus for StoreBus {
     fn publish(&self, event: ChangeEvent) {
-        if self.unsent.try_send(event.clone()).is_err() {
+        let is_new = lock(&self.waiting).insert(event.clone());
+        if is_new && self.unsent.try_send(event.clone()).is_err() {
+            lock(&self.waiting).remove(&event);
             self.has_overflowed.store(true, SeqCst);
             // This wakes the worker, in case it has emptied the queue before the flag was set.
             let _ = self.unsent.try_send(ChangeEvent::Everything);
@@ -87,6 +96,7 @@ impl EventBus for StoreBus {
 impl Worker {
     async fn send(&self, mut events: mpsc::Receiver<ChangeEvent>) {
         while let Some(event) = events.recv().await {
+            lock(&self.waiting).remove(&event);
             if !self.has_overflowed.load(SeqCst) && self.publish(event).await {
                 continue;
             }
@@ -94,7 +104,9 @@ impl Worker {
                 // The one event that follows stands for all that are waiting.
                 self.has_overflowed.store(false, SeqCst);
                 for _ in 0..events.len() {
-                    let _ = events.try_recv();
+                    if let Ok(event) = events.try_recv() {
+                        lock(&self.waiting).remove(&event);
+                    }
                 }
                 if self.publish(ChangeEvent::Everything).await {
                     break;
@@ -134,5 +146,27 @@ impl Worker {
             // A replica with another key, or of a later release, has changed something.
             Err(_) => self.local.publish(ChangeEvent::Everything),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_of_equal_events_waits_as_one() {
+        let (unsent, events) = mpsc::channel(MAX_UNSENT);
+        let bus = StoreBus {
+            local: LocalBus::default(),
+            unsent,
+            waiting: Arc::default(),
+            has_overflowed: Arc::default(),
+        };
+        for _ in 0..2 * MAX_UNSENT {
+            bus.publish(ChangeEvent::Occurred("placed".to_owned()));
+            bus.publish(ChangeEvent::Occurred("paid".to_owned()));
+        }
+        assert_eq!(events.len(), 2);
+        assert!(!bus.has_overflowed.load(SeqCst));
     }
 }

@@ -48,7 +48,7 @@ impl Changes {
                 extension.hear(&event);
             }
             // A burst of news would make the subscribers to lists fall behind.
-            if !matches!(event, ChangeEvent::News(_)) {
+            if !matches!(event, ChangeEvent::Occurred(_)) {
                 // Sending fails only while nobody is subscribed.
                 let _ = sender.send(event);
             }

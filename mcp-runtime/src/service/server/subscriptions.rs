@@ -44,7 +44,7 @@ pub(in crate::service) fn watch_changes(
                     ChangeEvent::Prompts => has_prompts,
                     ChangeEvent::Resources => has_resources,
                     ChangeEvent::Resource(uri) => session.is_subscribed(uri),
-                    ChangeEvent::News(_) => false,
+                    ChangeEvent::Occurred(_) => false,
                 };
                 if is_wanted {
                     let (method, params) = announcement(event);
@@ -87,7 +87,7 @@ pub(super) async fn listen(
                     ChangeEvent::Prompts => filter.prompts_list_changed.is_some(),
                     ChangeEvent::Resources => filter.resources_list_changed.is_some(),
                     ChangeEvent::Resource(uri) => uris.contains(uri),
-                    ChangeEvent::News(_) => false,
+                    ChangeEvent::Occurred(_) => false,
                 };
                 if is_wanted {
                     let (method, params) = announcement(event);
@@ -213,7 +213,7 @@ async fn next_events(
 /// The method and the parameters of an event's notification.
 fn announcement(event: ChangeEvent) -> (&'static str, Option<Value>) {
     match event {
-        ChangeEvent::Tools | ChangeEvent::Everything | ChangeEvent::News(_) => {
+        ChangeEvent::Tools | ChangeEvent::Everything | ChangeEvent::Occurred(_) => {
             (ToolListChangedNotificationMethod::VALUE, None)
         }
         ChangeEvent::Prompts => (PromptListChangedNotificationMethod::VALUE, None),

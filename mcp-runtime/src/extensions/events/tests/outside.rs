@@ -1,6 +1,7 @@
 //! What surrounds a simulated server: the author's log, a verifier and a receiver. Each fails at times.
 
 use std::{
+    collections::HashSet,
     ops::Range,
     sync::{Arc, Mutex, MutexGuard},
     time::Duration,
@@ -28,15 +29,18 @@ pub struct Facts {
     /// The ids that the log still has. The first event has the id 1.
     pub log: Range<u64>,
     pub faults_in_100: u32,
-    /// Each post that the receiver has taken, in order.
-    pub taken: Vec<Post>,
+    /// How the receiver answers a notice, if it knows only events.
+    pub notice_status: Option<StatusCode>,
+    /// Whether it answers some events with 410.
+    pub is_choosy: bool,
+    /// The events that it has so answered.
+    pub unwanted: HashSet<u64>,
+    /// The body of each post that it has taken, in order. It drops one whose id it knows.
+    pub taken: Vec<Value>,
+    known_ids: HashSet<String>,
+    pub dropped: usize,
     pub posts: usize,
     rng: Rng,
-}
-
-pub struct Post {
-    pub id: String,
-    pub body: Value,
 }
 
 impl Outside {
@@ -44,7 +48,12 @@ impl Outside {
         Self(Arc::new(Mutex::new(Facts {
             log: 1..1,
             faults_in_100: 0,
+            notice_status: None,
+            is_choosy: false,
+            unwanted: HashSet::new(),
             taken: Vec::new(),
+            known_ids: HashSet::new(),
+            dropped: 0,
             posts: 0,
             rng,
         })))
@@ -56,6 +65,11 @@ impl Outside {
 }
 
 impl Facts {
+    /// Whether the subscriber may have to do without this event.
+    pub fn may_miss(&self, id: u64) -> bool {
+        id < self.log.start || self.unwanted.contains(&id)
+    }
+
     fn fails(&mut self) -> bool {
         self.rng.u32(..100) < self.faults_in_100
     }
@@ -79,6 +93,7 @@ pub mod log {
         let Range { start, end } = facts.log;
         Ok(match cursor {
             None => Events::starting_at(end - 1),
+            Some(last) if last >= end => Events::starting_at(end - 1),
             Some(last) if last + 1 < start => Events::starting_at(start - 1),
             Some(last) => Events::new((last + 1..end).take(limit), |id| *id),
         })
@@ -100,9 +115,18 @@ impl Network for Outside {
             *response.body_mut() = json!({"challenge": body["challenge"]}).to_string().into();
         } else if facts.fails() {
             *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
+        } else if let Some(status) = facts.notice_status.filter(|_| body["type"] == "gap") {
+            *response.status_mut() = status;
+        } else if facts.is_choosy && facts.rng.u32(..8) == 0 {
+            facts.unwanted.extend(body["data"]["result"].as_u64());
+            *response.status_mut() = StatusCode::GONE;
+        } else if facts
+            .known_ids
+            .insert(headers["webhook-id"].to_str().unwrap().to_owned())
+        {
+            facts.taken.push(body);
         } else {
-            let id = headers["webhook-id"].to_str().unwrap().to_owned();
-            facts.taken.push(Post { id, body });
+            facts.dropped += 1;
         }
         let loses_answer = facts.fails();
         let delay = Duration::from_millis(facts.rng.u64(..4) * 50);

@@ -1,12 +1,14 @@
-//! Runs that are made up from a seed: a time of faults, then calm, and then the unsubscription.
+//! Runs that are made up from a seed: a time of faults, then calm, then positions that start
+//! again, and then the unsubscription.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use fastrand::Rng;
+use http::StatusCode;
 use serde_json::{Map, Value, json};
 
-use super::outside::{Outside, log};
+use super::outside::{Facts, Outside, log};
 use crate::{
     Caller,
     extensions::{
@@ -39,8 +41,13 @@ struct Simulation {
     seen: usize,
     /// The client has every event up to here, or was told of its loss.
     reached: u64,
+    received: HashSet<u64>,
+    /// Whether the log was emptied, and the client has yet to hear of it.
+    is_emptied: bool,
+    loses_responses: bool,
     gaps: usize,
-    repeats: usize,
+    /// The events that arrived before the client had heard of a gap before them.
+    early: usize,
     renewal: Option<Pending>,
 }
 
@@ -58,8 +65,11 @@ impl Simulation {
             cursor: Value::Null,
             seen: 0,
             reached: 0,
+            received: HashSet::new(),
+            is_emptied: false,
+            loses_responses: false,
             gaps: 0,
-            repeats: 0,
+            early: 0,
             renewal: None,
         };
         simulation.start_replica();
@@ -108,8 +118,24 @@ impl Simulation {
 
     /// Each seed leaves some kinds of fault out, since one kind can hide what another would show.
     fn misbehave(&mut self) -> Checked {
-        let [evicts, ends_replicas, pauses, forgets] =
-            [3, 2, 2, 3].map(|odds| self.rng.u32(..odds) == 0);
+        let [
+            evicts,
+            ends_replicas,
+            pauses,
+            forgets,
+            restarts,
+            is_choosy,
+            loses_responses,
+        ] = [3, 2, 2, 2, 3, 3, 2].map(|odds| self.rng.u32(..odds) == 0);
+        let statuses = [
+            None,
+            None,
+            Some(StatusCode::BAD_REQUEST),
+            Some(StatusCode::INTERNAL_SERVER_ERROR),
+        ];
+        self.outside.facts().notice_status = statuses[self.rng.usize(..statuses.len())];
+        self.outside.facts().is_choosy = is_choosy;
+        self.loses_responses = loses_responses;
         make_faulty(&self.world.store, self.rng.fork());
         self.outside.facts().faults_in_100 = [0, 5, 20][self.rng.usize(..3)];
         while self.world.now < TIME_OF_FAULTS {
@@ -137,6 +163,15 @@ impl Simulation {
                     let lifetime = self.rng.u64(1000..12_000);
                     self.renewal = Some(self.send(Method::AddWebhook, Some(lifetime)));
                 }
+                // As on a store in memory, nothing is left but the client's cursor.
+                18 | 19 if restarts => {
+                    for replica in std::mem::take(&mut self.replicas) {
+                        self.world.kill(replica);
+                    }
+                    self.world.store.evict(|_| true);
+                    self.start_replica();
+                    self.start_replica();
+                }
                 _ => {}
             }
             let time = millis(&mut self.rng, Duration::from_millis(700));
@@ -148,6 +183,8 @@ impl Simulation {
     fn calm_down(&mut self) -> Checked {
         self.world.store.heal();
         self.outside.facts().faults_in_100 = 0;
+        self.outside.facts().is_choosy = false;
+        self.loses_responses = false;
         let end_of_pauses = self.world.now + 3 * LEASE;
         while self.world.now < end_of_pauses
             || self.world.store.has_pending()
@@ -156,12 +193,48 @@ impl Simulation {
             self.step(Duration::from_secs(1))?;
         }
         self.renewal = Some(self.send(Method::AddWebhook, None));
-        self.outside.facts().log.end += 1;
-        while self.renewal.is_some() || self.reached + 1 < self.outside.facts().log.end {
+        self.add_and_await(1)
+    }
+
+    /// The same events come twice more at the same positions, and the receiver must not drop them.
+    fn start_again(&mut self) -> Checked {
+        for _ in 0..2 {
+            // The holder saves its progress meanwhile.
+            for _ in 0..4 {
+                self.step(Duration::from_millis(250))?;
+            }
+            self.outside.facts().log = 1..1;
+            self.outside.facts().unwanted.clear();
+            self.is_emptied = true;
+            self.renew_until("the client never heard that the log was emptied", |run| {
+                !run.is_emptied
+            })?;
+            self.add_and_await(2)?;
+        }
+        Ok(())
+    }
+
+    fn add_and_await(&mut self, count: u64) -> Checked {
+        self.outside.facts().log.end += count;
+        let last = self.outside.facts().log.end - 1;
+        while !self.received.contains(&last) {
             if self.world.now > LONGEST_RUN {
                 return Err("an event never arrived");
             }
             self.step(Duration::from_millis(250))?;
+        }
+        self.renew_until("a gap was never told", |run| run.reached >= last)
+    }
+
+    fn renew_until(&mut self, problem: &'static str, is_done: impl Fn(&Self) -> bool) -> Checked {
+        while self.renewal.is_some() || !is_done(self) {
+            if self.world.now > LONGEST_RUN {
+                return Err(problem);
+            }
+            if self.renewal.is_none() {
+                self.renewal = Some(self.send(Method::AddWebhook, None));
+            }
+            self.step(Duration::from_millis(500))?;
         }
         Ok(())
     }
@@ -187,22 +260,22 @@ impl Simulation {
         self.world.step(time);
         let outside = self.outside.clone();
         let facts = outside.facts();
-        for post in &facts.taken[self.seen..] {
-            let body = &post.body;
+        for body in &facts.taken[self.seen..] {
             match (body["type"].as_str(), body["data"]["result"].as_u64()) {
-                (Some("gap"), _) => self.hear_of_gap(&body["cursor"], facts.log.start)?,
-                (None, Some(id)) if id <= self.reached => self.repeats += 1,
-                (None, Some(id)) if id == self.reached + 1 => self.reached = id,
-                (None, _) => return Err("an event was skipped silently"),
-                (Some(_), _) => return Err("the subscription was ended"),
+                (Some("gap"), _) => self.hear_of_gap(&body["cursor"], &facts)?,
+                (None, Some(id)) => self.receive(id, &facts)?,
+                _ => return Err("the subscription was ended"),
             }
             self.keep_cursor(&body["cursor"])?;
         }
         self.seen = facts.taken.len();
         if let Some(reply) = self.renewal.as_mut().and_then(Pending::reply) {
             self.renewal = None;
+            if self.loses_responses && self.rng.bool() {
+                return Ok(());
+            }
             if reply["truncated"] == true {
-                self.hear_of_gap(&reply["cursor"], facts.log.start)?;
+                self.hear_of_gap(&reply["cursor"], &facts)?;
             }
             if reply["cursor"].is_string() {
                 self.keep_cursor(&reply["cursor"])?;
@@ -211,64 +284,81 @@ impl Simulation {
         Ok(())
     }
 
-    fn hear_of_gap(&mut self, cursor: &Value, oldest_kept: u64) -> Checked {
-        self.gaps += 1;
-        let position = position_in(cursor);
-        if position >= oldest_kept || oldest_kept == 1 {
-            return Err("a gap covered an event that the log still had");
-        }
-        self.reached = self.reached.max(position);
+    fn receive(&mut self, id: u64, facts: &Facts) -> Checked {
+        self.received.insert(id);
+        self.early += usize::from(id > self.reached + 1);
+        self.check_missing(id, facts)?;
+        self.reach(self.reached);
         Ok(())
+    }
+
+    fn hear_of_gap(&mut self, cursor: &Value, facts: &Facts) -> Checked {
+        self.gaps += 1;
+        let (position, _) = open(cursor);
+        if self.is_emptied && position == 0 {
+            self.is_emptied = false;
+            self.reached = 0;
+            self.received.clear();
+        }
+        self.check_missing(position, facts)?;
+        self.reach(position);
+        Ok(())
+    }
+
+    fn check_missing(&self, up_to: u64, facts: &Facts) -> Checked {
+        let is_in_order =
+            (self.reached + 1..=up_to).all(|id| self.received.contains(&id) || facts.may_miss(id));
+        is_in_order
+            .then_some(())
+            .ok_or("an event was skipped that could have been delivered")
+    }
+
+    fn reach(&mut self, position: u64) {
+        self.reached = self.reached.max(position);
+        while self.received.contains(&(self.reached + 1)) {
+            self.reached += 1;
+        }
     }
 
     fn keep_cursor(&mut self, cursor: &Value) -> Checked {
         self.cursor = cursor.clone();
-        let is_safe = position_in(cursor) <= self.reached;
+        let (position, has_untold_gap) = open(cursor);
+        let is_safe = position <= self.reached || has_untold_gap;
         is_safe
             .then_some(())
-            .ok_or("a cursor was ahead of what had arrived")
-    }
-
-    /// A receiver drops a post whose id it knows, so no two events may share one.
-    fn check_ids(&self) -> Checked {
-        let facts = self.outside.facts();
-        let mut by_id = HashMap::new();
-        for post in &facts.taken {
-            let cursor = &post.body["cursor"];
-            if *by_id.entry(&post.id).or_insert(cursor) != cursor {
-                return Err("two messages had one id");
-            }
-        }
-        Ok(())
+            .ok_or("a cursor passed a gap of which the client had not heard")
     }
 
     fn run(&mut self) -> Checked {
         self.misbehave()?;
         self.calm_down()?;
-        self.unsubscribe()?;
-        self.check_ids()
+        self.start_again()?;
+        self.unsubscribe()
     }
 }
 
-/// By the table in `seal::cursor`.
-fn position_in(cursor: &Value) -> u64 {
+/// The position of a cursor, and whether it is marked as past an untold gap, by the table in
+/// `seal::cursor`.
+fn open(cursor: &Value) -> (u64, bool) {
     let bytes = URL_SAFE_NO_PAD.decode(cursor.as_str().unwrap()).unwrap();
-    serde_json::from_slice(&bytes[2..bytes.len() - 16]).unwrap()
+    let (offset, position) = bytes[2..bytes.len() - 16].split_at(8 * usize::from(bytes[1]));
+    (serde_json::from_slice(position).unwrap(), offset == [0; 8])
 }
 
 #[test]
 fn no_event_of_a_webhook_is_lost_silently_on_every_seed() {
     let mut failures = Vec::new();
-    let [mut posts, mut gaps, mut repeats] = [0; 3];
+    let [mut posts, mut gaps, mut repeats, mut early] = [0; 4];
     for seed in seeds() {
         let mut simulation = Simulation::new(seed);
         failures.extend(simulation.run().err().map(|problem| (seed, problem)));
         posts += simulation.outside.facts().posts;
         gaps += simulation.gaps;
-        repeats += simulation.repeats;
+        repeats += simulation.outside.facts().dropped;
+        early += simulation.early;
     }
     println!(
-        "Seeds {:?}: {posts} posts, {gaps} gaps and {repeats} repeats",
+        "Seeds {:?}: {posts} posts, {gaps} gaps, {repeats} repeats and {early} events before their gap",
         seeds()
     );
     assert!(
@@ -277,8 +367,8 @@ fn no_event_of_a_webhook_is_lost_silently_on_every_seed() {
     );
     if seeds() == QUICK_SEEDS {
         assert!(
-            gaps > 0 && repeats > 0,
-            "the faults never led to a gap or a repeat"
+            early > 0 && repeats > 0,
+            "the faults never led to an untold gap or a repeat"
         );
     }
 }
@@ -289,10 +379,7 @@ fn a_seed_always_gives_the_same_run() {
         let mut simulation = Simulation::new(seed);
         simulation.run().unwrap();
         let facts = simulation.outside.facts();
-        let cursors = facts
-            .taken
-            .iter()
-            .map(|post| position_in(&post.body["cursor"]));
+        let cursors = facts.taken.iter().map(|body| open(&body["cursor"]));
         (Vec::from_iter(cursors), facts.posts, simulation.world.now)
     };
     for seed in 0..10 {

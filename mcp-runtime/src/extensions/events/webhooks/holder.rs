@@ -6,30 +6,29 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use http::StatusCode;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    record::{Progress, Subscription},
+    record::{Notice, Progress, Subscription},
     sender::{Message, Rejected},
     state::Webhooks,
     store::{Found, Listed},
 };
 use crate::{
-    call::shared::Shared,
+    call::{shared::Shared, state::Call},
     config::Secret,
     extensions::{
         events::{
-            batch::Batch,
+            batch::{Batch, Occurrence},
             errors,
             feed::{Feed, Start},
+            mark::GapMark,
             subscriber::{Setback, Subscriber},
         },
         lease::Lease,
     },
     handler::{context::Request, hooks::Kind},
-    seal::cursor::Cursor,
     store::{Backoff, Unavailable},
     wire::Refusal,
 };
@@ -39,10 +38,13 @@ const FIRST_RETRY_WAIT: Duration = Duration::from_millis(100);
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(60);
 /// How often a notice of a gap or of the end is sent to a receiver that will not have it.
 const TRIES_OF_A_NOTICE: u32 = 4;
-/// No event is posted on the strength of an older check of its subscriber's access.
-const CHECK_LIFETIME: Duration = Duration::from_secs(1);
-/// While a holder waits, it looks this often whether its subscription was renewed or ended.
+/// What is left of a batch after this long is read again, so that the checks of access and the
+/// author's function have their say.
+const BATCH_LIFETIME: Duration = Duration::from_secs(1);
+/// After a failure, a holder looks this often whether its subscription was renewed or ended.
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
+/// The same for one that has caught up. It looks before each read anyway, so by default never.
+const IDLE_LOOK_INTERVAL: Duration = Duration::from_secs(6);
 
 struct Holder<'a> {
     webhooks: &'a Webhooks,
@@ -50,7 +52,10 @@ struct Holder<'a> {
     found: Found,
     feed: Feed,
     subscriber: Subscriber,
-    checked: Instant,
+    /// The reads and posts that have failed in a row.
+    failures: u32,
+    /// How often the notice of the last gap has failed.
+    failed_notices: u32,
     progress: Progress,
     /// What the store is known to have.
     saved: Progress,
@@ -59,13 +64,12 @@ struct Holder<'a> {
 /// The subscription has ended or expired. Another with the same id may have taken its place.
 struct Ended;
 
-/// What came of a message, after all its tries.
-enum Fate {
-    Taken,
-    /// The receiver has said that it does not want it.
-    Unwanted,
-    /// The receiver cannot take it, and may not know what it has missed.
-    Refused,
+/// How the posting of a batch ended. What is left of it is dropped.
+enum Sent {
+    All,
+    /// The batch grew too old.
+    Part,
+    Failed(Rejected),
 }
 
 /// Delivers the subscription in a task of its own, unless it has a holder.
@@ -134,6 +138,12 @@ impl<'a> Holder<'a> {
         let Some(event) = event.ok().filter(|event| event.entry.missing.is_empty()) else {
             return Ok(None);
         };
+        // A later release may accept more, and its subscriptions must outlast a rolling deploy.
+        let call = Call::new(shared, &event.entry, Request::default());
+        if call.validate(&subscription.arguments).is_err() {
+            return Ok(None);
+        }
+        drop(call);
         let progress = webhooks.store.progress(listed, &found).await?;
         Ok(Some(Self {
             feed: Feed {
@@ -141,10 +151,12 @@ impl<'a> Holder<'a> {
                 event: Arc::clone(event),
                 arguments: subscription.arguments.clone(),
                 from: Start::After(progress.position.clone()),
+                mark: None,
                 oldest_wanted: subscription.oldest_wanted,
             },
             subscriber: subscriber_of(webhooks, subscription),
-            checked: Instant::now(),
+            failures: 0,
+            failed_notices: 0,
             saved: progress.clone(),
             progress,
             webhooks,
@@ -155,113 +167,132 @@ impl<'a> Holder<'a> {
 
     async fn deliver(&mut self) -> Result<Infallible, Ended> {
         let mut alarm = self.webhooks.news.alarm(&self.feed.event.entry.name);
-        let mut failures = 0;
         loop {
             self.refresh().await?;
-            self.checked = Instant::now();
-            match self.subscriber.read(&mut self.feed).await {
-                Ok(batch) => {
-                    failures = 0;
-                    self.send_batch(&batch).await?;
-                    self.save().await;
-                    self.wait(alarm.wait_after(&batch)).await?;
-                }
+            let batch = match self.subscriber.read(&mut self.feed).await {
+                Ok(batch) => batch,
                 Err(setback) => {
-                    self.suffer(setback, failures).await?;
-                    failures += 1;
+                    self.suffer(setback).await?;
+                    continue;
+                }
+            };
+            if batch.is_mid_gap {
+                self.feed.mark = Some(GapMark::Untold);
+                alarm.wait_after(&batch).await;
+                continue;
+            }
+            let sent = self.send_batch(&batch).await?;
+            self.feed.from = Start::After(self.progress.position.clone());
+            self.save().await;
+            match sent {
+                Sent::All => {
+                    self.failures = 0;
+                    self.wait(alarm.wait_after(&batch), IDLE_LOOK_INTERVAL)
+                        .await;
+                }
+                Sent::Part => {}
+                Sent::Failed(rejected) => {
+                    drop(batch);
+                    self.back_off(rejected.retry_after).await;
                 }
             }
         }
     }
 
-    async fn send_batch(&mut self, batch: &Batch) -> Result<(), Ended> {
-        if batch.has_gap || self.progress.owes_gap {
-            self.send_gap(&batch.start.position).await?;
+    /// It always tries the first message, so that a slow store cannot stop delivery.
+    async fn send_batch(&mut self, batch: &Batch) -> Result<Sent, Ended> {
+        let read_at = Instant::now();
+        if batch.has_gap {
+            self.skip_to(&batch.start.position);
         }
-        for occurrence in &batch.occurrences {
-            let position = &occurrence.bookmark.position;
-            let message = Message::event(
-                &self.progress.generation,
-                position,
-                occurrence.with_cursor(),
-            );
-            match self.send(&message, false).await? {
-                Fate::Taken | Fate::Unwanted => self.progress.position.clone_from(position),
-                Fate::Refused => self.send_gap(position).await?,
+        let mut occurrences = batch.occurrences.iter();
+        loop {
+            let sent = if self.owes_notice() {
+                self.send_notice().await
+            } else if let Some(occurrence) = occurrences.next() {
+                self.send_event(occurrence).await
+            } else {
+                self.progress.position.clone_from(&batch.end.position);
+                return Ok(Sent::All);
+            };
+            if let Err(rejected) = sent {
+                return Ok(Sent::Failed(rejected));
+            }
+            if self.owes_notice() || occurrences.len() > 0 {
+                self.refresh().await?;
+                if read_at.elapsed() > BATCH_LIFETIME {
+                    return Ok(Sent::Part);
+                }
             }
         }
-        self.progress.position.clone_from(&batch.end.position);
+    }
+
+    /// After an error the event must be tried again.
+    async fn send_event(&mut self, occurrence: &Occurrence) -> Result<(), Rejected> {
+        let position = &occurrence.bookmark.position;
+        let mark = self.has_untold_gap().then_some(GapMark::Untold);
+        let cursor = self.feed.walk().seal(&GapMark::cursor_at(position, mark));
+        let message = Message::event(&self.progress.series(), occurrence, &cursor);
+        match self.post(&message).await {
+            Ok(()) => self.progress.position.clone_from(position),
+            Err(rejected) if rejected.is_final() => self.skip_to(position),
+            Err(rejected) => {
+                // The receiver takes no events either, so it may take the notice once it is back.
+                if self.has_untold_gap() {
+                    self.progress.notice = Notice::Owed;
+                }
+                return Err(rejected);
+            }
+        }
         Ok(())
     }
 
-    /// Says that the events up to `position` are skipped.
-    async fn send_gap(&mut self, position: &str) -> Result<(), Ended> {
-        position.clone_into(&mut self.progress.position);
-        self.progress.owes_gap = true;
-        let cursor = self.feed.walk().seal(&Cursor::at(position.to_owned()));
-        let body = json!({"type": "gap", "cursor": cursor});
-        let message = Message::control(&body, &[&self.progress.generation, position]);
-        if !matches!(self.send(&message, true).await?, Fate::Taken) {
-            self.progress.refused_gaps += 1;
+    /// Tells of the last gap. After an error it must be tried again.
+    async fn send_notice(&mut self) -> Result<(), Rejected> {
+        let cursor = GapMark::cursor_at(&self.progress.position, None);
+        let body = json!({"type": "gap", "cursor": self.feed.walk().seal(&cursor)});
+        let message = Message::control(&body, &[&self.progress.series()]);
+        let Err(rejected) = self.post(&message).await else {
+            self.progress.notice = Notice::Settled;
+            return Ok(());
+        };
+        self.failed_notices = self.failed_notices.saturating_add(1);
+        if self.failed_notices < TRIES_OF_A_NOTICE && !rejected.is_final() {
+            return Err(rejected);
         }
-        self.progress.owes_gap = false;
+        // Some receivers know only events, and must still get those.
+        self.progress.notice = Notice::GivenUp;
         self.save().await;
         Ok(())
     }
 
-    /// Sends a message until the receiver has taken it, or never will.
-    async fn send(&mut self, message: &Message, is_notice: bool) -> Result<Fate, Ended> {
-        let mut failures = 0;
-        loop {
-            self.make_sure().await?;
-            let sent = message.send(self.webhooks.network(), &self.found.subscription);
-            let Err(rejected) = sent.await else {
-                self.progress.last_delivery = Some(SystemTime::now());
-                self.progress.failing = None;
-                return Ok(Fate::Taken);
-            };
-            match rejected.status {
-                Some(StatusCode::GONE) => return Ok(Fate::Unwanted),
-                Some(StatusCode::PAYLOAD_TOO_LARGE) => return Ok(Fate::Refused),
-                // Some receivers know only events, and must still get those.
-                Some(status)
-                    if is_notice && is_lasting(status) && failures + 1 >= TRIES_OF_A_NOTICE =>
-                {
-                    return Ok(Fate::Refused);
-                }
-                _ => {}
-            }
-            self.note_failure(&rejected).await;
-            let asked = rejected
-                .retry_after
-                .unwrap_or_default()
-                .min(LONGEST_RETRY_WAIT);
-            self.wait(sleep(retry_wait(self.id(), failures).max(asked)))
-                .await?;
-            failures += 1;
+    async fn post(&mut self, message: &Message) -> Result<(), Rejected> {
+        let sent = message.send(self.webhooks.network(), &self.found.subscription);
+        if let Err(rejected) = sent.await {
+            self.note_failure(&rejected);
+            return Err(rejected);
         }
+        self.progress.last_delivery = Some(SystemTime::now());
+        self.progress.failing = None;
+        self.failures = 0;
+        Ok(())
     }
 
-    /// Waits until the subscription is known to stand, and its subscriber to have access.
-    async fn make_sure(&mut self) -> Result<(), Ended> {
-        let mut failures = 0;
-        loop {
-            self.refresh().await?;
-            let now = Instant::now();
-            if now < self.checked + CHECK_LIFETIME && failures == 0 {
-                return Ok(());
-            }
-            let Err(setback) = self.subscriber.check(&self.feed).await else {
-                self.checked = now;
-                return Ok(());
-            };
-            self.suffer(setback, failures).await?;
-            failures += 1;
-        }
+    fn skip_to(&mut self, position: &str) {
+        self.progress.skip_to(position);
+        self.failed_notices = 0;
+    }
+
+    fn has_untold_gap(&self) -> bool {
+        self.found.subscription.untold_gap(&self.progress).is_some()
+    }
+
+    fn owes_notice(&self) -> bool {
+        self.progress.notice == Notice::Owed
     }
 
     /// Ends the subscription, or waits before the next try.
-    async fn suffer(&mut self, setback: Setback, failures: u32) -> Result<(), Ended> {
+    async fn suffer(&mut self, setback: Setback) -> Result<(), Ended> {
         // A renewal that came meanwhile may have brought a better token, so it prevents the removal.
         if let Setback::Final(refusal) = setback
             && matches!(
@@ -272,7 +303,16 @@ impl<'a> Holder<'a> {
             self.say_terminated(&refusal).await;
             return Err(Ended);
         }
-        self.wait(sleep(retry_wait(self.id(), failures))).await
+        self.back_off(None).await;
+        Ok(())
+    }
+
+    /// `asked` is the wait that the receiver has asked for.
+    async fn back_off(&mut self, asked: Option<Duration>) {
+        let asked = asked.unwrap_or_default().min(LONGEST_RETRY_WAIT);
+        let pause = retry_wait(self.id(), self.failures).max(asked);
+        self.failures = self.failures.saturating_add(1);
+        self.wait(sleep(pause), LOOK_INTERVAL).await;
     }
 
     /// If this does not arrive, the client learns of the end when it renews.
@@ -289,10 +329,10 @@ impl<'a> Holder<'a> {
     }
 
     /// A renewal cuts the wait short, since it may have brought what was missing.
-    async fn wait(&mut self, pause: impl Future<Output = ()>) -> Result<(), Ended> {
+    async fn wait(&self, pause: impl Future<Output = ()>, look_interval: Duration) {
         let changed = async {
             loop {
-                sleep(LOOK_INTERVAL).await;
+                sleep(look_interval).await;
                 let is_current = self.webhooks.store.is_current(self.listed, &self.found);
                 if matches!(is_current.await, Ok(false)) {
                     return;
@@ -301,10 +341,9 @@ impl<'a> Holder<'a> {
         };
         tokio::select! {
             biased;
-            () = pause => return Ok(()),
+            () = pause => {}
             () = changed => {}
         }
-        self.refresh().await
     }
 
     /// Takes on what a renewal has changed. While the store is down, nobody can know whether the
@@ -330,18 +369,18 @@ impl<'a> Holder<'a> {
         Ok(())
     }
 
-    async fn note_failure(&mut self, rejected: &Rejected) {
+    fn note_failure(&mut self, rejected: &Rejected) {
         let since = self.progress.failing.map(|(_, since)| since);
         if since.is_none() {
             tracing::warn!(
                 subscription = self.id(),
                 fault = ?rejected.fault,
-                "A webhook of {} failed, and is tried again",
+                status = rejected.status.map(|status| status.as_u16()),
+                "A post to a webhook of {} failed",
                 self.found.subscription.event
             );
         }
         self.progress.failing = Some((rejected.fault, since.unwrap_or_else(SystemTime::now)));
-        self.save().await;
     }
 
     /// After a failure, the next holder only repeats more.
@@ -370,17 +409,11 @@ fn subscriber_of(webhooks: &Webhooks, subscription: &Subscription) -> Subscriber
         caller.with_token(None, subscription.token_expires_at),
     ));
     let proof = subscription.proof.as_deref().map(Secret::new);
-    Subscriber::new(request, webhooks.verifier.get().cloned().zip(proof))
-}
-
-/// Whether the receiver would answer the same later.
-fn is_lasting(status: StatusCode) -> bool {
-    let passing = [
-        StatusCode::REQUEST_TIMEOUT,
-        StatusCode::TOO_EARLY,
-        StatusCode::TOO_MANY_REQUESTS,
-    ];
-    status.is_client_error() && !passing.contains(&status)
+    Subscriber::new(
+        &webhooks.news,
+        request,
+        webhooks.verifier.get().cloned().zip(proof),
+    )
 }
 
 /// Doubles with each failure. The id takes up to half of it off, so that the subscriptions of one

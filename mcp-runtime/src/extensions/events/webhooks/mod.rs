@@ -7,6 +7,7 @@
 //! The lease only saves repeats. A holder that has lost it without knowing still posts nothing
 //! before all that comes earlier was answered, and saves no position that was not reached.
 
+mod charges;
 mod holder;
 pub(super) mod network;
 mod record;

@@ -1,6 +1,9 @@
 //! What the store holds of a subscription. Both records are JSON at version 1.
 
-use std::time::SystemTime;
+use std::{
+    hash::{BuildHasher, RandomState},
+    time::SystemTime,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +29,8 @@ pub(super) struct Subscription {
     pub proof: Option<String>,
     pub token_expires_at: Option<SystemTime>,
     pub oldest_wanted: Option<SystemTime>,
+    /// The tag of the last gap of which the client is known to have heard from a renewal.
+    pub heard_gap: Option<u32>,
     /// As it was at the last renewal. It counts while the store has no later one.
     pub progress: Progress,
 }
@@ -38,13 +43,46 @@ pub(super) struct Progress {
     pub generation: String,
     /// JSON. The receiver has answered each event up to here, but for those in a gap.
     pub position: String,
-    /// Whether events before the position were skipped, and the receiver has yet to hear that.
-    pub owes_gap: bool,
-    /// How many gaps the receiver would not take. The next renewal tells the client of those.
-    pub refused_gaps: u32,
+    /// A random tag for the last gap. A count could repeat, since the store may be behind.
+    pub last_gap: u32,
+    /// What has come of the notice of that gap, which stands for all earlier ones too.
+    pub notice: Notice,
     pub last_delivery: Option<SystemTime>,
     /// The last fault, and since when there have been faults without a delivery between them.
     pub failing: Option<(Fault, SystemTime)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Notice {
+    /// The receiver has taken it, or there has been no gap.
+    Settled,
+    /// It is posted before any event.
+    Owed,
+    /// Events go on without it, and renewals tell of the gap.
+    GivenUp,
+}
+
+impl Subscription {
+    /// The tag of the last gap, unless the client is known to have heard of it.
+    pub fn untold_gap(&self, progress: &Progress) -> Option<u32> {
+        let gap = Some(progress.last_gap);
+        gap.filter(|_| progress.notice != Notice::Settled && gap != self.heard_gap)
+    }
+}
+
+impl Progress {
+    /// The events up to `position` are skipped.
+    pub fn skip_to(&mut self, position: &str) {
+        position.clone_into(&mut self.position);
+        self.last_gap = RandomState::new().hash_one(position) as u32;
+        self.notice = Notice::Owed;
+    }
+
+    /// What tells a message from any other. Positions can start again only at a gap.
+    pub fn series(&self) -> String {
+        format!("{}:{}", self.generation, self.last_gap)
+    }
 }
 
 #[cfg(test)]
@@ -68,12 +106,13 @@ mod tests {
             "proof": "token",
             "token_expires_at": time,
             "oldest_wanted": time,
+            "heard_gap": 1,
             "progress": {
                 "version": 1,
                 "generation": "0f",
                 "position": "7",
-                "owes_gap": true,
-                "refused_gaps": 2,
+                "last_gap": 2,
+                "notice": "given_up",
                 "last_delivery": time,
                 "failing": ["http_5xx", time],
             },

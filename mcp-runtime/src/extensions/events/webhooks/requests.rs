@@ -11,7 +11,7 @@ use url::Url;
 
 use super::{
     holder,
-    record::{Progress, Subscription, VERSION},
+    record::{Notice, Progress, Subscription, VERSION},
     sender,
     state::Webhooks,
     store::{Found, LONGEST_LIFETIME, Listed},
@@ -27,13 +27,13 @@ use crate::{
         events::{
             batch::timestamp,
             errors,
-            feed::{self, Feed},
+            feed::{self, Feed, Start},
+            mark::GapMark,
         },
         interface::Verifier,
         stored_caller::StoredCaller,
     },
     handler::context::{Caller, Request},
-    seal::cursor::Cursor,
     store::{Charge, ENTRY_BYTES, Unavailable, random_id},
     wire::{Method, Outcome, Params, Refusal},
 };
@@ -82,27 +82,32 @@ pub(in crate::extensions::events) async fn answer(
     let verifier = webhooks.verifier.get();
     let verifier = verifier
         .ok_or_else(|| errors::no_webhooks("it does not authenticate its callers itself"))?;
-    let (event, arguments) = feed::find(shared, params, request)?;
     let delivery: Delivery =
         params.decode("delivery", "`delivery` must be an object with a `url`")?;
+    let url = webhooks.private_origins.check(&delivery.url)?;
+    let (event, arguments) = feed::find(shared, params, request)?;
     let call = &Call::new(shared, &event.entry, request.clone());
     let requester = Requester {
         webhooks,
         verifier: &**verifier,
         call,
         caller,
-        url: webhooks.private_origins.check(&delivery.url)?,
+        url,
     };
     let work = async {
         let result = match method {
             Method::AddWebhook => {
-                let secret = delivery.secret()?;
-                let lifetime = requester.lifetime(params)?;
                 let feed = Feed::open(call, event, arguments, params).await?;
-                requester.subscribe(feed, secret, lifetime).await?
+                let lifetime = requester.lifetime(params)?;
+                requester
+                    .subscribe(feed, delivery.secret()?, lifetime)
+                    .await?
             }
-            // Whoever has lost access may still unsubscribe, so the policy is not asked.
-            _ => requester.unsubscribe(&call.validate(arguments)?).await?,
+            // Whoever has lost access may still unsubscribe, so only a failure asks the policy.
+            _ => match requester.unsubscribe(arguments).await {
+                Ok(result) => result,
+                Err(end) => return extension::check_visible(call).await.and(Err(end)),
+            },
         };
         Ok(shared.stamp(request.era, result).to_string())
     };
@@ -130,13 +135,11 @@ impl Delivery {
 impl Requester<'_> {
     /// A subscription never outlives the token that it was made with.
     fn lifetime(&self, params: &Params) -> Result<Duration, Refusal> {
-        let expected = "`ttlMs` must be a whole number of milliseconds";
-        let asked = params.decode::<Option<u64>>("ttlMs", expected)?;
         let longest = match self.webhooks.store.0.is_durable {
             true => LONGEST_LIFETIME,
             false => LONGEST_LIFETIME_IN_MEMORY,
         };
-        let asked = asked.map_or(longest, Duration::from_millis);
+        let asked = feed::milliseconds(params, "ttlMs")?.unwrap_or(longest);
         let of_token = self.caller.expires_at().map_or(longest, |expiry| {
             let left = expiry.duration_since(SystemTime::now());
             left.unwrap_or_default().max(Duration::from_millis(1))
@@ -156,7 +159,10 @@ impl Requester<'_> {
         let id = self.id(&feed.arguments);
         let names = store.names(&id, self.caller);
         extension::authorize(self.call, &feed.arguments).await?;
-        // This is kept through a lost race, after which the feed has moved on.
+        self.note_in_record(&id);
+        // These are kept through a lost race, after which the feed has moved on.
+        let mark = feed.mark;
+        let has_cursor = !matches!(feed.from, Start::Now);
         let mut first_progress = None;
         loop {
             let live = self.find(&names).await?;
@@ -167,13 +173,22 @@ impl Requester<'_> {
                     .clone(),
             };
             let earlier = live.as_ref().map(|live| &live.found.subscription);
-            let subscription = self.subscription(&id, &feed, secret, earlier, progress);
+            let mut subscription = self.subscription(&id, &feed, secret, earlier, progress);
+            // A response can be lost, so only its cursor, coming back, shows that the client knows.
+            if mark == Some(GapMark::Told(subscription.progress.last_gap)) {
+                subscription.heard_gap = Some(subscription.progress.last_gap);
+            }
+            let result = granted(&subscription, earlier.is_some(), mark, &feed, expiry);
+            // A client that keeps no cursor could never show it, and is told once.
+            if !has_cursor {
+                subscription.heard_gap = Some(subscription.progress.last_gap);
+            }
             if self
                 .store(&names[0], &subscription, live.as_ref(), lifetime)
                 .await?
             {
                 holder::spawn(self.webhooks, self.call.shared, names[0].clone());
-                return Ok(granted(&subscription, earlier, &feed, expiry));
+                return Ok(result);
             }
         }
     }
@@ -181,9 +196,12 @@ impl Requester<'_> {
     async fn unsubscribe(&self, arguments: &str) -> Result<Value, EarlyEnd> {
         let store = &self.webhooks.store;
         let mut has_removed = false;
-        for listed in &store.names(&self.id(arguments), self.caller) {
+        let id = self.id(&self.call.validate(arguments)?);
+        self.note_in_record(&id);
+        for listed in &store.names(&id, self.caller) {
             while let Some(found) = or_refuse(store.read(listed).await)? {
                 if or_refuse(store.remove(listed, &found).await)? {
+                    self.webhooks.charges.end(&listed.name);
                     has_removed = true;
                     break;
                 }
@@ -194,6 +212,13 @@ impl Requester<'_> {
             true => Ok(json!({})),
             false => Err(errors::not_found("subscription", message).into()),
         }
+    }
+
+    /// The rest of the URL may hold a secret.
+    fn note_in_record(&self, id: &str) {
+        let context = &self.call.context;
+        context.audit("subscription", id);
+        context.audit("host", self.url.host_str().unwrap_or_default());
     }
 
     /// It needs no key, so that it stays the same through restarts and changes of key.
@@ -223,15 +248,19 @@ impl Requester<'_> {
     /// The receiver hears of a first gap too, in case the response is lost.
     async fn first_progress(&self, feed: &mut Feed) -> Result<Progress, EarlyEnd> {
         let batch = feed.read(self.call, 1).await?;
-        Ok(Progress {
+        let mut progress = Progress {
             version: VERSION,
             generation: or_refuse(random_id())?,
-            position: batch.start.position,
-            owes_gap: batch.has_gap,
-            refused_gaps: 0,
+            position: batch.start.position.clone(),
+            last_gap: 0,
+            notice: Notice::Settled,
             last_delivery: None,
             failing: None,
-        })
+        };
+        if batch.has_gap {
+            progress.skip_to(&batch.start.position);
+        }
+        Ok(progress)
     }
 
     fn subscription(
@@ -259,6 +288,7 @@ impl Requester<'_> {
             proof: proof.map(|proof| proof.expose().to_owned()),
             token_expires_at: self.caller.expires_at(),
             oldest_wanted: earlier.map_or(feed.oldest_wanted, |earlier| earlier.oldest_wanted),
+            heard_gap: earlier.and_then(|earlier| earlier.heard_gap),
             progress,
         }
     }
@@ -296,6 +326,9 @@ impl Requester<'_> {
             charge.release();
             return Ok(false);
         }
+        self.webhooks
+            .charges
+            .replace(&listed.name, charge, lifetime);
         // A new one is listed again, since the end of an earlier one may have unlisted it meanwhile.
         or_refuse(store.list(listed, lifetime).await)?;
         if let Some(moved) = live.filter(|_| renewed.is_none()) {
@@ -304,7 +337,6 @@ impl Requester<'_> {
         Ok(true)
     }
 
-    /// Each renewal pays anew, since only the replica that has paid could give anything back.
     async fn charge(
         &self,
         subscription: &Subscription,
@@ -389,22 +421,24 @@ fn exhausted(message: String, data: Value) -> EarlyEnd {
     refusal.ending_as(Outcome::RateLimited).into()
 }
 
-/// The result of `events/subscribe`. `earlier` is the subscription that it has renewed.
+/// The result of `events/subscribe`. `mark` is that of the request's cursor.
 fn granted(
     subscription: &Subscription,
-    earlier: Option<&Subscription>,
+    is_renewal: bool,
+    mark: Option<GapMark>,
     feed: &Feed,
     expiry: SystemTime,
 ) -> Value {
     let progress = &subscription.progress;
-    let known_gaps = earlier.map_or(0, |earlier| earlier.progress.refused_gaps);
+    let untold_gap = subscription.untold_gap(progress);
+    let cursor = GapMark::cursor_at(&progress.position, untold_gap.map(GapMark::Told));
     let mut result = json!({
         "id": subscription.id,
         "refreshBefore": timestamp(expiry),
-        "cursor": feed.walk().seal(&Cursor::at(progress.position.clone())),
-        "truncated": progress.owes_gap || progress.refused_gaps != known_gaps,
+        "cursor": feed.walk().seal(&cursor),
+        "truncated": untold_gap.is_some() || mark == Some(GapMark::Untold),
     });
-    if earlier.is_some() {
+    if is_renewal {
         result["deliveryStatus"] = json!({
             "active": true,
             "lastDeliveryAt": progress.last_delivery.and_then(timestamp),

@@ -10,7 +10,7 @@ use base64::{
     engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT, URL_SAFE_NO_PAD},
 };
 use hmac::{Hmac, KeyInit, Mac};
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header::RETRY_AFTER};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -19,7 +19,7 @@ use super::{
     network::{Fault, Network},
     record::Subscription,
 };
-use crate::clock;
+use crate::{clock, extensions::events::batch::Occurrence, upstream::retry::asked_wait};
 
 const SECRET_BYTES: RangeInclusive<usize> = 24..=64;
 
@@ -36,10 +36,24 @@ pub(super) struct Rejected {
     pub retry_after: Option<Duration>,
 }
 
+impl Rejected {
+    /// Whether the protocol forbids another try.
+    pub fn is_final(&self) -> bool {
+        matches!(
+            self.status,
+            Some(StatusCode::GONE | StatusCode::PAYLOAD_TOO_LARGE)
+        )
+    }
+}
+
 impl Message {
-    pub fn event(generation: &str, position: &str, body: String) -> Self {
-        let id = format!("msg_{}", digest(&[generation, position]));
-        Self { id, body }
+    /// The payload counts too, in case a holder goes on from before a gap that was never saved.
+    pub fn event(series: &str, occurrence: &Occurrence, cursor: &str) -> Self {
+        let unique = [series, &occurrence.bookmark.position, occurrence.data()];
+        Self {
+            id: format!("msg_{}", digest(&unique)),
+            body: occurrence.with_cursor(cursor),
+        }
     }
 
     /// `unique` tells the message from all others of its type.
@@ -73,15 +87,13 @@ impl Message {
         if status.is_success() {
             return Ok(response.into_body());
         }
-        let seconds = response.headers().get(RETRY_AFTER);
-        let seconds = seconds.and_then(|value| value.to_str().ok()?.parse().ok());
         Err(Rejected {
             fault: match status.is_server_error() {
                 true => Fault::Http5xx,
                 false => Fault::Http4xx,
             },
             status: Some(status),
-            retry_after: seconds.map(Duration::from_secs),
+            retry_after: asked_wait(response.headers(), SystemTime::now()),
         })
     }
 

@@ -10,6 +10,7 @@ use std::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
+    charges::Charges,
     network::{Internet, Network, PrivateOrigins},
     store::WebhookStore,
 };
@@ -37,6 +38,7 @@ pub(in crate::extensions::events) struct Webhooks {
     /// How many subscriptions all replicas together may have.
     pub(super) capacity: usize,
     pub(super) quota: Quota,
+    pub(super) charges: Charges,
     pub(super) challenges: RateLimiter,
     pub(super) lease_term: Duration,
     /// The names of the subscriptions for which this replica has a task.
@@ -60,6 +62,7 @@ impl Webhooks {
             network: OnceLock::new(),
             capacity: capacity.map_or(DEFAULT_CAPACITY, NonZeroUsize::get),
             quota: Quota::records(setup.store),
+            charges: Charges::default(),
             challenges: RateLimiter::with_burst(CHALLENGES_IN_A_ROW, Duration::from_secs(1)),
             lease_term: lease::read_term(setup.reader),
             held: Mutex::default(),
