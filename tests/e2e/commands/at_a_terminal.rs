@@ -99,5 +99,9 @@ fn list_shows_resources_and_prompts_from_every_page() {
         .says("test://template/{id}/data (resource, application/json)")
         .says("test_prompt_with_arguments (prompt)\n  A prompt with two arguments.\n    arg1")
         .says("test_prompt_with_image (prompt)");
-    assert_eq!([&modern.stdout, &legacy.stdout], [&own.stdout; 2]);
+    assert_eq!(modern.stdout, own.stdout);
+    // Only the modern era has events.
+    let event = "\n\nnote_added (event)\n  A note was added.";
+    own.says(event);
+    assert_eq!(legacy.stdout, own.stdout.replace(event, ""));
 }
