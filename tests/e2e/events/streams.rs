@@ -88,13 +88,13 @@ async fn a_long_run_of_skipped_events_is_one_gap() {
     assert_eq!(expect(&mut orders, "event").await["eventId"], "21");
 }
 
+struct Gate {
+    runs: AtomicUsize,
+    passes: Semaphore,
+}
+
 #[tokio::test]
 async fn news_runs_the_function_for_only_so_many_subscribers_at_once() {
-    struct Gate {
-        runs: AtomicUsize,
-        passes: Semaphore,
-    }
-
     #[mcp_server(state = Arc<Gate>)]
     mod gated {
         use super::*;
