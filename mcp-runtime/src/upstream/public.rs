@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use http::{HeaderMap, Response, StatusCode};
+use http::{HeaderMap, Response};
 use reqwest::{
     Client, Method,
     dns::{Addrs, Name, Resolve, Resolving},
@@ -71,13 +71,13 @@ pub(crate) struct NoResponse {
 }
 
 /// As much of a failure as a stranger may learn.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 #[cfg_attr(not(feature = "webhooks"), allow(dead_code))]
 pub(crate) enum Cause {
     Timeout,
     Tls,
-    /// The body of a response with this status.
-    TooLarge(StatusCode),
+    /// The body of this response, which is left out.
+    TooLarge(Box<Response<Vec<u8>>>),
     Other,
 }
 
@@ -158,7 +158,7 @@ impl PublicClient {
             if response.body().len() + chunk.len() > max_bytes {
                 return Err(NoResponse {
                     message: format!("the answer is over {max_bytes} bytes"),
-                    cause: Cause::TooLarge(response.status()),
+                    cause: Cause::TooLarge(Box::new(response.map(|_| Vec::new()))),
                 });
             }
             response.body_mut().extend_from_slice(&chunk);

@@ -199,19 +199,22 @@ impl Simulation {
     /// The same events come twice more at the same positions, and the receiver must not drop them.
     fn start_again(&mut self) -> Checked {
         for _ in 0..2 {
-            // The holder saves its progress meanwhile.
-            for _ in 0..4 {
-                self.step(Duration::from_millis(250))?;
-            }
+            self.settle()?;
             self.outside.facts().log = 1..1;
             self.outside.facts().unwanted.clear();
             self.is_emptied = true;
+            self.settle()?;
             self.renew_until("the client never heard that the log was emptied", |run| {
                 !run.is_emptied
             })?;
             self.add_and_await(2)?;
         }
         Ok(())
+    }
+
+    /// Lets the holder read and save, so that no response has a position of the earlier log.
+    fn settle(&mut self) -> Checked {
+        (0..6).try_for_each(|_| self.step(Duration::from_millis(500)))
     }
 
     fn add_and_await(&mut self, count: u64) -> Checked {

@@ -119,12 +119,8 @@ impl Network for Internet {
             sent.await.or_else(|error| {
                 tracing::debug!("A webhook got no answer: {error}");
                 match error.cause {
-                    // The status is the answer, however much text comes with it.
-                    Cause::TooLarge(status) => {
-                        let mut response = Response::new(Vec::new());
-                        *response.status_mut() = status;
-                        Ok(response)
-                    }
+                    // The status and the headers are the answer, however much text comes with them.
+                    Cause::TooLarge(response) => Ok(*response),
                     Cause::Timeout => Err(Fault::Timeout),
                     Cause::Tls => Err(Fault::TlsError),
                     Cause::Other => Err(Fault::ConnectionRefused),
