@@ -7,7 +7,9 @@ use tokio::time::sleep;
 use super::{holder, state::Webhooks};
 use crate::{call::shared::Shared, extensions::lease::Lease, startup::Startup, store::Unavailable};
 
-const SWEEPS_PER_TERM: u32 = 4;
+/// While there are subscriptions, there are this many sweeps in the term of a lease. Otherwise there
+/// is one, since a subscription that is made from then on has its lease for at least that long.
+const BUSY_SWEEPS_PER_TERM: u32 = 4;
 
 /// Between sweeps this keeps nothing of its server alive, and it stops the holders once that is gone.
 pub(in crate::extensions::events) fn spawn_sweeper(
@@ -23,18 +25,23 @@ pub(in crate::extensions::events) fn spawn_sweeper(
         while let Some(has_started) = startup.upgrade().map(|startup| startup.has_started()) {
             // A replica that cannot check callers, as on stdio, leaves their webhooks to the others.
             let can_deliver = has_started && webhooks.verifier.get().is_some();
-            if let Some(shared) = shared.upgrade().filter(|_| can_deliver) {
-                let _ = sweep(&webhooks, &shared).await;
-            }
-            sleep(webhooks.lease_term / SWEEPS_PER_TERM).await;
+            let is_idle = match shared.upgrade().filter(|_| can_deliver) {
+                Some(shared) => matches!(sweep(&webhooks, &shared).await, Ok(0)),
+                None => false,
+            };
+            let sweeps = if is_idle { 1 } else { BUSY_SWEEPS_PER_TERM };
+            sleep(webhooks.lease_term / sweeps).await;
         }
         webhooks.stopping.cancel();
     }));
 }
 
-async fn sweep(webhooks: &Arc<Webhooks>, shared: &Arc<Shared>) -> Result<(), Unavailable> {
+/// Returns how many subscriptions there are, with or without a holder.
+async fn sweep(webhooks: &Arc<Webhooks>, shared: &Arc<Shared>) -> Result<usize, Unavailable> {
     let store = &webhooks.store.0;
-    for listed in webhooks.store.listed().await? {
+    let all = webhooks.store.listed().await?;
+    let count = all.len();
+    for listed in all {
         if webhooks.held().contains(&listed.name) {
             continue;
         }
@@ -45,5 +52,5 @@ async fn sweep(webhooks: &Arc<Webhooks>, shared: &Arc<Shared>) -> Result<(), Una
             Ok(true) | Err(Unavailable) => {}
         }
     }
-    Ok(())
+    Ok(count)
 }
