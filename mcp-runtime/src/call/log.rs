@@ -8,7 +8,10 @@ use super::{
     state::Call,
 };
 use crate::{
-    observe::metrics::{InFlight, Metrics},
+    observe::{
+        logging,
+        metrics::{InFlight, Metrics},
+    },
     wire::{Finished, Outcome, Refusal, excerpt},
 };
 
@@ -141,7 +144,10 @@ impl CallLog {
         let masker = call.context.masker();
         let has_detail = call.shared.settings.log_error_detail;
         let detail = has_detail.then(|| masker.mask(cause));
-        let hint = hint(has_detail, failure);
+        let lacks_backtrace = failure.is_some_and(|failure| {
+            failure.kind == FailureKind::Panic && failure.backtrace.is_none()
+        });
+        let hint = logging::hint(has_detail, lacks_backtrace);
         let ms = self.milliseconds();
         let detail = detail.as_deref();
         if is_callers {
@@ -166,19 +172,5 @@ impl CallLog {
 
     fn milliseconds(&self) -> u64 {
         u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX)
-    }
-}
-
-/// How the operator can see what a failure's line leaves out.
-fn hint(has_detail: bool, failure: Option<&Failure>) -> Option<&'static str> {
-    let lacks_backtrace = failure
-        .is_some_and(|failure| failure.kind == FailureKind::Panic && failure.backtrace.is_none());
-    match (has_detail, lacks_backtrace) {
-        (false, false) => Some("LOG_ERROR_DETAIL=true logs the cause"),
-        (false, true) => {
-            Some("LOG_ERROR_DETAIL=true logs the cause, and RUST_BACKTRACE=1 a backtrace")
-        }
-        (true, true) => Some("RUST_BACKTRACE=1 logs a backtrace"),
-        (true, false) => None,
     }
 }

@@ -179,8 +179,10 @@ impl RouteCall {
         let cause = panic.map(|panic| &panic.message);
         let cause = cause.or(failed.map(|failed| &failed.message));
         let detail = cause.filter(|_| has_detail).map(|text| masker.mask(text));
-        let hint = failed.filter(|failed| !has_detail && !failed.is_logged);
         let backtrace = panic.and_then(|panic| panic.backtrace.as_ref());
+        let hint = failed
+            .filter(|failed| !failed.is_logged)
+            .and_then(|_| logging::hint(has_detail, panic.is_some() && backtrace.is_none()));
         let backtrace = backtrace.map(|frames| masker.mask(&frames.to_string()).into_owned());
         macro_rules! event {
             ($level:ident) => {
@@ -191,7 +193,7 @@ impl RouteCall {
                     outcome = outcome.as_str(),
                     location = panic.and_then(|panic| panic.location.as_deref()),
                     detail = detail.as_deref(),
-                    hint = hint.map(|_| "LOG_ERROR_DETAIL=true logs the cause"),
+                    hint,
                     backtrace,
                     "Route result: {}",
                     self.route.name

@@ -2,13 +2,15 @@
 
 use std::{
     fmt,
-    hash::{BuildHasher, RandomState},
+    hash::{BuildHasher, Hasher, RandomState},
     num::NonZeroU64,
     sync::{
         LazyLock,
         atomic::{AtomicU64, Ordering},
     },
 };
+
+const SHOWN_BYTES: usize = 12;
 
 /// A request's number in this process, so that making one costs a single addition.
 ///
@@ -27,9 +29,16 @@ impl RequestRef {
 impl fmt::Display for RequestRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        let high = KEY.hash_one((self.0, false));
-        let low = KEY.hash_one((self.0, true)) as u32;
-        write!(f, "{high:016x}{low:08x}")
+        let mut hasher = KEY.build_hasher();
+        hasher.write_u64(self.0.get());
+        let high = hasher.finish();
+        hasher.write_u8(0);
+        let bits = [high, hasher.finish()].map(u64::to_be_bytes);
+        // Each log line shows one, and this takes a fraction of the time of `{:016x}`.
+        let mut digits = [0; 2 * SHOWN_BYTES];
+        hex::encode_to_slice(&bits.as_flattened()[..SHOWN_BYTES], &mut digits)
+            .map_err(|_| fmt::Error)?;
+        f.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -10,20 +10,25 @@ use std::{
 #[derive(Default)]
 pub(super) struct LineWriter {
     is_mid_line: bool,
+    /// The length of the file that was last inspected, with what this writer has added since.
+    length: u64,
 }
 
 impl LineWriter {
-    /// Looks at the last byte of a file that was just opened, since another process may have written
-    /// it. For a pipe, or a file that may not be read, this writer's own writes have to do.
+    /// Looks at the last byte of a file that was just opened, if its length shows that another process
+    /// has written it. For a pipe, or a file that may not be read, this writer's own writes have to do.
     pub fn inspect(&mut self, file: &File, path: &Path) {
         let Some(metadata) = file.metadata().ok().filter(|metadata| metadata.is_file()) else {
             return;
         };
         if metadata.len() == 0 {
             self.is_mid_line = false;
-        } else if let Ok(byte) = last_byte(path) {
+        } else if metadata.len() != self.length
+            && let Ok(byte) = last_byte(path)
+        {
             self.is_mid_line = byte != b'\n';
         }
+        self.length = metadata.len();
     }
 
     /// Ends the line that was cut short, if there is one.
@@ -31,6 +36,7 @@ impl LineWriter {
         if self.is_mid_line {
             output.write_all(b"\n")?;
             self.is_mid_line = false;
+            self.length += 1;
         }
         Ok(())
     }
@@ -44,6 +50,7 @@ impl LineWriter {
                 Ok(0) => io::ErrorKind::WriteZero.into(),
                 Ok(count) => {
                     written += count;
+                    self.length += count as u64;
                     continue;
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -87,5 +94,26 @@ mod tests {
             assert_eq!(whole, ["<one>", "<two>", "<three>"], "{text:?}");
             assert!(cut.len() <= 1 && !cut.contains(&""), "{text:?}");
         }
+    }
+
+    #[test]
+    fn a_line_that_another_process_left_unfinished_between_two_writes_is_ended() {
+        let mut other = tempfile::Builder::new().append(true).tempfile().unwrap();
+        let path = other.path().to_owned();
+        let mut writer = LineWriter::default();
+        let mut append = |line: &str| {
+            let mut file = File::options().append(true).open(&path).unwrap();
+            writer.inspect(&file, &path);
+            writer.write(&mut file, &mut line.into()).unwrap();
+        };
+        append("one\n");
+        append("two\n");
+        other.write_all(b"cu").unwrap();
+        append("three\n");
+        other.write_all(b"whole\n").unwrap();
+        append("four\n");
+
+        let text = std::fs::read_to_string(&path).unwrap();
+        assert_eq!(text, "one\ntwo\ncu\nthree\nwhole\nfour\n");
     }
 }

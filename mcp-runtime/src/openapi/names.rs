@@ -21,11 +21,7 @@ pub(super) fn portable(text: &str, most: usize) -> String {
 }
 
 pub(super) fn digest(text: &str, bytes: usize) -> String {
-    let digest = Sha256::digest(text);
-    let pairs: Vec<_> = (digest.iter().take(bytes))
-        .map(|it| format!("{it:02x}"))
-        .collect();
-    pairs.concat()
+    hex::encode(&Sha256::digest(text)[..bytes])
 }
 
 /// A name for each route. It depends neither on their order nor on which of them are chosen.

@@ -377,7 +377,9 @@ async fn the_log_hints_at_more_only_where_it_has_left_the_cause_out() {
     server.says("Route result").await;
     assert!(!server.stderr().contains("LOG_ERROR_DETAIL"));
     http.to("POST /fail").body("panic").expect(500).await;
-    server.says("LOG_ERROR_DETAIL").await;
+    server
+        .says("LOG_ERROR_DETAIL=true logs the cause, and RUST_BACKTRACE=1")
+        .await;
 }
 
 #[tokio::test]

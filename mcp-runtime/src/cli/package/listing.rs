@@ -44,12 +44,11 @@ pub(super) fn server_json(
             manifest["repository"] = json!({"url": repository.url, "source": source});
             packages.extend(bundles.iter().map(|bundle| {
                 let name = bundle.path.rsplit('/').next().unwrap_or_default();
-                let hash = Sha256::digest(&bundle.bytes);
                 json!({
                     "registryType": "mcpb",
                     "identifier": repository.download_url(&release.tag(), name),
                     "version": version.semantic,
-                    "fileSha256": String::from_iter(hash.iter().map(|byte| format!("{byte:02x}"))),
+                    "fileSha256": hex::encode(Sha256::digest(&bundle.bytes)),
                     "transport": {"type": "stdio"},
                 })
             }));

@@ -16,10 +16,7 @@ pub(crate) fn of(tool: &str, file_name: &str, html: &str, allowed: &Value) -> St
         .chain_update(allowed.to_string())
         .chain_update(html)
         .finalize();
-    let version: String = digest[..VERSION_BYTES]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let version = hex::encode(&digest[..VERSION_BYTES]);
     let tool = percent::encode(tool);
     let file_name = percent::encode(file_name);
     format!("{SCHEME}{tool}/{version}/{file_name}")

@@ -58,10 +58,9 @@ impl AuditFile {
     pub fn append(&self, record: &Record) {
         let line = line(record);
         let mut state = self.0.lock();
-        if state.held.len() < MAX_HELD_BYTES {
-            state.held.extend_from_slice(line.as_bytes());
-        } else {
-            state.lost += 1;
+        match line {
+            Ok(line) if state.held.len() < MAX_HELD_BYTES => state.held.extend_from_slice(&line),
+            _ => state.lost += 1,
         }
         drop(self.flush(state));
     }

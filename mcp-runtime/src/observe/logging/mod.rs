@@ -6,6 +6,7 @@
 mod console;
 mod fields;
 mod file;
+mod hint;
 mod layer;
 mod line;
 mod masked_writer;
@@ -26,6 +27,7 @@ use crate::handler::request_ref::RequestRef;
 use crate::mask::Masker;
 #[cfg(feature = "stdio")]
 pub(crate) use console::write_console_to;
+pub(crate) use hint::hint;
 use layer::LogLayer;
 pub use masked_writer::MaskedWriter;
 pub(crate) use queue::Queue;
