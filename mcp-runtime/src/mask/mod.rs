@@ -172,9 +172,9 @@ impl Masker {
         marker::replace_named(bytes, self.known().result_hits(bytes))
     }
 
-    /// The first `[SECRET:KEY]` in JSON text. Any key counts: another server may have put it there.
-    pub(crate) fn marker_in(&self, json: &str) -> Option<String> {
-        marker::first_named(json.as_bytes())
+    /// The first `[SECRET:KEY]` in JSON text or a file. Any key counts: another server may have put it there.
+    pub(crate) fn marker_in(&self, text: impl AsRef<[u8]>) -> Option<String> {
+        marker::first_named(text.as_ref())
     }
 
     fn known(&self) -> Known<'_> {

@@ -7,6 +7,9 @@ use crate::{client::Remote, percent};
 
 /// The argument for an [`Upload`](crate::Upload), on any transport. It is a `data:` URL.
 ///
+/// It must fit in one message, which by default leaves room for 3 MB. For a larger file, raise
+/// `MCP_MAX_BODY_BYTES` with [`env`](super::Connect::env).
+///
 /// ```
 /// use mcp_runtime::{serde_json::json, testing::upload};
 ///

@@ -230,3 +230,29 @@ async fn mistakes_stop_start_up_with_their_fix() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[tokio::test]
+async fn an_installer_is_asked_for_a_folder_and_may_pick_one_with_a_comma() {
+    let printed = |arguments: &[&str]| {
+        let output = Command::new(FIXTURE).args(arguments).env_clear().output();
+        serde_json::from_slice::<Value>(&output.unwrap().stdout).unwrap()
+    };
+    let manifest = printed(&["manifest"]);
+    let variable = &manifest["packages"][0]["environmentVariables"][1];
+    assert_eq!(variable["name"], "MCP_UPLOAD_FOLDERS");
+    assert_eq!(variable["format"], "filepath");
+    let snippet = printed(&["host-config", "claude-desktop"]);
+    assert_eq!(
+        snippet["mcpServers"]["files-fixture"]["env"]["MCP_UPLOAD_FOLDERS"],
+        ""
+    );
+
+    let top = TempDir::new().unwrap();
+    let picked = top.path().join("Receipts, 2026");
+    fs::create_dir(&picked).unwrap();
+    fs::write(picked.join("a.txt"), "paid").unwrap();
+    let client = in_memory().env("MCP_UPLOAD_FOLDERS", text_of(&picked));
+    attach(&client.connect().await, "a.txt")
+        .await
+        .expect_success();
+}

@@ -76,6 +76,13 @@ async fn a_path_leads_to_the_page_and_the_file_is_only_its_callers() {
     assert!(page.expect_status(200).text().contains("receipt.txt"));
     let part = visit(&ada, "PUT", &link).header("content-range", "bytes 4-7/8");
     part.body("5678").send().await.expect_status(400);
+    for (header, value) in [
+        ("content-type", "Multipart/Form-Data; boundary=a"),
+        ("content-encoding", "gzip"),
+    ] {
+        let wrapped = visit(&ada, "PUT", &link).header(header, value);
+        wrapped.body("wrapped").send().await.expect_status(415);
+    }
     let contents = "from the user".repeat(50_000);
     let put = || visit(&ada, "PUT", &link).body(&*contents).send();
     put().await.expect_status(200);
@@ -141,4 +148,33 @@ async fn a_user_may_be_slow_or_say_no() {
     let unwilling = Client::http(FIXTURE).on_elicitation(|_| Answer::Decline);
     let result = unwilling.call_once("attach", json!({})).await;
     result.expect_error("the user chose not to upload");
+}
+
+#[tokio::test]
+async fn the_advice_for_each_file_of_a_list_leads_to_the_whole_list() {
+    let client = with_callers().connect().await;
+    let mut pages = ["a.txt".to_owned(), "b.txt".to_owned()];
+    for number in 1..=pages.len() {
+        let refusal = client.call("names", json!({"pages": pages})).await;
+        refusal.expect_error(&format!("file {number} of 2"));
+        refusal.expect_error(&format!(
+            "as item {number} of the list, and keep the others"
+        ));
+        let (link, reference) = page_of(&refusal);
+        let put = visit(&client, "PUT", &link).body("page");
+        put.send().await.expect_status(200);
+        pages[number - 1] = reference;
+    }
+    let named = client.call("names", json!({"pages": pages})).await;
+    assert_eq!(named.text(), "a.txt b.txt");
+}
+
+#[tokio::test]
+async fn only_a_tool_that_writes_refuses_a_file_with_a_masked_secret() {
+    let client = with_callers().connect().await;
+    let file = upload("settings.env", b"\xff\nTOKEN=[SECRET:FILES_TOKEN]\n");
+    let refusal = attach(&client, &*file).await;
+    refusal.expect_error("holds [SECRET:FILES_TOKEN], the marker");
+    let read = client.call("attach_quickly", json!({"file": file})).await;
+    read.expect_success();
 }

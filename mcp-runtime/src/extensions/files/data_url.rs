@@ -4,6 +4,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use mime_guess::Mime;
 use percent_encoding::percent_decode_str;
 
+/// No file system takes a longer name.
+const MAX_NAME_BYTES: usize = 255;
+
 pub(crate) struct DataUrl<'a> {
     media_type: &'a str,
     parameters: &'a str,
@@ -29,28 +32,62 @@ impl<'a> DataUrl<'a> {
     }
 
     pub(super) fn name(&self) -> Option<String> {
-        let name = self.parameters().find_map(|parameter| {
-            let (key, value) = parameter.split_once('=')?;
-            matches!(&*key.to_ascii_lowercase(), "name" | "filename").then_some(value)
-        })?;
+        let name = self.parameters().find_map(name_in)?;
         let name = percent_decode_str(name.trim_matches('"'));
         Some(name.decode_utf8_lossy().into_owned())
     }
 
-    /// `None` if its base64 is not valid. Padding is required, which shows three cuts out of four.
-    pub(super) fn bytes(&self) -> Option<Vec<u8>> {
+    /// An error says how to mend the URL. Padding is required, which shows three cuts out of four.
+    pub(super) fn bytes(&self) -> Result<Vec<u8>, &'static str> {
+        if self.has_cut_name() {
+            return Err(
+                "its name seems to hold a `,` or a `;`, which ends a name. Write them as \
+                        %2C and %3B. If the name has neither, send the file as base64",
+            );
+        }
         let mut bytes: Vec<u8> = percent_decode_str(self.data).collect();
-        let mut parameters = self.parameters();
-        if !parameters.any(|parameter| parameter.eq_ignore_ascii_case("base64")) {
-            return Some(bytes);
+        if !self.is_base64() {
+            return Ok(bytes);
         }
         bytes.retain(|byte| !byte.is_ascii_whitespace());
-        BASE64_STANDARD.decode(bytes).ok()
+        BASE64_STANDARD.decode(bytes).map_err(|_| {
+            "it is not valid base64 after `;base64,`. It may have been cut short, or lack the `=` \
+             at its end"
+        })
+    }
+
+    fn is_base64(&self) -> bool {
+        let mut parameters = self.parameters();
+        parameters.any(|parameter| parameter.eq_ignore_ascii_case("base64"))
+    }
+
+    /// Whether a part of the name has become another parameter, or the start of the data.
+    fn has_cut_name(&self) -> bool {
+        let mut after_name = self.parameters();
+        if after_name.find_map(name_in).is_none() {
+            return false;
+        }
+        let is_whole = |parameter: &str| {
+            parameter.contains('=')
+                || matches!(
+                    &*parameter.to_ascii_lowercase(),
+                    "" | "base64" | "utf8" | "utf-8"
+                )
+        };
+        let start = &self.data[..self.data.floor_char_boundary(2 * MAX_NAME_BYTES)];
+        let first_line = start.lines().next().unwrap_or_default();
+        let first_line = first_line.to_ascii_lowercase().replace(' ', "");
+        !after_name.all(is_whole) || (!self.is_base64() && first_line.contains(";base64,"))
     }
 
     fn parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.parameters.split(';').map(str::trim)
     }
+}
+
+fn name_in(parameter: &str) -> Option<&str> {
+    let (key, value) = parameter.split_once('=')?;
+    matches!(&*key.to_ascii_lowercase(), "name" | "filename").then_some(value)
 }
 
 #[cfg(test)]
@@ -73,7 +110,22 @@ mod tests {
         assert!(DataUrl::parse("data: one, two").is_none());
         for cut in ["Y", "YSxiIw", "YSxiIyM", "YSxiIw="] {
             let text = format!("data:;base64,{cut}");
-            assert!(DataUrl::parse(&text).unwrap().bytes().is_none(), "{cut}");
+            assert!(DataUrl::parse(&text).unwrap().bytes().is_err(), "{cut}");
+        }
+    }
+
+    #[test]
+    fn a_name_with_a_separator_is_refused_until_it_is_encoded() {
+        let with_name = |name: &str| format!("data:text/plain;name={name};base64,aGk=");
+        for name in ["Invoice, March.txt", "\"a,b,c.txt\"", "a;b.txt", "a;b,c"] {
+            let text = with_name(name);
+            let refusal = DataUrl::parse(&text).unwrap().bytes().unwrap_err();
+            assert!(refusal.contains("%2C and %3B"), "{name}: {refusal}");
+
+            let text = with_name(&name.replace(',', "%2C").replace(';', "%3B"));
+            let url = DataUrl::parse(&text).unwrap();
+            assert_eq!(url.name().unwrap(), name.trim_matches('"'));
+            assert_eq!(url.bytes().unwrap(), b"hi");
         }
     }
 }

@@ -97,8 +97,14 @@ pub(super) fn lifetime(context: &CallContext) -> Duration {
 }
 
 fn read_folders(reader: &mut Reader) -> Option<Vec<PathBuf>> {
+    let whole = reader.optional::<String>("MCP_UPLOAD_FOLDERS")?;
+    // A host's picker gives one folder, whose name may have a comma.
+    let entries = match path::with_home(whole.trim()).is_dir() {
+        true => vec![whole],
+        false => reader.list("MCP_UPLOAD_FOLDERS")?,
+    };
     let mut folders = Vec::new();
-    for entry in reader.list("MCP_UPLOAD_FOLDERS")? {
+    for entry in entries {
         let folder = path::with_home(entry.trim());
         match std::path::absolute(folder) {
             Ok(folder) if folder.is_dir() => folders.push(folder),

@@ -1,6 +1,6 @@
 //! Puts the receiving and the delivery of files around a tool's handler.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, borrow::Cow, sync::Arc};
 
 use super::{
     argument::Arguments,
@@ -77,8 +77,8 @@ struct FileTool {
 }
 
 impl FileTool {
-    /// Each file to receive before the handler begins, after the name of its argument.
-    fn references(&self, arguments: &str) -> Vec<(String, String)> {
+    /// Each argument's name, and its files to receive before the handler begins.
+    fn references(&self, arguments: &str) -> Vec<(String, Vec<String>)> {
         let document = Document::parse(arguments, MAX_LEVELS).ok();
         let Some(document) = document.filter(|_| !self.file_use.takes_text) else {
             return Vec::new();
@@ -88,7 +88,7 @@ impl FileTool {
             let value = document.root().get(name).into_iter();
             let values = value.flat_map(|value| value.elements().chain([value]));
             let texts = values.filter_map(|value| value.as_str());
-            references.extend(texts.map(|text| (name.clone(), text.into_owned())));
+            references.push((name.clone(), texts.map(Cow::into_owned).collect()));
         }
         references
     }
@@ -96,7 +96,7 @@ impl FileTool {
     async fn run(
         self: Arc<Self>,
         context: CallContext,
-        wanted: Vec<(String, String)>,
+        wanted: Vec<(String, Vec<String>)>,
         handler: HandlerFuture,
     ) -> ToolResult<Output> {
         if self.file_use.gives_download {
@@ -105,7 +105,8 @@ impl FileTool {
         let shared = self.files.shared();
         let timeout =
             shared.and_then(|shared| shared.catalog.any_tool(context.name())?.entry.timeout);
-        let transfer = Transfer::new(&self.files, &context, timeout);
+        let refuses_markers = self.is_masked && !self.is_read_only;
+        let transfer = Transfer::new(&self.files, &context, timeout, refuses_markers);
         let running = transfer.around(wanted, handler);
         if !self.file_use.gives_download {
             return running.await;

@@ -20,7 +20,7 @@ use super::{
     data_url::DataUrl,
     path::{self, Refusal},
     state::Files,
-    upload_page::PageRequest,
+    upload_page::{Item, PageRequest},
 };
 use crate::{
     handler::{
@@ -45,6 +45,8 @@ pub(super) struct Transfer {
     context: CallContext,
     /// When to stop waiting for the user or for memory, so that the handler has time left.
     deadline: Instant,
+    /// Whether the tool writes, and would refuse the marker of a masked secret in an argument.
+    refuses_markers: bool,
     state: Mutex<State>,
 }
 
@@ -67,35 +69,68 @@ pub(crate) fn take_received(argument: &str) -> Vec<Upload> {
 #[cfg(feature = "openapi")]
 pub(crate) async fn receive(argument: &str, reference: &str) -> ToolResult<Upload> {
     let transfer = CURRENT.try_get().map_err(|_| "this tool takes no files")?;
-    transfer.receive(argument, reference).await
+    transfer.receive(argument, reference, None).await
 }
 
 impl Transfer {
-    pub fn new(files: &Arc<Files>, context: &CallContext, timeout: Option<Duration>) -> Self {
+    pub fn new(
+        files: &Arc<Files>,
+        context: &CallContext,
+        timeout: Option<Duration>,
+        refuses_markers: bool,
+    ) -> Self {
         let wait = timeout.map_or(LONGEST_WAIT, |timeout| LONGEST_WAIT.min(timeout / 2));
         Self {
             files: Arc::clone(files),
             context: context.clone(),
             deadline: Instant::now() + wait,
+            refuses_markers,
             state: Mutex::default(),
         }
     }
 
-    /// Receives the file of each argument and reference, and then runs the handler.
+    /// Receives the files that each argument refers to, and then runs the handler.
     pub async fn around<T>(
         self,
-        wanted: Vec<(String, String)>,
+        wanted: Vec<(String, Vec<String>)>,
         handler: impl Future<Output = ToolResult<T>>,
     ) -> ToolResult<T> {
-        for (argument, reference) in wanted {
-            let upload = self.receive(&argument, &reference).await?;
-            let mut state = self.state();
-            state.by_argument.entry(argument).or_default().push(upload);
+        for (argument, references) in wanted {
+            let count = references.len();
+            let mut uploads = Vec::new();
+            for (number, reference) in (1..).zip(&references) {
+                let item = (count > 1).then_some(Item { number, count });
+                uploads.push(self.receive(&argument, reference, item).await?);
+            }
+            self.state().by_argument.insert(argument, uploads);
         }
         CURRENT.scope(Arc::new(self), handler).await
     }
 
-    async fn receive(&self, argument: &str, reference: &str) -> ToolResult<Upload> {
+    async fn receive(
+        &self,
+        argument: &str,
+        reference: &str,
+        item: Option<Item>,
+    ) -> ToolResult<Upload> {
+        let upload = self.obtain(argument, reference, item).await?;
+        let marker = || self.context.masker().marker_in(upload.bytes());
+        if let Some(marker) = self.refuses_markers.then(marker).flatten() {
+            let why = format!(
+                "the file holds {marker}, the marker of a masked secret. Writing it would replace \
+                 the real value, so the call did not run. Ask the user to edit that part"
+            );
+            return Err(ToolError::invalid_argument(argument, why));
+        }
+        Ok(upload)
+    }
+
+    async fn obtain(
+        &self,
+        argument: &str,
+        reference: &str,
+        item: Option<Item>,
+    ) -> ToolResult<Upload> {
         let reference = Reference::parse(reference);
         let location = reference.location.trim();
         self.state().count += 1;
@@ -109,7 +144,7 @@ impl Transfer {
         if location.starts_with("https://") && !self.is_own_page(location) {
             return self.fetch(argument, &reference).await;
         }
-        self.ask_user(argument, location).await
+        self.ask_user(argument, location, item).await
     }
 
     async fn decode(
@@ -118,11 +153,8 @@ impl Transfer {
         url: &DataUrl<'_>,
         reference: &Reference<'_>,
     ) -> ToolResult<Upload> {
-        let bytes = url.bytes().ok_or_else(|| {
-            let why = "it is not valid base64 after `;base64,`. It may have been cut short, or \
-                       lack the `=` at its end";
-            ToolError::invalid_argument(argument, why)
-        })?;
+        let bytes = url.bytes();
+        let bytes = bytes.map_err(|why| ToolError::invalid_argument(argument, why))?;
         self.make_room(argument, bytes.len()).await?;
         let name = reference.name.clone().or_else(|| url.name());
         let media_type = reference.media_type.as_deref().or(Some(url.media_type()));
@@ -208,12 +240,18 @@ impl Transfer {
         Ok(upload)
     }
 
-    async fn ask_user(&self, argument: &str, location: &str) -> ToolResult<Upload> {
+    async fn ask_user(
+        &self,
+        argument: &str,
+        location: &str,
+        item: Option<Item>,
+    ) -> ToolResult<Upload> {
         let ordinal = self.state().count;
         let request = PageRequest {
             files: &self.files,
             context: &self.context,
             argument,
+            item,
             ordinal,
             deadline: self.deadline,
         };

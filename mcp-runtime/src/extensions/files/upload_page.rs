@@ -24,11 +24,19 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// The record has a caller's id and a few names.
 const RECORD_BYTES: usize = ENTRY_BYTES + 1024;
 
+/// A file's place in a list of several, from 1.
+#[derive(Clone, Copy)]
+pub(super) struct Item {
+    pub number: usize,
+    pub count: usize,
+}
+
 /// One argument's need for a file.
 pub(super) struct PageRequest<'a> {
     pub files: &'a Files,
     pub context: &'a CallContext,
     pub argument: &'a str,
+    pub item: Option<Item>,
     /// How many files this run of the handler has asked for before.
     pub ordinal: usize,
     /// When to stop waiting for the user.
@@ -58,7 +66,8 @@ impl PageRequest<'_> {
             None => self.open_page(expected_name).await?,
         };
         let tool = self.context.name();
-        let message = format!("Upload the file for `{}` of {tool}.", self.argument);
+        let which = self.which_or("the file");
+        let message = format!("Upload {which} for `{}` of {tool}.", self.argument);
         let message = self.with_notice(message);
         let key = key_start + &id;
         match (self.context.elicit_url(&key, message, self.link(&id)?)).await? {
@@ -126,15 +135,27 @@ impl PageRequest<'_> {
             Ok(link) => link,
             Err(error) => return error,
         };
+        let which = self.which_or("this file");
         let problem = self.with_notice(format!(
-            "the server does not have this file yet, and reads no path, so the call did not run. \
+            "the server does not have {which} yet, and reads no path, so the call did not run. \
              Ask the user to upload it at {link} (or do it yourself with \
-             `curl -T FILE 'LINK&name=NAME'`)."
+             `curl -T FILE 'LINK&name=NAME'`, with NAME percent-encoded)."
         ));
+        let place = match self.item {
+            Some(item) => format!("item {} of the list, and keep the others", item.number),
+            None => "the file".to_owned(),
+        };
         let advice = format!(
-            "{problem} When it is uploaded, call again with \"{PAGE_PREFIX}{id}\" as the file"
+            "{problem} When it is uploaded, call again with \"{PAGE_PREFIX}{id}\" as {place}"
         );
         ToolError::invalid_argument(self.argument, advice)
+    }
+
+    fn which_or(&self, only_one: &str) -> String {
+        match self.item {
+            Some(Item { number, count }) => format!("file {number} of {count}"),
+            None => only_one.to_owned(),
+        }
     }
 
     fn link(&self, id: &str) -> ToolResult<String> {

@@ -9,8 +9,9 @@ use futures_util::{StreamExt, future::BoxFuture, stream};
 use http::{
     HeaderName, HeaderValue, Method, Response, StatusCode,
     header::{
-        CACHE_CONTROL, CONNECTION, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_RANGE,
-        CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+        CACHE_CONTROL, CONNECTION, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_LENGTH,
+        CONTENT_RANGE, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY,
+        X_CONTENT_TYPE_OPTIONS,
     },
     request::Parts,
 };
@@ -193,10 +194,7 @@ impl LinkRequest<'_> {
 
     async fn upload(&self, mut body: RequestBody<'_>) -> Result<FileResponse, Refused> {
         let (mut record, sealed) = self.unused_upload().await?;
-        if self.head.headers.contains_key(CONTENT_RANGE) {
-            let message = "Send the whole file in one request, without Content-Range.";
-            return Err(Refused::new(StatusCode::BAD_REQUEST, message));
-        }
+        self.check_body_is_the_file()?;
         let announced = self.header(CONTENT_LENGTH).map(str::parse);
         self.check_size(announced.and_then(Result::ok).unwrap_or(0))?;
         let owner = record.owner.as_ref().map(StoredOwner::caller);
@@ -231,6 +229,23 @@ impl LinkRequest<'_> {
         written?;
         let done = format!("Uploaded. The file is \"{PAGE_PREFIX}{}\".\n", self.id);
         Ok(whole(TEXT, done))
+    }
+
+    /// The body is stored as it comes, so a part or a wrapping would pass for the file.
+    fn check_body_is_the_file(&self) -> Result<(), Refused> {
+        if self.head.headers.contains_key(CONTENT_RANGE) {
+            let message = "Send the whole file in one request, without Content-Range.";
+            return Err(Refused::new(StatusCode::BAD_REQUEST, message));
+        }
+        let media_type = self.header(CONTENT_TYPE).unwrap_or_default();
+        let is_form = (media_type.to_ascii_lowercase()).starts_with("multipart/form-data");
+        let encoding = self.header(CONTENT_ENCODING).unwrap_or("identity");
+        if is_form || !encoding.eq_ignore_ascii_case("identity") {
+            let message = "Send the file's own bytes as the body, with no form around them and no \
+                           Content-Encoding, as `curl -T FILE` does.";
+            return Err(Refused::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+        }
+        Ok(())
     }
 
     async fn unused_upload(&self) -> Result<(UploadRecord, Vec<u8>), Refused> {

@@ -26,7 +26,7 @@ use super::name;
 /// | A path or a `file:` URL | The file is read. | Nothing is read. The user is sent to the upload page. |
 /// | `upload:`, or nothing for a required file | An error | The user is sent to the upload page. |
 /// | `upload:ID` | An error | The file that came through that page |
-/// | `data:TYPE;name=NAME;base64,..` | Its bytes. The base64 needs its padding, which shows most cuts. | The same |
+/// | `data:TYPE;name=NAME;base64,..` | Its bytes. The name is percent-encoded. The base64 needs its padding, which shows most cuts. | The same |
 /// | ChatGPT's file object, or an `https:` URL | An error | It is fetched with the feature `upstream`. Without that, the user is sent to the upload page. |
 ///
 /// A caller is remote on HTTP, through [`into_rmcp`](crate::Server::into_rmcp), and with
@@ -41,11 +41,12 @@ use super::name;
 /// a server that they start needs the variable, as in `MCP_UPLOAD_FOLDERS=.`.
 ///
 /// **The upload page** takes one file within an hour, from whoever has its link.
-/// `curl -T FILE 'LINK&name=NAME'` works too. The file must come whole in one request, with at least
-/// 64 KiB in each `MCP_HTTP_IDLE_TIMEOUT_MS`. It then waits another hour for the caller who asked for
-/// it. In a task, each of these hours is the time that the task has left, if that is longer. The file
-/// counts against
-/// their share as a [`Download`](crate::Download) does. A client that can open URLs is asked to, and
+/// `curl -T FILE 'LINK&name=NAME'` works too, with the name percent-encoded. The file must come whole
+/// as the body of one request, with at least 64 KiB in each `MCP_HTTP_IDLE_TIMEOUT_MS`. It then waits
+/// another hour for the caller who asked for it. In a task, each of these hours is the time that the
+/// task has left, if that is longer. The file counts against their share as a
+/// [`Download`](crate::Download) does. Each file of a list has a page of its own, one after the other.
+/// A client that can open URLs is asked to, and
 /// the call waits for half of its timeout, up to 45 seconds. After that, and with any other client,
 /// the model is told the link and what to send when the user is done. The page exists only where
 /// a download's link can.
@@ -61,6 +62,9 @@ use super::name;
 /// Files are read after the policy has allowed the call, and within its timeout. A policy or a hook
 /// sees the argument as a string. They are read again whenever the handler runs again, as after a
 /// question or in a task that is taken over. The runtime never logs a file's name or path.
+///
+/// A tool that writes refuses a file with the marker of a masked secret, such as `[SECRET:API_TOKEN]`,
+/// as it does such an argument. `mask = false` lets it through.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Upload {
     pub(crate) name: Option<String>,

@@ -181,7 +181,7 @@ fn each_marker_that_a_result_gets_is_recognised_in_arguments() {
         masker.register(key, TOKEN);
         let marker = masker.mask_result_text(TOKEN).into_owned();
         let arguments = json!({"body": format!("[SECRET:] [SECRET: x] {marker}")});
-        assert_eq!(masker.marker_in(&arguments.to_string()), Some(marker));
+        assert_eq!(masker.marker_in(arguments.to_string()), Some(marker));
     }
     let masker = Masker::default();
     assert_eq!(

@@ -3,7 +3,7 @@
 use clap::{Arg, ArgAction, ArgMatches, Command, builder::PossibleValuesParser};
 use serde_json::{Map, Value, json};
 
-use super::remote::Remote;
+use super::{remote::Remote, user_keys};
 use crate::{
     catalog::caps::HostLimit,
     commands::{CommandError, Verdict, print, terminal::remark, text_option},
@@ -150,10 +150,10 @@ impl Snippet {
         };
         remark(format_args!("Add this to {}. {source}", host.file));
 
-        let keys = server.shared.catalog.configuration();
+        let keys = user_keys::of(server);
         let mut env = Map::new();
         if host.format != Format::Codex {
-            for (key, _) in &keys {
+            for key in &keys {
                 env.insert(
                     key.name.to_owned(),
                     self.value_of(key.name, key.secret).into(),
@@ -171,7 +171,7 @@ impl Snippet {
         }
         Ok(self.render(match host.format {
             Format::Codex => {
-                let names: Value = keys.iter().map(|(key, _)| key.name).collect();
+                let names: Value = keys.iter().map(|key| key.name).collect();
                 json!({"command": program, "env_vars": names, "env": env})
             }
             _ => json!({"type": "stdio", "command": program, "args": [], "env": env}),

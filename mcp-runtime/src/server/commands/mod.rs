@@ -6,6 +6,7 @@ mod local;
 pub(crate) mod manifest;
 mod others;
 mod remote;
+mod user_keys;
 
 use std::{
     env,

@@ -8,7 +8,7 @@ use std::{any::TypeId, path::PathBuf};
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Value, json};
 
-use super::remote::Remote;
+use super::{remote::Remote, user_keys};
 use crate::{
     catalog::identity::Identity,
     commands::{CommandError, Verdict, print, terminal, text_option},
@@ -94,9 +94,9 @@ pub(super) fn run(
     }
     if !text_option(matches, "registry").eq_ignore_ascii_case("none") {
         let mut package = listing.package(matches)?;
-        let keys = server.shared.catalog.configuration();
+        let keys = user_keys::of(server);
         package["transport"] = json!({"type": "stdio"});
-        package["environmentVariables"] = keys.iter().map(|(key, _)| variable(key)).collect();
+        package["environmentVariables"] = keys.into_iter().map(variable).collect();
         manifest["packages"] = json!([package]);
     } else if manifest.get("remotes").is_none() {
         return Err(
