@@ -12,12 +12,12 @@ pub(crate) fn check_tool(name: &LitStr, noun: &str, errors: &mut Errors) {
     check(name, &format!("a {noun}"), "_-", rule, "name", errors);
 }
 
-/// The names that every host takes for an argument.
 pub(crate) fn check_event(name: &LitStr, errors: &mut Errors) {
     let rule = "letters, digits, `_`, `.` and `-`";
     check(name, "an event", "_.-", rule, "name", errors);
 }
 
+/// The names that every host takes for an argument.
 pub(crate) fn check_argument(name: &LitStr, errors: &mut Errors) {
     check(
         name,
@@ -140,7 +140,6 @@ pub(crate) fn check_tags(tags: Option<&Vec<LitStr>>, errors: &mut Errors) {
     }
 }
 
-/// An envelope's key is a property of the output schema, so hosts hold it to an argument's rule.
 pub(crate) fn check_list_name(name: &LitStr, errors: &mut Errors) {
     if matches!(&*name.value(), "nextCursor" | "total") {
         let problem = format!("every page has a field `{}` already", name.value());
@@ -154,6 +153,7 @@ pub(crate) fn check_list_name(name: &LitStr, errors: &mut Errors) {
     check(name, "a list's name", "_.-", allowed, "rows", errors);
 }
 
+/// An envelope's key is a property of the output schema, so hosts hold it to an argument's rule.
 pub(crate) fn check_envelope_key(name: &LitStr, errors: &mut Errors) {
     check(
         name,

@@ -12,7 +12,8 @@ use crate::{
     handler::{
         context::{Caller, Origin},
         hooks::{Access, Kind, Target},
-        tool::{Handler, HandlerSpec, Limits, SchemaSource},
+        scope,
+        tool::{Completer, Handler, HandlerSpec, Limits, SchemaSource},
     },
     schema::{InputSchema, nearest},
     store::RateLimiter,
@@ -64,6 +65,13 @@ impl Entry {
         if spec.icons.iter().any(|icon| !icon["src"].is_string()) {
             return Err("each icon needs a `src`".to_owned());
         }
+        if spec.name.is_empty() {
+            return Err("it needs a name".to_owned());
+        }
+        if spec.timeout == Some(Some(Duration::ZERO)) {
+            return Err("its timeout must be above zero; `None` is for no timeout".to_owned());
+        }
+        scope::check(&spec.scopes)?;
         let input = match &spec.input {
             SchemaSource::Derived(build) => {
                 let build = Arc::clone(build);
@@ -101,6 +109,15 @@ impl Entry {
             timeout: timeout.unwrap_or(Some(defaults.timeout)),
             rate: rate.map_err(|problem| format!("its rate {problem}"))?,
         })
+    }
+
+    /// One whose name is misspelt would never be called.
+    pub fn check_completers(&self, completers: &[(String, Completer)]) -> Result<(), String> {
+        let mut names = completers.iter().map(|(name, _)| name);
+        match names.find(|name| !self.input.declares(name)) {
+            Some(name) => Err(format!("it completes `{name}`, which it does not take")),
+            None => Ok(()),
+        }
     }
 
     pub fn has_policy(&self) -> bool {

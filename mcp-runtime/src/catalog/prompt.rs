@@ -22,6 +22,7 @@ pub(crate) struct PromptEntry {
 impl PromptEntry {
     pub fn new(spec: PromptSpec, module: &Arc<Module>, defaults: Defaults) -> Result<Self, String> {
         let entry = Entry::new(Kind::Prompt, &spec.common, Limits::new(), module, defaults)?;
+        entry.check_completers(&spec.completers)?;
         let mut listing = describe(&spec.common);
         listing["arguments"] = arguments_of(entry.input.published());
         Ok(Self {

@@ -1,6 +1,6 @@
 //! A resource, checked and ready to be read.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -57,8 +57,13 @@ impl ResourceEntry {
                 cache = Duration::ZERO;
             }
         }
+        let entry = Entry::new(Kind::Resource, &spec.common, limits, module, defaults)?;
+        entry.check_completers(&spec.completers)?;
+        if let Some(name) = variables_of(&spec.uri).find(|name| !entry.input.declares(name)) {
+            return Err(format!("its schema has no property for `{{{name}}}`"));
+        }
         Ok(Self {
-            entry: Entry::new(Kind::Resource, &spec.common, limits, module, defaults)?,
+            entry,
             uri: spec.uri,
             listing,
             completers: spec.completers,
@@ -104,9 +109,22 @@ fn check_uri(uri: &str) -> Result<(), &'static str> {
     if !scheme.starts_with(|first: char| first.is_ascii_alphabetic()) || scheme.contains('{') {
         return Err("its URI needs a scheme, as in `notes://{id}`");
     }
+    if uri.contains(|character: char| character.is_whitespace() || character.is_control()) {
+        return Err("its URI cannot hold a space or a control character; percent-encode it");
+    }
+    if uri.contains("}{") {
+        return Err(
+            "nothing shows where one variable ends and the next starts; put a `/` between them",
+        );
+    }
+    let mut names = HashSet::new();
+    if !variables_of(uri).all(|name| names.insert(name)) {
+        return Err("its URI has a variable twice; rename or remove one");
+    }
     let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     let is_name = |name: &str| !name.is_empty() && name.bytes().all(is_in_name);
-    match variables_of(uri).all(is_name) {
+    let has_stray_brace = uri.matches(['{', '}']).count() != 2 * names.len();
+    match !has_stray_brace && names.into_iter().all(is_name) {
         true => Ok(()),
         false => Err("write each variable as `{name}` for one segment, or `{+name}` for several"),
     }

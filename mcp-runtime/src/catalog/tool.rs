@@ -171,7 +171,7 @@ fn check(spec: &ToolSpec) -> Result<(), String> {
         Some(_) if !spec.pages_list() => {
             return Err("`items` names the list of a page, and it returns none".to_owned());
         }
-        Some(name @ ("" | "nextCursor" | "total")) => {
+        Some(name @ ("" | "nextCursor" | "total" | "truncated" | "truncatedBecause")) => {
             return Err(format!("its list cannot be named {name:?}; try \"rows\""));
         }
         _ => {}

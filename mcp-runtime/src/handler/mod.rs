@@ -11,5 +11,6 @@ pub(crate) mod request_ref;
 pub(crate) mod result;
 #[cfg(feature = "http")]
 pub(crate) mod route;
+pub(crate) mod scope;
 pub(crate) mod tool;
 pub(crate) mod watchdog;

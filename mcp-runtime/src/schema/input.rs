@@ -242,11 +242,9 @@ impl InputSchema {
         }
     }
 
-    /// Valid arguments, with the defaults that the handler's types will give them. The handler of a
-    /// supplied schema gets none.
+    /// Valid arguments, with the defaults that the handler's types, or the handler itself, will give them.
     pub(crate) fn with_defaults<'a>(&self, valid: &'a str) -> Cow<'a, str> {
         let filled = || {
-            self.build.as_ref()?;
             let rules = self.enforcer().ok()?.validator.rules().ok()?;
             let document = Document::parse(valid, MAX_DEPTH).ok()?;
             Some(defaults::with_defaults(document.root(), rules))

@@ -12,8 +12,8 @@ use crate::{
 };
 
 impl<C, S> Server<C, S> {
-    /// Adds a rule for what a caller may see and use. It covers tools, resources, prompts, completions
-    /// and subscriptions, also those of merged servers.
+    /// Adds a rule for what a caller may see and use. It covers tools, resources, prompts, completions,
+    /// events and subscriptions, also those of merged servers. A route has only its scopes.
     ///
     /// Every rule must agree. One that returns an error, panics or takes over five seconds denies.
     ///
@@ -25,11 +25,12 @@ impl<C, S> Server<C, S> {
     /// | A list | `See`, for each entry. What it denies is left out. |
     /// | A tool call, a resource read or a prompt | `See`, and then `Use` with the arguments |
     /// | A completion | `See`, and then `Complete` with the other arguments that the user has filled in |
-    /// | A subscription to a resource | `See`, `Use` and then `Subscribe`, when the client subscribes. Its stream ends when its token expires, and a modern client that listens again is judged again. |
+    /// | A subscription to a resource | `See`, `Use` and then `Subscribe`, when the client subscribes. Its stream ends when its token expires or is revoked, and a modern client that listens again is judged again. |
+    /// | A subscription to an event | `See` and then `Use`, before each read |
     ///
     /// The arguments are those that the handler gets, after repair, so `tenantId` cannot slip past
     /// a rule on `tenant_id`. A field that the caller left out has the default that its schema
-    /// shows, except in a tool whose schema is given as JSON, as an import's is. A resource's
+    /// shows, even in an imported update, which does not send it. A resource's
     /// arguments are the variables of its URI, already decoded, so prefer them to the URI's text.
     ///
     /// | The rule returns | The caller gets |

@@ -1,6 +1,6 @@
 //! A policy judges the values that the handler will get, also where the caller left them out.
 
-use mcp_runtime::{hooks::Denied, prelude::*, testing::Client};
+use mcp_runtime::{Annotations, Tool, hooks::Denied, prelude::*, testing::Client};
 use serde_json::{Value, json};
 
 #[mcp_type]
@@ -48,4 +48,31 @@ async fn a_policy_sees_the_defaults_that_the_handler_gets() {
             &got.structured()["result"]
         );
     }
+}
+
+#[tokio::test]
+async fn a_policy_sees_the_default_of_a_schema_that_is_given_as_json() {
+    let amount = json!({"type": "integer", "default": 5000});
+    let schema = json!({"type": "object", "properties": {"amount": amount}});
+    let pay = Tool::new(
+        "pay",
+        "Pays.",
+        Annotations::destructive(),
+        schema,
+        async |_, _| Ok(Reply::new("paid")),
+    );
+    let server = Server::new("bank", "1.0.0")
+        .tool(pay)
+        .authorize(
+            async |access| match access.argument::<Option<u32>>("amount")? > Some(1000) {
+                true => Err(Denied::because("That is too much.")),
+                false => Ok(()),
+            },
+        );
+    let client = Client::in_memory(server).connect().await;
+    client.call("pay", json!({})).await.expect_error("too much");
+    assert_eq!(
+        client.call("pay", json!({"amount": 5})).await.text(),
+        "paid"
+    );
 }

@@ -168,6 +168,10 @@ async fn resources_and_prompts_can_be_defined_at_run_time() {
 async fn what_would_be_a_compile_error_stops_start_up() {
     let server = || Server::new("s", "1.0.0");
     let viewed = |view| server().tool(tool("a").view(view));
+    let at = |uri| server().resource(note(uri));
+    let suggest = async |_, _| Ok(Vec::new());
+    let no_arguments = || json!({"type": "object"});
+    let prompt = |name| Prompt::new(name, "Asks.", no_arguments(), async |_, _| Ok(Vec::new()));
     for (server, problem) in [
         (
             server().tool(tool("a").task_ttl(Duration::ZERO)),
@@ -182,13 +186,43 @@ async fn what_would_be_a_compile_error_stops_start_up() {
             viewed(View::table().permissions(["usb"])),
             "none of the permissions",
         ),
-        (server().resource(note("notes")), "needs a scheme"),
+        (viewed(View::html("views/map.html")), "holds no HTML"),
+        (server().tool(tool("a").scopes(["a b"])), "is no scope"),
         (
-            server().resource(note("notes://a{?q}")),
-            "write each variable",
+            server().tool(tool("a").timeout(Duration::ZERO)),
+            "above zero",
         ),
+        (at("notes"), "needs a scheme"),
+        (at("notes://a{?q}"), "write each variable"),
+        (at("notes://{id}}"), "write each variable"),
+        (at("notes://{id}/{+id}"), "a variable twice"),
+        (at("notes://{a}{b}"), "put a `/` between"),
+        (at("notes://my notes/{id}"), "percent-encode"),
+        (
+            server().resource(note("notes://{id}").variables(no_arguments())),
+            "no property for `{id}`",
+        ),
+        (
+            server().resource(note("notes://{id}").complete("idd", suggest)),
+            "completes `idd`",
+        ),
+        (
+            server().prompt(prompt("a").complete("topic", suggest)),
+            "completes `topic`",
+        ),
+        (server().prompt(prompt("")), "needs a name"),
     ] {
         let error = Client::in_memory(server).try_connect().await.unwrap_err();
         assert!(error.to_string().contains(problem), "{error}");
     }
+}
+
+#[tokio::test]
+async fn more_meta_for_a_view_does_not_give_a_tool_back_to_the_model() {
+    let hidden = tool("a").only_for_views().meta("ui", json!({"own": 1}));
+    let listed = definitions(Server::new("s", "1.0.0").tool(hidden));
+    assert_eq!(
+        listed[0]["_meta"]["ui"],
+        json!({"visibility": ["app"], "own": 1})
+    );
 }

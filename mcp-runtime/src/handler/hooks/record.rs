@@ -74,8 +74,17 @@ impl Record {
         self.task_id.as_deref()
     }
 
-    /// `ok` for a success, or else a word such as `denied` or `invalid_arguments`. The manual's page
-    /// on monitoring lists them.
+    /// A word for how it ended. Later releases may add more.
+    ///
+    /// | The request | Words |
+    /// |---|---|
+    /// | Succeeded | `ok`, or `kept` if its result was too large to send |
+    /// | Goes on | `input_required`, `task_started`, `handed_over` |
+    /// | Was given up | `cancelled`, `task_lost` |
+    /// | Was not allowed | `unauthenticated`, `forbidden`, `denied`, `rate_limited`, `repeated` |
+    /// | Was wrong | `not_found`, `invalid_request`, `invalid_arguments`, `invalid_cursor` |
+    /// | Could not run | `unavailable`, `not_configured` |
+    /// | Ran and failed | `error`, `panic`, `timeout`, `cut_off`, `too_large`, `invalid_result` |
     pub fn outcome(&self) -> &'static str {
         self.outcome.as_str()
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::handler::scope;
+
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 /// A method and a path, such as `"POST /webhooks/payments"`, and who may send a request there. Give
@@ -122,16 +124,7 @@ impl Route {
             let advice = "it is public, so nobody has scopes there; use `Route::authenticated`";
             return Err(advice.to_owned());
         }
-        let is_scope = |scope: &str| {
-            let is_allowed = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
-            !scope.is_empty() && scope.bytes().all(is_allowed)
-        };
-        match self.scopes.iter().find(|scope| !is_scope(scope)) {
-            Some(scope) => Err(format!(
-                "{scope:?} is no scope; give each by itself, without spaces or quotes"
-            )),
-            None => Ok(()),
-        }
+        scope::check(&self.scopes)
     }
 
     pub(crate) fn takes(&self, method: &str) -> bool {

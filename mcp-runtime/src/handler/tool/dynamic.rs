@@ -17,9 +17,13 @@ use crate::{
 
 /// A tool made from a JSON schema and a closure. It is validated, capped and masked like any other.
 ///
-/// It has a method for each key of [`mcp_tool`](macro@crate::mcp_tool), whose page has the rules. What
-/// would be a compile error there stops start-up here. What `#[arg(..)]` says goes into the schema:
-/// `x-mcp-header` stands for `header`, and a `default` is only published, so the handler fills it in.
+/// It has a method for each key of [`mcp_tool`](macro@crate::mcp_tool), whose page has the rules. Most
+/// of what would be a compile error there stops start-up here. What `#[arg(..)]` says goes into the
+/// schema: `x-mcp-header` stands for `header`. A `default` is published and shown to the policy, and
+/// the handler must fill it in. The handler gets state and configuration from its [`CallContext`].
+///
+/// Only the macros can take an [`Upload`](crate::Upload), return a [`Download`](crate::Download) or
+/// define an event.
 ///
 /// A filter on the server is shown every tool as one of these, however it was defined.
 ///
@@ -29,7 +33,7 @@ use crate::{
 /// let schema = json!({"type": "object", "properties": {"text": {"type": "string"}}});
 /// let effect = Annotations::read_only();
 /// let echo = Tool::new("echo", "Echo.", effect, schema, async |arguments, _| {
-///     Ok(Reply::new(arguments["text"].to_string()))
+///     Ok(Reply::new(arguments["text"].as_str().unwrap_or_default().to_owned()))
 /// });
 /// let server = Server::new("echo", "1.0.0").tool(echo);
 /// ```
@@ -161,7 +165,8 @@ impl Tool {
     }
 
     /// The field of a [paginated](Self::paginated) tool's result that holds its list, in place of
-    /// `items`. It cannot be `nextCursor` or `total`.
+    /// `items`. It cannot be `nextCursor`, `total`, `truncated`, `truncatedBecause` or another field of
+    /// the page.
     pub fn items(mut self, name: impl Into<String>) -> Self {
         self.0.list_name = Some(name.into());
         self

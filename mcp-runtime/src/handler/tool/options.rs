@@ -31,9 +31,9 @@ macro_rules! shared_options {
             self
         }
 
-        /// Adds an entry to its `_meta`.
+        /// Sets an entry of its `_meta`. An object for `ui` is added to what that holds.
         pub fn meta(mut self, key: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
-            self.0.common.meta.insert(key.into(), value.into());
+            self.0.common.add_meta(key.into(), value.into());
             self
         }
 

@@ -16,13 +16,15 @@ use crate::handler::{
 /// A prompt made from a JSON schema and a closure. It is validated, capped and masked like any other.
 ///
 /// It has a method for each key of [`mcp_prompt`](macro@crate::mcp_prompt), whose page has the rules.
+/// Add it before the server starts, since a [handle](crate::ServerHandle) adds only tools.
 ///
 /// ```
 /// use mcp_runtime::{Message, Prompt, Server, serde_json::json};
 ///
-/// let schema = json!({"type": "object", "properties": {"topic": {"type": "string"}}});
+/// let schema = json!({"type": "object", "properties": {"topic": {"type": "string"}}, "required": ["topic"]});
 /// let summary = Prompt::new("summary", "Ask for a summary.", schema, async |arguments, _| {
-///     Ok(vec![Message::user(format!("Sum up {}.", arguments["topic"]))])
+///     let topic = arguments["topic"].as_str().unwrap_or_default();
+///     Ok(vec![Message::user(format!("Sum up {topic}."))])
 /// });
 /// let server = Server::new("notes", "1.0.0").prompt(summary);
 /// ```

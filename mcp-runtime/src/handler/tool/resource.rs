@@ -17,12 +17,14 @@ use crate::handler::{
 /// A resource made from a URI and a closure. It is capped and masked like any other.
 ///
 /// It has a method for each key of [`mcp_resource`](macro@crate::mcp_resource), whose page has the rules.
+/// Add it before the server starts, since a [handle](crate::ServerHandle) adds only tools.
 ///
 /// ```
 /// use mcp_runtime::{Reply, Resource, Server};
 ///
 /// let note = Resource::new("notes://{id}", "note", "One note.", async |variables, _| {
-///     Ok(Reply::new(format!("Note {} is empty.", variables["id"])))
+///     let id = variables["id"].as_str().unwrap_or_default();
+///     Ok(Reply::new(format!("Note {id} is empty.")))
 /// });
 /// let server = Server::new("notes", "1.0.0").resource(note.mime_type("text/markdown"));
 /// ```

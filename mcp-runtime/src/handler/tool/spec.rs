@@ -201,6 +201,15 @@ impl HandlerSpec {
     }
 
     /// Sets one field of `_meta.ui`, beside those that the author gave.
+    /// `ui` is merged, because it may already say that the tool is not for the model.
+    pub(crate) fn add_meta(&mut self, key: String, value: Value) {
+        let is_ui = key == "ui";
+        match (self.meta.entry(key).or_insert(Value::Null), value) {
+            (Value::Object(known), Value::Object(added)) if is_ui => known.extend(added),
+            (known, value) => *known = value,
+        }
+    }
+
     pub(crate) fn set_ui_meta(&mut self, key: &str, value: Value) {
         let ui = self.meta.entry("ui").or_insert(Value::Null);
         if !ui.is_object() {

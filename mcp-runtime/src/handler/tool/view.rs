@@ -16,7 +16,7 @@ const PERMISSIONS: [(&str, &str); 4] = [
 ///
 /// It can reach no network and no device unless it says so. An origin is `https`, `wss`, `http` or
 /// `ws` and a host, with no path, such as `https://api.example.com` or `https://*.example.com`.
-/// Anything else stops start-up, and so does an unknown permission.
+/// Anything else stops start-up, and so do an unknown permission and a page with no HTML.
 ///
 /// ```
 /// use mcp_runtime::View;

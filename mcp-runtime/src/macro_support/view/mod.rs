@@ -46,7 +46,8 @@ impl View {
             html: with_script(html, "mcp-view.js", include_str!("mcp-view.js")),
             is_table: false,
             allowed: json!({}),
-            problem: None,
+            problem: (!html.contains('<'))
+                .then(|| "it holds no HTML; give the page itself, as with `include_str!`".into()),
         }
     }
 }
