@@ -60,15 +60,15 @@ for (const host of HOSTS) {
       await converse(machine, host, "conformance-fixture", async (tools) => {
         await checkList(machine, host, "conformance-fixture", tools);
 
-        const first = await tools.call("notes", { limit: 2 });
-        const second = await tools.call("notes", { limit: 2, cursor: first.text.match(/"nextCursor":"(.*?)"/)?.[1] });
+        const first = await tools.call("notes", { count: 9, limit: 2 });
+        const second = await tools.call("notes", { count: 9, limit: 2, cursor: first.text.match(/"nextCursor":"(.*?)"/)?.[1] });
         assert.deepEqual([first, second].map(({ text }) => text.match(/Note \d/g)), [["Note 1", "Note 2"], ["Note 3", "Note 4"]]);
 
         const failed = await tools.call("test_error_handling");
         assert.match(failed.text, /intentionally returns an error/);
         // Codex's API has no such flag.
         assert.notEqual(failed.isError, false);
-        assert.match((await tools.call("notes", { cursor: "made-up" })).text, /Invalid cursor/);
+        assert.match((await tools.call("notes", { count: 9, cursor: "made-up" })).text, /Invalid cursor/);
 
         await readTwoPages(tools, "test_long_text");
         await readTwoPages(tools, "test_long_list");
