@@ -1,10 +1,11 @@
-use std::{collections::HashMap, fmt, path::PathBuf, str::FromStr};
+use std::{collections::HashMap, fmt, mem, path::PathBuf, str::FromStr};
 
 use super::{
     ConfigKey, Secret, StartError,
     field::{Fallback, Field, Parsed, Setting},
     source::{Findings, Source},
     text_file,
+    variables::{self, Variables},
 };
 use crate::mask::Masker;
 
@@ -23,6 +24,9 @@ pub struct Reader {
     /// Each variable that an import sends to its API, with an origin that it goes to.
     #[cfg(feature = "openapi")]
     pub(crate) destinations: Vec<(String, String)>,
+    /// Every scope that somebody can get, if the server signs people in.
+    #[cfg(feature = "sign-in")]
+    pub(crate) granted_scopes: Option<Vec<String>>,
     /// What only `check` shows, each after the name of its rule. No other command keeps notes.
     notes: Option<Vec<(&'static str, String)>>,
 }
@@ -48,6 +52,8 @@ impl Reader {
             secret_keys: Vec::new(),
             #[cfg(feature = "openapi")]
             destinations: Vec::new(),
+            #[cfg(feature = "sign-in")]
+            granted_scopes: None,
             notes: None,
         }
     }
@@ -55,6 +61,19 @@ impl Reader {
     /// Keeps a key of the program that ends in `_FILE` from being taken for the file of a secret.
     pub(crate) fn declare(&mut self, keys: &[ConfigKey]) {
         self.declared.extend(keys.iter().map(|key| key.name));
+    }
+
+    /// Reads with more variables from code, which give way to those that the source has already.
+    pub(crate) fn with_variables<T>(
+        &mut self,
+        mut variables: Variables,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        variables.extend(self.source.from_code.clone());
+        let own = mem::replace(&mut self.source.from_code, variables);
+        let outcome = read(self);
+        self.source.from_code = own;
+        outcome
     }
 
     pub(crate) fn masker(&self) -> &Masker {
@@ -182,7 +201,8 @@ impl Reader {
     /// The warnings to log once logging is up, or every problem.
     ///
     /// Messages are masked only now, because one may quote a secret that was read after it.
-    pub(crate) fn finish(self) -> Result<Vec<String>, StartError> {
+    pub(crate) fn finish(mut self) -> Result<Vec<String>, StartError> {
+        self.warn_of_misspelt();
         let Findings { problems, warnings } = self.findings;
         let mask = |message: String| self.masker.mask(&message).into_owned();
         if problems.is_empty() {
@@ -193,6 +213,18 @@ impl Reader {
             warnings.into_iter().map(mask),
         );
         Err(StartError::listing(problems.collect(), warnings.collect()))
+    }
+
+    /// A misspelt `MCP_READ_ONLY`, say, would otherwise leave a guard off with no sign.
+    fn warn_of_misspelt(&mut self) {
+        for name in self.source.keys() {
+            if let Some(known) = variables::misspelt_by(&name)
+                && !self.declared.contains(&&*name)
+                && !self.is_set(known)
+            {
+                self.warn(format!("{name} has no effect; did you mean {known}?"));
+            }
+        }
     }
 
     fn setting<T: Setting<Shape>, Shape>(&mut self, key: &str) -> Option<T> {

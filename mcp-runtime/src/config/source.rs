@@ -23,7 +23,7 @@ pub(crate) enum DefaultEnvFile {
 
 /// The places to look for a key.
 pub(crate) struct Source {
-    from_code: Variables,
+    pub(super) from_code: Variables,
     /// Stands in for the process's environment.
     values: Option<HashMap<String, String>>,
     file: Option<EnvFile>,
@@ -139,7 +139,6 @@ impl Source {
     }
 
     /// The name of every variable, wherever it is set.
-    #[cfg(feature = "openapi")]
     pub(super) fn keys(&self) -> Vec<String> {
         let mut keys: Vec<String> = match &self.values {
             Some(values) => values.keys().cloned().collect(),

@@ -1,4 +1,4 @@
-//! The variables that a program sets in its code.
+//! The names of the runtime's variables.
 
 use std::collections::HashMap;
 
@@ -43,6 +43,27 @@ pub(crate) type Variables = HashMap<String, String>;
 
 pub(crate) fn known_names<'a>() -> impl Iterator<Item = &'a str> {
     KNOWN.split_ascii_whitespace()
+}
+
+/// The runtime's variable that `name` misspells, if any. It must be very near, because hosts have
+/// `MCP_` variables of their own, such as `MCP_TOOL_TIMEOUT`.
+pub(super) fn misspelt_by<'a>(name: &str) -> Option<&'a str> {
+    const MOST_SLIPS: usize = 2;
+    let upper_case = name.to_ascii_uppercase();
+    // Windows takes a name in any letter case.
+    let as_read = if cfg!(windows) { &upper_case } else { name };
+    if !upper_case.starts_with("MCP") || known_names().any(|known| known == as_read) {
+        return None;
+    }
+    let slips = |known| (strsim::osa_distance(&upper_case, known), known);
+    let is_near = |known: &&str| known.len().abs_diff(name.len()) <= MOST_SLIPS;
+    let (slips, known) = known_names().filter(is_near).map(slips).min()?;
+    (slips <= MOST_SLIPS).then_some(known)
+}
+
+/// Whether an imported API reads it, and not the process as a whole.
+pub(crate) fn is_for_imports(name: &str) -> bool {
+    name.starts_with("OPENAPI_")
 }
 
 pub(crate) fn has_known_prefix(name: &str) -> bool {

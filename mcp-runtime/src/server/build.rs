@@ -69,6 +69,8 @@ impl ServerSpec {
         }
         warn_of_degraded(&catalog, reader);
         #[cfg(feature = "sign-in")]
+        warn_of_scopes_that_nobody_gets(&catalog, reader);
+        #[cfg(feature = "sign-in")]
         crate::upstream::warn_of_missing_sign_in(reader, exposure == Exposure::Network);
         let services = Services {
             masker: reader.masker().clone(),
@@ -103,6 +105,7 @@ impl ServerSpec {
                 delegates,
             }),
             identity: self.identity,
+            verifier: Default::default(),
             extensions,
             startup,
         });
@@ -117,6 +120,22 @@ impl ServerSpec {
             .add_tools(&instance.shared, &instance.identity.name, reader);
         toolsets::check_names(&instance, has_start_hooks, reader);
         instance
+    }
+}
+
+/// It may be meant, to keep a tool from everybody. More often the list has a scope misspelt.
+#[cfg(feature = "sign-in")]
+fn warn_of_scopes_that_nobody_gets(catalog: &Catalog, reader: &mut Reader) {
+    let Some(granted) = reader.granted_scopes.take() else {
+        return;
+    };
+    let mut lacking = std::collections::BTreeSet::new();
+    catalog.each_entry(|entry| lacking.extend(entry.scopes.iter().cloned()));
+    lacking.retain(|scope| !granted.contains(scope));
+    for scope in lacking {
+        reader.warn(format!(
+            "MCP_SIGN_IN_ALLOW gives nobody the scope {scope}, so nobody can use what needs it"
+        ));
     }
 }
 

@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
-use super::{Server, ServerHandle, Startable, module::Override};
+use super::{
+    Server, ServerHandle, Startable, module::Override, variables::take_modules_with_variables,
+};
 use crate::{
     catalog::module::Oversize,
     config::Config,
@@ -25,14 +27,17 @@ impl<C, S> Server<C, S> {
         self
     }
 
-    /// Adds another server's tools, resources, prompts, routes and instructions. They keep their own
-    /// configuration, state, prefix and hooks, so that backends fail separately. Options for the
-    /// whole process, such as the transport and the rate limit, come from this server.
+    /// Adds another server's tools, resources, prompts, events, routes and instructions. They keep
+    /// their own configuration, state, prefix and hooks, so that backends fail separately. Options for
+    /// the whole process, such as the transport and the rate limit, come from this server.
     pub fn merge<D: Config, T: Startable>(mut self, other: Server<D, T>) -> Self {
         let mut other = other.into_spec();
-        self.spec.merged.extend(other.take_modules());
-        for (name, value) in other.variables {
-            self.spec.variables.entry(name).or_insert(value);
+        (self.spec.merged).extend(take_modules_with_variables(&mut other));
+        #[cfg(feature = "http")]
+        if other.transport.http.auth.api_keys.is_some() {
+            let problem = "a merged server has `api_keys`, which is for the whole process; call it \
+                           on the outer server";
+            self.spec.own.problems.push(problem.to_owned());
         }
         #[cfg(feature = "http")]
         (self.spec.transport.routes).append(&mut other.transport.routes);

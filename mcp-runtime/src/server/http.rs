@@ -45,14 +45,16 @@ impl<C: Config, S> Server<C, S> {
     /// | An error | Gets 503, so the client keeps its key. Only the log has the cause. |
     ///
     /// - A panic, or no answer in ten seconds, is a 500.
-    /// - No answer is remembered, so a key that you delete stops working at once. Subscriptions to
-    ///   events look their key up again as they run.
+    /// - No answer is remembered, so a key that you delete is refused from its next request.
+    ///   Subscriptions look their key up again as they run. A task that it started goes on, and so
+    ///   do the links of its downloads.
+    /// - A stranger's guess costs a look-up too, so limit each address's rate at your proxy.
     /// - Store a digest of each key, and look that up. The time of a look-up then tells nothing of a key.
     /// - The server publishes no OAuth metadata, and `host-config` prints a snippet that sends a key.
     /// - It does not start with a [`verifier`](HttpOptions::verifier), `caller_from`,
     ///   `MCP_OAUTH_ISSUER`, `MCP_OAUTH_AUDIENCE` or `MCP_SIGN_IN` as well. `MCP_API_KEY` and
     ///   `MCP_AUTH_DISABLED` have no effect.
-    /// - It is an option for the whole process, so that of a [merged](Self::merge) server is not used.
+    /// - It is an option for the whole process, so start-up stops if a [merged](Self::merge) server has it.
     pub fn api_keys<F>(
         mut self,
         look_up: impl Fn(Secret, ServerContext<C>) -> F + Send + Sync + 'static,

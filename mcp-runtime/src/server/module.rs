@@ -1,11 +1,11 @@
 //! One `#[mcp_server]` module on its way into a server.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, mem, time::Duration};
 
 use super::{handle::HandleSlot, life_cycle::LifeCycle};
 use crate::{
     catalog::module::Hooks,
-    config::{Config, ConfigKey, Reader},
+    config::{Config, ConfigKey, Reader, variables::Variables},
     extensions::interface::ExtensionSpec,
     handler::tool::{
         Limits, ModuleData, PromptSpec, ResourceSpec, StateConstructor, Tool, ToolSpec,
@@ -33,6 +33,8 @@ pub(super) struct ModuleSpec {
     pub tags: Vec<String>,
     pub instructions: Option<String>,
     pub keys: &'static [ConfigKey],
+    /// What its server had set in code when that was merged into another.
+    pub variables: Variables,
     pub tools: Vec<ToolSpec>,
     pub resources: Vec<ResourceSpec>,
     pub prompts: Vec<PromptSpec>,
@@ -68,6 +70,11 @@ impl ModuleSpec {
     }
 
     pub fn load(&mut self, reader: &mut Reader) -> Loaded {
+        let variables = mem::take(&mut self.variables);
+        reader.with_variables(variables, |reader| self.read_keys(reader))
+    }
+
+    fn read_keys(&mut self, reader: &mut Reader) -> Loaded {
         let (data, mut keys) = match self.load.take() {
             Some(load) => load(reader),
             None => load(self.name.clone(), Some(()), None, reader),

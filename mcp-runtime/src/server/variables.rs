@@ -1,10 +1,10 @@
 //! Setting a variable in code.
 
-use std::fmt;
+use std::{fmt, mem};
 
-use super::{Server, ServerSpec};
+use super::{Server, ServerSpec, module::ModuleSpec};
 use crate::{
-    config::{Config, ConfigKey, variables},
+    config::{Config, ConfigKey, Secret, variables},
     schema::nearest,
 };
 
@@ -23,11 +23,15 @@ impl<C: Config, S> Server<C, S> {
     ///   [`timeout`](Self::timeout) or [`with_config`](Self::with_config) wins over both.
     /// - The value is read as if the operator had typed it, and a secret is masked. A blank one stands
     ///   for the default. Of two values for one name, the later counts.
+    /// - Give a [`Secret`](crate::Secret) as `secret.expose()`. One that is given as it prints stops
+    ///   start-up.
     /// - A name that the server does not know stops start-up, with the name that was probably meant. So
     ///   do the `_FILE` form of a secret, and an `OTEL_*` variable that only OpenTelemetry's SDK reads.
     /// - A variable does only what it would do in the environment. So `LOG_LEVEL` needs
     ///   [`run`](Self::run), which installs the log.
-    /// - Servers that are [merged](Self::merge) share their variables, and the outer one's value wins.
+    /// - A server that is [merged](Self::merge) into another keeps its keys and its `OPENAPI_*`
+    ///   variables to itself. The outer one can override them for all, after `merge`. The runtime's
+    ///   other variables are for the whole process, so start-up stops if a merged server sets one.
     pub fn variable(mut self, name: &str, value: impl fmt::Display) -> Self {
         set(&mut self.spec, C::KEYS, name, value.to_string());
         self
@@ -35,6 +39,15 @@ impl<C: Config, S> Server<C, S> {
 }
 
 fn set(spec: &mut ServerSpec, own_keys: &'static [ConfigKey], name: &str, value: String) {
+    // Whatever follows `=` may be a secret.
+    let shown = name.split('=').next().unwrap_or_default();
+    // As a key or a password, that text would let anybody in.
+    if value.contains(&Secret::new("").to_string()) {
+        return spec.own.problems.push(format!(
+            "the program sets {shown} from a `Secret`, which does not print its value; give \
+             `secret.expose()`"
+        ));
+    }
     let merged_keys = spec.merged.iter().flat_map(|module| module.keys);
     let keys = own_keys.iter().chain(merged_keys).map(|key| key.name);
     let known: Vec<_> = keys.chain(variables::known_names()).collect();
@@ -42,12 +55,28 @@ fn set(spec: &mut ServerSpec, own_keys: &'static [ConfigKey], name: &str, value:
         spec.variables.insert(name.to_owned(), value);
         return;
     }
-    // Whatever follows `=` may be a secret.
-    let shown = name.split('=').next().unwrap_or_default();
     let guess = nearest(shown, known).map(|known| format!("; did you mean {known}?"));
     spec.own.problems.push(format!(
         "the program sets the variable {shown:?}, which is neither the runtime's nor a key of its \
          configuration{}",
         guess.unwrap_or_default()
     ));
+}
+
+/// The modules of a server that is merged into another, each with the variables that it set for them.
+pub(super) fn take_modules_with_variables(merged: &mut ServerSpec) -> Vec<ModuleSpec> {
+    let mut modules = merged.take_modules();
+    for (name, value) in mem::take(&mut merged.variables) {
+        let mut keys = modules.iter().flat_map(|module| module.keys);
+        if !keys.any(|key| key.name == name) && !variables::is_for_imports(&name) {
+            modules[0].problems.push(format!(
+                "a merged server sets {name}, which is for the whole process; set it on the outer server"
+            ));
+            continue;
+        }
+        for module in &mut modules {
+            module.variables.insert(name.clone(), value.clone());
+        }
+    }
+    modules
 }

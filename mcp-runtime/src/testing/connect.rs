@@ -45,15 +45,17 @@ impl Client {
 
     /// A second client of this client's server, who is this caller. The server lasts as long as the
     /// first client. Panics unless that was given a [`caller`](Connect::caller).
+    ///
+    /// The server has the first client's settings, so this one fails to connect if it is given any.
     #[cfg(feature = "http")]
     #[track_caller]
     pub fn caller(&self, caller: Caller) -> Connect {
         let (name, value) = self
             .callers()
             .add(&super::launch::random_hex::<24>(), caller);
-        Self::url(self.endpoint())
-            .header(name, value)
-            .era(self.era())
+        let mut connect = Self::url(self.endpoint());
+        connect.launch.joins_server = true;
+        connect.header(name, value).era(self.era())
     }
 
     /// Runs a built binary, such as `env!("CARGO_BIN_EXE_my-server")`, on stdio.

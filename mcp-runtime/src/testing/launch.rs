@@ -53,6 +53,8 @@ pub(super) struct Launch {
     pub files: Vec<(PathBuf, Vec<u8>)>,
     pub headers: Vec<(String, String)>,
     pub caller: Option<Caller>,
+    /// The server is that of an earlier client.
+    pub joins_server: bool,
 }
 
 /// A server that is up, and what was made for it.
@@ -95,6 +97,11 @@ impl Launch {
         options: &Options,
         journal: &Journal,
     ) -> Result<(Connection, Running), ConnectError> {
+        if self.joins_server && self.has_settings() {
+            return Err(ConnectError::new(
+                "the server of a second caller is running already; give its settings to the first client",
+            ));
+        }
         let mut server = Running {
             keys: self.keys(&place),
             ..Running::default()
@@ -164,6 +171,11 @@ impl Launch {
         };
         server.process = process;
         Ok((connection, server))
+    }
+
+    fn has_settings(&self) -> bool {
+        !(self.env.is_empty() && self.arguments.is_empty() && self.files.is_empty())
+            || self.state_key.is_some()
     }
 
     /// The environment of a server in this process.
@@ -339,7 +351,7 @@ fn copy_of(original: &Command) -> Command {
 pub(super) fn random_hex<const BYTES: usize>() -> String {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(bytes)
 }
 
 fn cannot_start(error: StartError) -> ConnectError {

@@ -1,6 +1,7 @@
 //! Variables that a program sets in its code.
 
 use mcp_runtime::{
+    Caller,
     prelude::*,
     testing::{Client, definitions},
 };
@@ -76,4 +77,50 @@ fn a_wrong_name_or_value_stops_start_up() {
             "{said}"
         );
     }
+}
+
+#[tokio::test]
+async fn merged_servers_keep_their_own_values() {
+    let with =
+        |prefix: &str, value: &str| shop::server().prefix(prefix).variable("GREETING", value);
+    let inner = with("a_", "first").merge(shop::server().prefix("b_"));
+    let mall = Server::new("mall", "1.0.0").merge(inner);
+    let mall = mall.merge(with("c_", "second")).merge(shop::server());
+    let client = Client::in_memory(mall).env("GREETING", "environment");
+    let client = client.connect().await;
+    for (tool, expected) in [
+        ("a_greet", "first"),
+        ("b_greet", "first"),
+        ("c_greet", "second"),
+        ("greet", "environment"),
+    ] {
+        assert_eq!(client.call(tool, json!({})).await.text(), expected);
+    }
+}
+
+#[test]
+fn a_merged_server_cannot_set_the_whole_process() {
+    let open = shop::server().variable("MCP_AUTH_DISABLED", true);
+    let with_keys = shop::server().api_keys(async |_, _| Ok(None));
+    for inner in [open, with_keys] {
+        let mall = Server::new("mall", "1.0.0").merge(inner);
+        let said = mall.into_router().unwrap_err().to_string();
+        assert!(said.contains("is for the whole process"), "{said}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_given_as_it_prints_stops_start_up() {
+    let server = shop::server().variable("MCP_API_KEY", Secret::new("k".repeat(32)));
+    let said = server.into_router().unwrap_err().to_string();
+    assert!(said.contains("give `secret.expose()`"), "{said}");
+}
+
+#[tokio::test]
+async fn a_second_caller_cannot_change_the_settings() {
+    let ada = Client::in_memory(shop::server()).caller(Caller::new("ada"));
+    let ada = ada.connect().await;
+    let bob = ada.caller(Caller::new("bob")).env("GREETING", "hi");
+    let said = bob.try_connect().await.unwrap_err().to_string();
+    assert!(said.contains("to the first client"), "{said}");
 }

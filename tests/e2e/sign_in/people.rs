@@ -249,7 +249,8 @@ async fn the_tenant_comes_from_the_named_claim() {
         fixture.env("MCP_SIGN_IN_ALLOW", "tenant:acme")
     })
     .await;
-    site.callback(&provider, json!({}), 403).await;
+    let refusal = site.callback(&provider, json!({}), 403).await;
+    refusal.saying("must belong to exactly one organization");
     provider.change_claims(json!({"org": "other"}));
     site.callback(&provider, json!({}), 403).await;
     provider.change_claims(json!({"org": "acme"}));

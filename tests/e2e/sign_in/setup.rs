@@ -204,3 +204,19 @@ async fn a_setting_that_is_missing_or_unsafe_stops_the_start() {
         assert!(refusal.contains(advice), "{key}={value}: {refusal}");
     }
 }
+
+#[tokio::test]
+async fn a_list_that_lets_nobody_in_or_use_a_tool_gets_a_warning() {
+    let (_provider, site) = deploy(|fixture| {
+        let fixture = fixture.env("MCP_OAUTH_TENANT_CLAM", "org");
+        fixture.env("MCP_SIGN_IN_ALLOW", "tenant:acme=notes:wrte")
+    })
+    .await;
+    for warning in [
+        "set MCP_OAUTH_TENANT_CLAIM to the claim",
+        "gives nobody the scope notes:write",
+        "MCP_OAUTH_TENANT_CLAM has no effect; did you mean MCP_OAUTH_TENANT_CLAIM?",
+    ] {
+        site.process.says(warning).await;
+    }
+}

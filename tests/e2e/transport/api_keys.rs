@@ -5,11 +5,11 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use mcp_runtime::{Caller, http::HttpOptions, prelude::*};
+use mcp_runtime::{Caller, ChangeEvent, http::HttpOptions, prelude::*};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::wire::{Http, text};
+use super::wire::{Http, listen, text};
 
 /// The tenant of each key, or `None` while the database is down.
 type Keys = Arc<Mutex<Option<HashMap<&'static str, &'static str>>>>;
@@ -40,15 +40,19 @@ fn server(keys: &Keys) -> Server {
         .http(HttpOptions::new().public_url("https://shop.test/mcp"))
 }
 
-#[tokio::test]
-async fn each_request_is_the_caller_whom_its_key_names_now() {
-    let known = HashMap::from([("first-key", "acme"), ("second-key", "globex")]);
-    let keys = Arc::new(Mutex::new(Some(known.clone())));
-    let server = server(&keys).variable("MCP_AUTH_DISABLED", true);
+async fn serve(server: Server) -> Http {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let http = Http::new(listener.local_addr().unwrap().port());
     let router = server.into_router().unwrap();
     tokio::spawn(async { axum::serve(listener, router).await });
+    http
+}
+
+#[tokio::test]
+async fn each_request_is_the_caller_whom_its_key_names_now() {
+    let known = HashMap::from([("first-key", "acme"), ("second-key", "globex")]);
+    let keys = Arc::new(Mutex::new(Some(known.clone())));
+    let http = serve(server(&keys).variable("MCP_AUTH_DISABLED", true)).await;
 
     for (key, tenant) in known {
         let call = http.bearer(key).call("tenant", json!({}));
@@ -75,5 +79,27 @@ async fn it_does_not_start_beside_another_way_to_name_callers() {
         let server = server(&Keys::default()).http(options);
         let problem = server.into_router().unwrap_err().to_string();
         assert!(problem.contains("`api_keys` cannot be"), "{problem}");
+    }
+}
+
+#[tokio::test]
+async fn a_stream_of_changes_ends_with_its_key_in_both_eras() {
+    const CHANGE: &str = "notifications/tools/list_changed";
+    let keys = Arc::new(Mutex::new(Some(HashMap::from([("a-key", "acme")]))));
+    let server = server(&keys).variable("MCP_HTTP_SESSIONS", true);
+    let handle = server.handle();
+    let http = serve(server).await.bearer("a-key");
+    let mut modern = http.message(&listen()).open().await;
+    modern.event("acknowledged").await;
+    let mut legacy = http.in_session().await.to("GET /mcp").open().await;
+    legacy.read_until("200 OK").await;
+    handle.announce(ChangeEvent::Tools);
+    modern.event(CHANGE).await;
+    legacy.event(CHANGE).await;
+
+    keys.lock().unwrap().as_mut().unwrap().clear();
+    handle.announce(ChangeEvent::Tools);
+    for stream in [modern, legacy] {
+        assert_eq!(stream.closed().await.matches(CHANGE).count(), 1);
     }
 }

@@ -86,7 +86,8 @@ impl AllowList {
                 Who::Group(_) | Who::Role(_) => needs.groups = true,
                 Who::Organization(name) => needs.organizations.push(name.clone()),
                 Who::Team(name) => needs.teams.push(name.clone()),
-                Who::Subject(_) | Who::Tenant(_) => {}
+                Who::Tenant(_) => needs.tenants = true,
+                Who::Subject(_) => {}
             }
         }
         needs

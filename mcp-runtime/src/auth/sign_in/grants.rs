@@ -237,6 +237,7 @@ async fn after_failure(
     let told = sign_in.provider_failed(error);
     match error {
         ProviderError::Refused(_) => record.end(sign_in, "the provider refused it").await?,
+        ProviderError::NoTenant { .. } => record.end(sign_in, "it has no tenant").await?,
         ProviderError::Failed(_) => drop(record.save(sign_in).await?),
     }
     Ok(told)

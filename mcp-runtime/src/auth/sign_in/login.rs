@@ -110,8 +110,8 @@ async fn identify(
         sign_in.redemptions.count_failure();
         let told = sign_in.provider_failed(&error);
         match error {
-            ProviderError::Refused(_) => OAuthError::access_denied(told.description),
             ProviderError::Failed(_) => told,
+            _ => OAuthError::access_denied(told.description),
         }
     })?;
     if sign_in.scopes_of(&person).is_none() {

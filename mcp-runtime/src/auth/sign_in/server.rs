@@ -79,6 +79,7 @@ impl SignIn {
                 ));
             }
         }
+        reader.granted_scopes = Some(scopes.clone());
         let WebUrl { origin, path, .. } = public_url;
         let realm = Digest::of(&format!("{origin}{path} {}", provider.id));
         Some(Self {
@@ -156,12 +157,16 @@ impl SignIn {
 
     /// Logs the cause, and gives what a client or a person may hear of it.
     pub(super) fn provider_failed(&self, error: &ProviderError) -> OAuthError {
-        let (ProviderError::Refused(cause) | ProviderError::Failed(cause)) = error;
+        let cause = error.cause();
         let name = &self.provider.name;
         self.log_refusal(&format!("Sign-in with {name} failed: {cause}"));
         match error {
             ProviderError::Refused(_) => OAuthError::invalid_grant(format!(
                 "{name} did not accept the sign-in. Sign in again."
+            )),
+            ProviderError::NoTenant { account, .. } => OAuthError::invalid_grant(format!(
+                "The account {account} must belong to exactly one organization to use this server. \
+                 Ask its administrator for access, or sign in with another account."
             )),
             ProviderError::Failed(_) => OAuthError::unavailable(format!(
                 "The server could not check the account with {name}. Try again shortly. \

@@ -1,6 +1,7 @@
 mod derived;
 mod env_file;
 mod secret_file;
+mod spelling;
 mod values;
 
 use super::{Reader, Source};

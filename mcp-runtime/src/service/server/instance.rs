@@ -1,11 +1,18 @@
 //! The parts of a server that has been built.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{changes::Changes, readiness::Readiness};
 use crate::{
-    call::shared::Shared, catalog::identity::Identity, extensions::registry::Extensions,
-    observe::metrics::Metrics, startup::Startup,
+    call::shared::Shared,
+    catalog::identity::Identity,
+    extensions::{
+        interface::{Unverified, Verifier},
+        registry::Extensions,
+    },
+    handler::context::Caller,
+    observe::metrics::Metrics,
+    startup::Startup,
 };
 
 pub(crate) struct Instance {
@@ -16,9 +23,26 @@ pub(crate) struct Instance {
     pub readiness: Readiness,
     /// `None` if nothing can change.
     pub changes: Option<Changes>,
+    /// Unset if the transport cannot check a caller again.
+    pub verifier: OnceLock<Arc<dyn Verifier>>,
 }
 
 impl Instance {
+    /// Whether the token or key of a caller who opened a stream is refused by now.
+    pub async fn has_lost_access(&self, caller: Option<&Caller>) -> bool {
+        let Some((verifier, caller)) = self.verifier.get().zip(caller) else {
+            return false;
+        };
+        let Some(proof) = verifier.proof(caller) else {
+            return false;
+        };
+        match verifier.verify_again(&proof).await {
+            Ok(now) => now.key() != caller.key(),
+            Err(Unverified::Refused) => true,
+            Err(Unverified::Unavailable) => false,
+        }
+    }
+
     pub async fn is_ready(&self) -> bool {
         let limit = self.shared.settings.timeout;
         self.readiness

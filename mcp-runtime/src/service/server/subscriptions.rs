@@ -89,12 +89,16 @@ pub(super) async fn listen(
                     ChangeEvent::Resource(uri) => uris.contains(uri),
                     ChangeEvent::Occurred(_) => false,
                 };
-                if is_wanted {
-                    let (method, params) = announcement(event);
-                    let mut params = params.unwrap_or_default();
-                    params["_meta"] = meta.clone();
-                    peer.notify(method, &params).await;
+                if !is_wanted {
+                    continue;
                 }
+                if instance.has_lost_access(request.context.caller()).await {
+                    return;
+                }
+                let (method, params) = announcement(event);
+                let mut params = params.unwrap_or_default();
+                params["_meta"] = meta.clone();
+                peer.notify(method, &params).await;
             }
         }
     };

@@ -25,7 +25,7 @@ use crate::handler::context::{Caller, ClientInfo, Origin, Permit};
 use crate::handler::hooks::PendingRecord;
 use crate::service::message::SHUTTING_DOWN;
 use crate::service::{
-    Dispatcher, Link, Message, ParsedRequest, Reply, Service, ServiceRequest, session_id,
+    Dispatcher, Instance, Link, Message, ParsedRequest, Reply, Service, ServiceRequest, session_id,
 };
 use crate::share::Shortage;
 use crate::transport::admission::{Admission, Reserved};
@@ -146,7 +146,11 @@ impl Endpoint {
                 () = clock::reached(expiry) => {}
             }
         };
-        Ok(replier.events(stream::iter(events).flatten().take_until(until_stopped)))
+        let instance = self.dispatcher.instance().cloned();
+        let caller = request.caller.clone();
+        let has_access = move |_: &_| has_access(instance.clone(), caller.clone());
+        let events = stream::iter(events).flatten().take_while(has_access);
+        Ok(replier.events(events.take_until(until_stopped)))
     }
 
     async fn receive(
@@ -454,5 +458,12 @@ impl Passed<'_> {
             pending_record: self.pending_record,
             challenge: self.challenge,
         }
+    }
+}
+
+async fn has_access(instance: Option<Arc<Instance>>, caller: Option<Arc<Caller>>) -> bool {
+    match instance {
+        Some(instance) => !instance.has_lost_access(caller.as_deref()).await,
+        None => true,
     }
 }

@@ -50,6 +50,7 @@ impl Gate {
         late: Late,
     ) -> Self {
         if let Some(instance) = service.instance().filter(|_| !settings.auth.is_disabled()) {
+            instance.verifier.get_or_init(|| settings.auth.clone());
             for extension in instance.extensions.iter() {
                 extension.use_verifier(settings.auth.clone());
             }

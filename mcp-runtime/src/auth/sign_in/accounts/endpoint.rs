@@ -18,7 +18,7 @@ pub(super) async fn ask(
     grant: Grant<'_>,
 ) -> Result<ProviderTokens, ProviderError> {
     send(sign_in, account, grant).await.inspect_err(|error| {
-        let (ProviderError::Refused(cause) | ProviderError::Failed(cause)) = error;
+        let cause = error.cause();
         let name = &account.name;
         sign_in.log_refusal(&format!("{name} gave no token for an account: {cause}"));
     })

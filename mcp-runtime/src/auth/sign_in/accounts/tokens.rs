@@ -136,7 +136,7 @@ async fn renew(
             .await
         {
             Ok(tokens) => tokens,
-            Err(ProviderError::Refused(_)) => {
+            Err(ProviderError::Refused(_) | ProviderError::NoTenant { .. }) => {
                 connections.save(sign_in).await?;
                 return Ok(None);
             }

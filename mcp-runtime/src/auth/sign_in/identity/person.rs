@@ -51,6 +51,7 @@ pub(in crate::auth::sign_in) struct Needs {
     pub addresses: bool,
     pub domains: bool,
     pub groups: bool,
+    pub tenants: bool,
     pub organizations: Vec<String>,
     /// Each is `ORG/TEAM`.
     pub teams: Vec<String>,

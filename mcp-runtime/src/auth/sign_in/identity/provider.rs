@@ -90,6 +90,12 @@ impl IdentityProvider {
             "login.microsoftonline.com" => "Microsoft",
             host => host,
         };
+        if needs.tenants && tenant_claim.is_none() && !matches!(name, "Google" | "Microsoft") {
+            reader.warn(
+                "MCP_SIGN_IN_ALLOW has tenant:, and only Google and Entra ID give people one by \
+                 themselves: set MCP_OAUTH_TENANT_CLAIM to the claim that holds it",
+            );
+        }
         Some(Self {
             name: name.to_owned(),
             id: format!("{}{} {}", url.origin, url.path, registration.id),
@@ -246,7 +252,10 @@ impl IdentityProvider {
         if let Some(name) = &self.tenant_claim {
             let caller = Caller::new("").with_claims(person.claims.clone());
             let caller = claim::with_tenant(caller, name);
-            let caller = caller.map_err(|error| ProviderError::Refused(error.to_string()))?;
+            let caller = caller.map_err(|error| ProviderError::NoTenant {
+                account: person.label().to_owned(),
+                cause: format!("{error}, for {:?}", person.label()),
+            })?;
             person.tenant = caller.tenant().map(str::to_owned);
         }
         Ok(person)

@@ -36,8 +36,18 @@ const REFUSALS: [&str; 9] = [
 pub(in crate::auth::sign_in) enum ProviderError {
     /// The provider does not vouch for the person, or no longer does.
     Refused(String),
+    /// The provider vouches for the person, but names no one tenant for them.
+    NoTenant { account: String, cause: String },
     /// Nothing was learnt about the person.
     Failed(String),
+}
+
+impl ProviderError {
+    pub fn cause(&self) -> &str {
+        match self {
+            Self::Refused(cause) | Self::NoTenant { cause, .. } | Self::Failed(cause) => cause,
+        }
+    }
 }
 
 impl From<AuthError> for ProviderError {
