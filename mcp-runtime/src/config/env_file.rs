@@ -37,7 +37,6 @@ impl EnvFile {
         self.values.get(key).map(String::as_str)
     }
 
-    #[cfg(feature = "openapi")]
     pub(super) fn keys(&self) -> impl Iterator<Item = &String> {
         self.values.keys()
     }
