@@ -8,6 +8,7 @@
 mod tests;
 
 use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
 
@@ -53,6 +54,8 @@ pub(super) struct Object {
     /// A bit for each of `properties`.
     required: u64,
     others: Shape,
+    /// Which property came first the last time. It is only a guess at the next key.
+    first: AtomicUsize,
 }
 
 #[derive(Debug)]
@@ -60,6 +63,8 @@ struct Property {
     name: String,
     key: Option<ShortKey>,
     shape: Shape,
+    /// Which property followed it the last time.
+    follower: AtomicUsize,
 }
 
 impl Shape {
@@ -267,6 +272,7 @@ impl Object {
                     name: name.clone(),
                     key: ShortKey::of(name),
                     shape: Shape::of(schema)?,
+                    follower: AtomicUsize::new(properties.len() + 1),
                 });
             }
         }
@@ -281,6 +287,7 @@ impl Object {
             properties,
             required,
             others,
+            first: AtomicUsize::new(0),
         })
     }
 
@@ -288,9 +295,10 @@ impl Object {
     #[inline(never)]
     fn read(&self, scanner: &mut Scanner<'_>) -> Option<()> {
         let mut missing = self.required;
-        let mut next = 0;
+        let mut guess = &self.first;
         scanner.object(|scanner| {
-            // Keys mostly come in the order of their declaration.
+            // The objects of a list have their keys in one order, which many clients sort.
+            let next = guess.load(Ordering::Relaxed);
             let expected = self.properties.get(next);
             let key = expected.and_then(|property| property.key.as_ref());
             let index = match key.and_then(|key| scanner.short_key(key)) {
@@ -300,8 +308,12 @@ impl Object {
             let mut shape = &self.others;
             if let Some(index) = index {
                 missing &= !bit(index).unwrap_or(0);
-                next = index + 1;
-                shape = &self.properties[index].shape;
+                if index != next {
+                    guess.store(index, Ordering::Relaxed);
+                }
+                let property = &self.properties[index];
+                guess = &property.follower;
+                shape = &property.shape;
             }
             shape.read(scanner)
         })?;
@@ -311,7 +323,7 @@ impl Object {
     /// Gives the index of the key's property, if it is declared.
     #[inline(never)]
     fn read_key(&self, scanner: &mut Scanner<'_>, expected: usize) -> Option<Option<usize>> {
-        // Many clients sort their keys. Comparing each short key is still quicker than reading one.
+        // Comparing each short key is still quicker than reading one.
         let mut is_next = |key| scanner.short_key(key).is_some();
         let first_few = self.properties.iter().take(MAX_COMPARED_KEYS);
         let mut keys = first_few.map(|property| property.key.as_ref());
