@@ -161,6 +161,8 @@ async fn a_handlers_fields_are_masked_bounded_and_kept_apart_also_in_a_task() {
 async fn a_programs_own_subscriber_learns_the_request_of_a_handlers_line() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let writer = Arc::new(file.reopen().unwrap());
+    // With only one subscriber, tracing lets another test's thread decide that nobody listens.
+    let _second = tracing::Dispatch::new(tracing_subscriber::registry());
     let _subscriber =
         tracing::subscriber::set_default(tracing_subscriber::fmt().with_writer(writer).finish());
     let last = Arc::new(Mutex::new(String::new()));
