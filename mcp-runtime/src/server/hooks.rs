@@ -25,7 +25,7 @@ impl<C, S> Server<C, S> {
     /// | A list | `See`, for each entry. What it denies is left out. |
     /// | A tool call, a resource read or a prompt | `See`, and then `Use` with the arguments |
     /// | A completion | `See`, and then `Complete` with the other arguments that the user has filled in |
-    /// | A subscription to a resource | `See`, `Use` and then `Subscribe`, when the client subscribes. Its stream ends when its token expires or is revoked, and a modern client that listens again is judged again. |
+    /// | A subscription to a resource | `See`, `Use` and then `Subscribe`, when the client subscribes. Its stream ends when its token expires, or at the first change after that is revoked, and a modern client that listens again is judged again. |
     /// | A subscription to an event | `See` and then `Use`, before each read |
     ///
     /// The arguments are those that the handler gets, after repair, so `tenantId` cannot slip past

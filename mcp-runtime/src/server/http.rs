@@ -47,7 +47,7 @@ impl<C: Config, S> Server<C, S> {
     /// - A panic, or no answer in ten seconds, is a 500.
     /// - No answer is remembered, so a key that you delete is refused from its next request.
     ///   Subscriptions look their key up again as they run. A task that it started goes on, and so
-    ///   do the links of its downloads.
+    ///   do its links for uploads and downloads.
     /// - A stranger's guess costs a look-up too, so limit each address's rate at your proxy.
     /// - Store a digest of each key, and look that up. The time of a look-up then tells nothing of a key.
     /// - The server publishes no OAuth metadata, and `host-config` prints a snippet that sends a key.

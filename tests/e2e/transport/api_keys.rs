@@ -91,7 +91,8 @@ async fn a_stream_of_changes_ends_with_its_key_in_both_eras() {
     let http = serve(server).await.bearer("a-key");
     let mut modern = http.message(&listen()).open().await;
     modern.event("acknowledged").await;
-    let mut legacy = http.in_session().await.to("GET /mcp").open().await;
+    let session = http.in_session().await.to("GET /mcp");
+    let mut legacy = session.open().await;
     legacy.read_until("200 OK").await;
     handle.announce(ChangeEvent::Tools);
     modern.event(CHANGE).await;
@@ -102,4 +103,8 @@ async fn a_stream_of_changes_ends_with_its_key_in_both_eras() {
     for stream in [modern, legacy] {
         assert_eq!(stream.closed().await.matches(CHANGE).count(), 1);
     }
+
+    // The change that ended the session's stream waits for its caller's next key.
+    *keys.lock().unwrap() = Some(HashMap::from([("a-new-key", "acme")]));
+    session.bearer("a-new-key").open().await.event(CHANGE).await;
 }

@@ -78,23 +78,18 @@ pub(super) async fn listen(
         let Some(mut changes) = changes else {
             return std::future::pending().await;
         };
-        while let Some(events) = next_events(&mut changes, || uris.to_vec()).await {
+        while let Some(mut events) = next_events(&mut changes, || uris.to_vec()).await {
+            events.retain(|event| match event {
+                ChangeEvent::Tools | ChangeEvent::Everything => filter.tools_list_changed.is_some(),
+                ChangeEvent::Prompts => filter.prompts_list_changed.is_some(),
+                ChangeEvent::Resources => filter.resources_list_changed.is_some(),
+                ChangeEvent::Resource(uri) => uris.contains(uri),
+                ChangeEvent::Occurred(_) => false,
+            });
+            if !events.is_empty() && instance.has_lost_access(request.context.caller()).await {
+                return;
+            }
             for event in events {
-                let is_wanted = match &event {
-                    ChangeEvent::Tools | ChangeEvent::Everything => {
-                        filter.tools_list_changed.is_some()
-                    }
-                    ChangeEvent::Prompts => filter.prompts_list_changed.is_some(),
-                    ChangeEvent::Resources => filter.resources_list_changed.is_some(),
-                    ChangeEvent::Resource(uri) => uris.contains(uri),
-                    ChangeEvent::Occurred(_) => false,
-                };
-                if !is_wanted {
-                    continue;
-                }
-                if instance.has_lost_access(request.context.caller()).await {
-                    return;
-                }
                 let (method, params) = announcement(event);
                 let mut params = params.unwrap_or_default();
                 params["_meta"] = meta.clone();

@@ -131,11 +131,14 @@ impl Endpoint {
         let reserved = Reserved::nothing_for(Caller::owner(request.caller.as_deref()));
         let replier = request.replier(Arc::new((reserved, None)));
         let permit = self.take_place(Class::Subscription, &replier)?;
+        let instance = self.dispatcher.instance().cloned();
+        let caller = request.caller.clone();
+        let is_allowed = move || has_access(instance.clone(), caller.clone());
         let events = match headers.get("last-event-id") {
-            None => Some(session.standalone.read(None)),
+            None => Some(session.standalone.read_while(None, is_allowed)),
             Some(id) => session
                 .find_event(id)
-                .map(|(stream, index)| stream.read(Some(index))),
+                .map(|(stream, index)| stream.read_while(Some(index), is_allowed)),
         };
         let stopped = self.stopping.clone().cancelled_owned();
         let expiry = request.caller.as_deref().and_then(Caller::expires_at);
@@ -146,11 +149,7 @@ impl Endpoint {
                 () = clock::reached(expiry) => {}
             }
         };
-        let instance = self.dispatcher.instance().cloned();
-        let caller = request.caller.clone();
-        let has_access = move |_: &_| has_access(instance.clone(), caller.clone());
-        let events = stream::iter(events).flatten().take_while(has_access);
-        Ok(replier.events(events.take_until(until_stopped)))
+        Ok(replier.events(stream::iter(events).flatten().take_until(until_stopped)))
     }
 
     async fn receive(

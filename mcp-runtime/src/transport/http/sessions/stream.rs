@@ -1,6 +1,7 @@
 //! A session's stream of events, which outlives a connection so that its client can resume it.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
@@ -40,6 +41,8 @@ struct State {
 struct Reader {
     stream: Arc<EventStream>,
     id: u64,
+    /// The index of the last event that it may take without asking.
+    allowed: u64,
 }
 
 impl EventStream {
@@ -98,6 +101,16 @@ impl EventStream {
 
     /// The events after the one with the index `after`, or else those that no reader has taken.
     pub fn read(self: &Arc<Self>, after: Option<u64>) -> impl Stream<Item = Bytes> + use<> {
+        self.read_while(after, || future::ready(true))
+    }
+
+    /// The same, until `is_allowed` says no. It is asked once for the events that are waiting, and
+    /// before any is taken, so that a later reader still gets them.
+    pub fn read_while<A: Fn() -> F, F: Future<Output = bool>>(
+        self: &Arc<Self>,
+        after: Option<u64>,
+        is_allowed: A,
+    ) -> impl Stream<Item = Bytes> + use<A, F> {
         let mut state = self.state();
         state.taken = after.map_or(state.taken, |after| after.min(state.taken));
         state.last_reader += 1;
@@ -106,13 +119,18 @@ impl EventStream {
         let reader = Reader {
             stream: Arc::clone(self),
             id,
+            allowed: 0,
         };
-        stream::unfold(reader, async |reader| {
-            let event = reader
-                .stream
-                .wait_for(|state| state.take(reader.id))
-                .await?;
-            Some((event, reader))
+        stream::unfold((reader, is_allowed), |(mut reader, is_allowed)| async {
+            let waiting = reader.stream.wait_for(|state| state.waiting_for(reader.id));
+            let waiting = waiting.await?;
+            if waiting.start >= reader.allowed {
+                let verdict = is_allowed();
+                reader.allowed = verdict.await.then_some(waiting.end)?;
+            }
+            let event = reader.stream.wait_for(|state| state.take(reader.id));
+            let event = event.await?;
+            Some((event, (reader, is_allowed)))
         })
     }
 
@@ -133,16 +151,21 @@ impl EventStream {
 
 impl State {
     /// `None` if the reader must wait, and `Some(None)` if the stream has ended for it.
-    fn take(&mut self, reader: u64) -> Option<Option<Bytes>> {
-        self.taken = self.taken.max(self.dropped);
-        let next = self.events.get((self.taken - self.dropped) as usize);
-        match next.filter(|_| self.readers.last() == Some(&reader)) {
-            Some(event) => {
-                self.taken += 1;
-                Some(Some(event.clone()))
-            }
-            None => self.is_finished.then_some(None),
+    fn waiting_for(&self, reader: u64) -> Option<Option<Range<u64>>> {
+        let untaken = self.taken.max(self.dropped)..self.dropped + self.events.len() as u64;
+        match !untaken.is_empty() && self.readers.last() == Some(&reader) {
+            true => Some(Some(untaken)),
+            false => self.is_finished.then_some(None),
         }
+    }
+
+    /// The first of those events.
+    fn take(&mut self, reader: u64) -> Option<Option<Bytes>> {
+        Some(self.waiting_for(reader)?.and_then(|untaken| {
+            self.taken = untaken.start + 1;
+            let position = (untaken.start - self.dropped) as usize;
+            self.events.get(position).cloned()
+        }))
     }
 }
 
