@@ -83,6 +83,8 @@ async fn a_path_leads_to_the_page_and_the_file_is_only_its_callers() {
         let wrapped = visit(&ada, "PUT", &link).header(header, value);
         wrapped.body("wrapped").send().await.expect_status(415);
     }
+    let cut_name = visit(&ada, "PUT", &format!("{link}&name=R&D.txt"));
+    cut_name.body("a").send().await.expect_status(400);
     let contents = "from the user".repeat(50_000);
     let put = || visit(&ada, "PUT", &link).body(&*contents).send();
     put().await.expect_status(200);
@@ -162,11 +164,17 @@ async fn the_advice_for_each_file_of_a_list_leads_to_the_whole_list() {
         ));
         let (link, reference) = page_of(&refusal);
         let put = visit(&client, "PUT", &link).body("page");
+        let put = put.header("content-type", "application/x-www-form-urlencoded");
         put.send().await.expect_status(200);
         pages[number - 1] = reference;
     }
     let named = client.call("names", json!({"pages": pages})).await;
     assert_eq!(named.text(), "a.txt b.txt");
+    let first = attach(&client, &*pages[0]).await;
+    assert_eq!(first.structured()["media_type"], "text/plain");
+    let schema = &client.tool("names").await["inputSchema"];
+    let advice = schema["properties"]["pages"]["description"].as_str();
+    assert!(advice.unwrap().starts_with("One item for each file"));
 }
 
 #[tokio::test]

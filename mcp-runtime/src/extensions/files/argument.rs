@@ -36,19 +36,22 @@ impl Arguments {
         shared.is_some_and(|shared| shared.services.has_remote_callers)
     }
 
-    fn advice(&self, is_object: bool, is_required: bool) -> String {
-        if is_object {
-            let omit = " Leave it out to have the user choose it on a page.";
-            return format!("A file.{}", if is_required { omit } else { "" });
-        }
+    fn advice(&self, is_object: bool, is_list: bool, is_required: bool) -> String {
+        let (what, chosen) = match is_list {
+            true => ("One item for each file", "one file"),
+            false => ("A file", "it"),
+        };
         let text = if self.takes_text { "its text, " } else { "" };
         match self.is_remote() {
-            true => format!("A file: {text}{REMOTE_FORMS}"),
-            false if self.takes_text => {
-                "A file: its path, its text, or a URL like data:image/png;name=a.png;base64,..."
-                    .to_owned()
+            _ if is_object && is_required => {
+                format!("{what}. Leave it out to have the user choose {chosen} on a page.")
             }
-            false => "A file: its path on this machine.".to_owned(),
+            _ if is_object => format!("{what}."),
+            true => format!("{what}: {text}{REMOTE_FORMS}"),
+            false if self.takes_text => format!(
+                "{what}: its path, its text, or a URL like data:image/png;name=a.png;base64,..."
+            ),
+            false => format!("{what}: its path on this machine."),
         }
     }
 
@@ -85,7 +88,8 @@ impl FileArguments for Arguments {
         let mut published = Vec::new();
         let schema = &mut listing["inputSchema"];
         for name in &self.names {
-            let advice = self.advice(is_object, is_required(schema, name));
+            let is_list = schema["properties"][name]["type"] == "array";
+            let advice = self.advice(is_object, is_list, is_required(schema, name));
             let Some(property) = schema["properties"].get_mut(name) else {
                 continue;
             };
@@ -96,7 +100,7 @@ impl FileArguments for Arguments {
                 "."
             };
             let description = format!("{own}{stop} {advice}");
-            if is_object && property["type"] == "array" {
+            if is_object && is_list {
                 property["items"] = file_object();
             } else if is_object {
                 *property = file_object();

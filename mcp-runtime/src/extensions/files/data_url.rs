@@ -45,6 +45,9 @@ impl<'a> DataUrl<'a> {
                         %2C and %3B. If the name has neither, send the file as base64",
             );
         }
+        if self.data.starts_with("base64,") {
+            return Err("it needs a `;` before `base64,`, where it has a `,`");
+        }
         let mut bytes: Vec<u8> = percent_decode_str(self.data).collect();
         if !self.is_base64() {
             return Ok(bytes);
@@ -77,7 +80,10 @@ impl<'a> DataUrl<'a> {
         let start = &self.data[..self.data.floor_char_boundary(2 * MAX_NAME_BYTES)];
         let first_line = start.lines().next().unwrap_or_default();
         let first_line = first_line.to_ascii_lowercase().replace(' ', "");
-        !after_name.all(is_whole) || (!self.is_base64() && first_line.contains(";base64,"))
+        // A page or a style sheet may hold a `data:` URL of its own.
+        let before_base64 = first_line.split_once(";base64,");
+        let runs_on = before_base64.is_some_and(|(before, _)| !before.contains("data:"));
+        !after_name.all(is_whole) || (runs_on && !self.is_base64())
     }
 
     fn parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -108,6 +114,12 @@ mod tests {
             assert_eq!(url.bytes().unwrap(), b"a,b#");
         }
         assert!(DataUrl::parse("data: one, two").is_none());
+        assert!(
+            DataUrl::parse("data:,base64,aGk=")
+                .unwrap()
+                .bytes()
+                .is_err()
+        );
         for cut in ["Y", "YSxiIw", "YSxiIyM", "YSxiIw="] {
             let text = format!("data:;base64,{cut}");
             assert!(DataUrl::parse(&text).unwrap().bytes().is_err(), "{cut}");
@@ -127,5 +139,11 @@ mod tests {
             assert_eq!(url.name().unwrap(), name.trim_matches('"'));
             assert_eq!(url.bytes().unwrap(), b"hi");
         }
+        let page = r#"<img src="data:image/png;base64,aGk=">"#;
+        let text = format!("data:text/html;name=a.html,{page}");
+        assert_eq!(
+            DataUrl::parse(&text).unwrap().bytes().unwrap(),
+            page.as_bytes()
+        );
     }
 }

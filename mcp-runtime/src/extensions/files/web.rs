@@ -195,6 +195,7 @@ impl LinkRequest<'_> {
     async fn upload(&self, mut body: RequestBody<'_>) -> Result<FileResponse, Refused> {
         let (mut record, sealed) = self.unused_upload().await?;
         self.check_body_is_the_file()?;
+        let name = self.sent_name()?;
         let announced = self.header(CONTENT_LENGTH).map(str::parse);
         self.check_size(announced.and_then(Result::ok).unwrap_or(0))?;
         let owner = record.owner.as_ref().map(StoredOwner::caller);
@@ -210,11 +211,12 @@ impl LinkRequest<'_> {
             self.check_size(writer.bytes() + piece.len())?;
             writer.write(&piece).await?;
         }
-        let name = address::parameter(self.head.uri.query().unwrap_or_default(), "name");
-        let name = name.as_deref().and_then(name::plain);
         let name = name.or_else(|| record.expected_name.clone());
+        // curl says this of any data that it is given no type for.
+        let stated = self.header(CONTENT_TYPE);
+        let stated = stated.filter(|stated| *stated != "application/x-www-form-urlencoded");
         record.file = Some(StoredFile {
-            media_type: name::media_type(self.header(CONTENT_TYPE), name.as_deref()),
+            media_type: name::media_type(stated, name.as_deref()),
             name,
             blob: writer.finish().await?,
         });
@@ -229,6 +231,16 @@ impl LinkRequest<'_> {
         written?;
         let done = format!("Uploaded. The file is \"{PAGE_PREFIX}{}\".\n", self.id);
         Ok(whole(TEXT, done))
+    }
+
+    fn sent_name(&self) -> Result<Option<String>, Refused> {
+        let query = self.head.uri.query().unwrap_or_default();
+        if (query.split_once("&name=")).is_some_and(|(_, name)| name.contains('&')) {
+            let message = "Put the name last in the link, and write any & in it as %26.";
+            return Err(Refused::new(StatusCode::BAD_REQUEST, message));
+        }
+        let name = address::parameter(query, "name");
+        Ok(name.as_deref().and_then(name::plain))
     }
 
     /// The body is stored as it comes, so a part or a wrapping would pass for the file.
