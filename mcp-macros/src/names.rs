@@ -141,7 +141,10 @@ pub(crate) fn check_tags(tags: Option<&Vec<LitStr>>, errors: &mut Errors) {
 }
 
 pub(crate) fn check_list_name(name: &LitStr, errors: &mut Errors) {
-    if matches!(&*name.value(), "nextCursor" | "total") {
+    if matches!(
+        &*name.value(),
+        "nextCursor" | "total" | "truncated" | "truncatedBecause"
+    ) {
         let problem = format!("every page has a field `{}` already", name.value());
         return errors.add(
             name,

@@ -1,4 +1,4 @@
-use std::{collections::HashMap, fmt, mem, path::PathBuf, str::FromStr};
+use std::{collections::HashMap, fmt, path::PathBuf, str::FromStr};
 
 use super::{
     ConfigKey, Secret, StartError,
@@ -23,13 +23,17 @@ pub struct Reader {
     secret_keys: Vec<String>,
     /// Each variable that an import sends to its API, with an origin that it goes to.
     #[cfg(feature = "openapi")]
-    pub(crate) destinations: Vec<(String, String)>,
+    pub(crate) destinations: Vec<(VariableId, String)>,
     /// Every scope that somebody can get, if the server signs people in.
     #[cfg(feature = "sign-in")]
     pub(crate) granted_scopes: Option<Vec<String>>,
     /// What only `check` shows, each after the name of its rule. No other command keeps notes.
     notes: Option<Vec<(&'static str, String)>>,
 }
+
+/// A variable's name, and its value if code has set that. Merged servers may each have their own.
+#[cfg(feature = "openapi")]
+type VariableId = (String, Option<String>);
 
 /// What the operator gave for a key.
 #[derive(Clone)]
@@ -63,14 +67,14 @@ impl Reader {
         self.declared.extend(keys.iter().map(|key| key.name));
     }
 
-    /// Reads with more variables from code, which give way to those that the source has already.
+    /// Reads with more variables from code, which win over those that the source has already.
     pub(crate) fn with_variables<T>(
         &mut self,
-        mut variables: Variables,
+        variables: Variables,
         read: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        variables.extend(self.source.from_code.clone());
-        let own = mem::replace(&mut self.source.from_code, variables);
+        let own = self.source.from_code.clone();
+        self.source.from_code.extend(variables);
         let outcome = read(self);
         self.source.from_code = own;
         outcome
@@ -86,6 +90,11 @@ impl Reader {
         self.source.text(key, false, &mut findings).is_some()
             || !findings.problems.is_empty()
             || !matches!(self.from_files.get(key), None | Some(Given::Unset))
+    }
+
+    #[cfg(feature = "openapi")]
+    pub(crate) fn id_of(&self, key: &str) -> VariableId {
+        (key.to_owned(), self.source.from_code.get(key).cloned())
     }
 
     /// For a family of keys whose names the operator chooses.

@@ -47,7 +47,7 @@ pub(crate) fn known_names<'a>() -> impl Iterator<Item = &'a str> {
 
 /// The runtime's variable that `name` misspells, if any. It must be very near, because hosts have
 /// `MCP_` variables of their own, such as `MCP_TOOL_TIMEOUT`.
-pub(super) fn misspelt_by<'a>(name: &str) -> Option<&'a str> {
+pub(crate) fn misspelt_by<'a>(name: &str) -> Option<&'a str> {
     const MOST_SLIPS: usize = 2;
     let upper_case = name.to_ascii_uppercase();
     // Windows takes a name in any letter case.

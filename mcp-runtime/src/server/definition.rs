@@ -179,6 +179,13 @@ impl ServerSpec {
         (reader, kind)
     }
 
+    /// Whether it is a key of the program's own configuration.
+    #[cfg(feature = "testing")]
+    pub fn declares(&self, name: &str) -> bool {
+        let mut modules = self.merged.iter().chain([&self.own]);
+        modules.any(|module| module.declares(name))
+    }
+
     pub(super) fn declare_keys(&self, reader: &mut Reader) {
         for module in self.merged.iter().chain([&self.own]) {
             reader.declare(module.keys);

@@ -69,6 +69,10 @@ impl ModuleSpec {
         self.load = Some(Box::new(move |reader| load(name, config, state, reader)));
     }
 
+    pub fn declares(&self, name: &str) -> bool {
+        self.keys.iter().any(|key| key.name == name)
+    }
+
     pub fn load(&mut self, reader: &mut Reader) -> Loaded {
         let variables = mem::take(&mut self.variables);
         reader.with_variables(variables, |reader| self.read_keys(reader))

@@ -1,6 +1,6 @@
 //! Setting a variable in code.
 
-use std::{fmt, mem};
+use std::{collections::HashSet, fmt, mem};
 
 use super::{Server, ServerSpec, module::ModuleSpec};
 use crate::{
@@ -30,8 +30,10 @@ impl<C: Config, S> Server<C, S> {
     /// - A variable does only what it would do in the environment. So `LOG_LEVEL` needs
     ///   [`run`](Self::run), which installs the log.
     /// - A server that is [merged](Self::merge) into another keeps its keys and its `OPENAPI_*`
-    ///   variables to itself. The outer one can override them for all, after `merge`. The runtime's
-    ///   other variables are for the whole process, so start-up stops if a merged server sets one.
+    ///   variables to itself. What the outer one sets before `merge` fills in those that it left unset,
+    ///   and after `merge` overrides them. The runtime's other variables are for the whole process, so
+    ///   start-up stops if a merged server sets one.
+    /// - `manifest`, `host-config` and a package's form do not ask for a key that the code sets.
     pub fn variable(mut self, name: &str, value: impl fmt::Display) -> Self {
         set(&mut self.spec, C::KEYS, name, value.to_string());
         self
@@ -52,6 +54,9 @@ fn set(spec: &mut ServerSpec, own_keys: &'static [ConfigKey], name: &str, value:
     let keys = own_keys.iter().chain(merged_keys).map(|key| key.name);
     let known: Vec<_> = keys.chain(variables::known_names()).collect();
     if known.contains(&name) || variables::has_known_prefix(name) {
+        for module in &mut spec.merged {
+            module.variables.remove(name);
+        }
         spec.variables.insert(name.to_owned(), value);
         return;
     }
@@ -67,16 +72,34 @@ fn set(spec: &mut ServerSpec, own_keys: &'static [ConfigKey], name: &str, value:
 pub(super) fn take_modules_with_variables(merged: &mut ServerSpec) -> Vec<ModuleSpec> {
     let mut modules = merged.take_modules();
     for (name, value) in mem::take(&mut merged.variables) {
-        let mut keys = modules.iter().flat_map(|module| module.keys);
-        if !keys.any(|key| key.name == name) && !variables::is_for_imports(&name) {
+        let is_declared = modules.iter().any(|module| module.declares(&name));
+        if !is_declared && !variables::is_for_imports(&name) {
             modules[0].problems.push(format!(
                 "a merged server sets {name}, which is for the whole process; set it on the outer server"
             ));
             continue;
         }
         for module in &mut modules {
-            module.variables.insert(name.clone(), value.clone());
+            let entry = module.variables.entry(name.clone());
+            entry.or_insert_with(|| value.clone());
         }
     }
     modules
+}
+
+/// The names whose value in the environment no module would read.
+pub(super) fn fixed_by_code(spec: &ServerSpec) -> HashSet<String> {
+    let modules = || spec.merged.iter().chain([&spec.own]);
+    let is_fixed_for_all = |name: &&String| {
+        let is_read_by = |module: &&ModuleSpec| {
+            module.declares(name) || (module.configure.is_some() && variables::is_for_imports(name))
+        };
+        let mut readers = modules().filter(is_read_by);
+        readers.all(|module| module.variables.contains_key(*name))
+    };
+    let of_merged = modules().flat_map(|module| module.variables.keys());
+    let names = of_merged
+        .filter(is_fixed_for_all)
+        .chain(spec.variables.keys());
+    names.cloned().collect()
 }

@@ -91,7 +91,8 @@ impl Connect {
         }
     }
 
-    /// Sets a configuration key or an `MCP_*` setting of the server.
+    /// Sets a configuration key or an `MCP_*` setting of the server, as its environment would. So the
+    /// server's own [`variable`](Server::variable) wins over it.
     pub fn env(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.launch.env.insert(key.into(), Some(value.into()));
         self

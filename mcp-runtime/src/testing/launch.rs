@@ -20,7 +20,7 @@ use super::callers::Callers;
 use super::journal::{Journal, WAIT_LIMIT};
 use crate::{
     client::{ConnectError, Connection, Options, Process, Remote, Target},
-    config::{Source, StartError},
+    config::{Source, StartError, variables},
     handler::context::Caller,
     server::{ServerSpec, in_memory},
     service::{ServerService, Service},
@@ -102,6 +102,9 @@ impl Launch {
                 "the server of a second caller is running already; give its settings to the first client",
             ));
         }
+        if let Place::Memory(spec) = &place {
+            self.check_spelling(spec)?;
+        }
         let mut server = Running {
             keys: self.keys(&place),
             ..Running::default()
@@ -171,6 +174,18 @@ impl Launch {
         };
         server.process = process;
         Ok((connection, server))
+    }
+
+    /// A server in memory has no log in which to warn, and the test would pass without its setting.
+    fn check_spelling(&self, spec: &ServerSpec) -> Result<(), ConnectError> {
+        let slip = |name| Some((name, variables::misspelt_by(name)?));
+        let names = self.env.keys().map(String::as_str);
+        match names.filter(|name| !spec.declares(name)).find_map(slip) {
+            Some((name, known)) => Err(ConnectError::new(format!(
+                "{name} has no effect; did you mean {known}?"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn has_settings(&self) -> bool {

@@ -256,3 +256,11 @@ async fn an_installer_is_asked_for_a_folder_and_may_pick_one_with_a_comma() {
         .await
         .expect_success();
 }
+
+#[test]
+fn an_installer_is_not_asked_for_what_the_program_sets() {
+    let mut command = Command::new(FIXTURE);
+    let output = command.arg("manifest").env("FILES_FIXED", "1").output();
+    let manifest: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+    assert_eq!(manifest["packages"][0]["environmentVariables"], json!([]));
+}

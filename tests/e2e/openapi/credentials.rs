@@ -530,6 +530,25 @@ async fn two_imports_cannot_send_one_credential_to_different_apis() {
 }
 
 #[tokio::test]
+async fn each_merged_import_sends_the_token_that_its_code_gives_it() {
+    let apis = [Api::agreeable().await, Api::agreeable().await];
+    let tokens = [TOKEN, "another-token-654321"];
+    let mut both = mcp_runtime::Server::new("both", "1");
+    for (number, (api, token)) in apis.iter().zip(tokens).enumerate() {
+        let import = secured(json!({"type": "http", "scheme": "bearer"}));
+        let server = import.base_url(&api.url).into_server().unwrap();
+        let server = server.prefix(format!("api{number}_"));
+        both = both.merge(server.variable("OPENAPI_TOKEN", token));
+    }
+    let client = Client::in_memory(both).connect().await;
+    for (number, (api, token)) in apis.iter().zip(tokens).enumerate() {
+        let tool = format!("api{number}_private");
+        client.call(&tool, json!({})).await.expect_success();
+        assert_says(&credentials_in(&api.last()), token);
+    }
+}
+
+#[tokio::test]
 async fn a_header_that_holds_no_credential_is_not_masked() {
     let body =
         json!({"type": "application/json", "since": "2022-11-28.preview", "team": "acme-corp"});

@@ -84,6 +84,7 @@ async fn merged_servers_keep_their_own_values() {
     let with =
         |prefix: &str, value: &str| shop::server().prefix(prefix).variable("GREETING", value);
     let inner = with("a_", "first").merge(shop::server().prefix("b_"));
+    let inner = inner.merge(with("d_", "own"));
     let mall = Server::new("mall", "1.0.0").merge(inner);
     let mall = mall.merge(with("c_", "second")).merge(shop::server());
     let client = Client::in_memory(mall).env("GREETING", "environment");
@@ -92,6 +93,7 @@ async fn merged_servers_keep_their_own_values() {
         ("a_greet", "first"),
         ("b_greet", "first"),
         ("c_greet", "second"),
+        ("d_greet", "own"),
         ("greet", "environment"),
     ] {
         assert_eq!(client.call(tool, json!({})).await.text(), expected);
@@ -123,4 +125,30 @@ async fn a_second_caller_cannot_change_the_settings() {
     let bob = ada.caller(Caller::new("bob")).env("GREETING", "hi");
     let said = bob.try_connect().await.unwrap_err().to_string();
     assert!(said.contains("to the first client"), "{said}");
+}
+
+#[tokio::test]
+async fn a_test_cannot_misspell_a_setting() {
+    let client = Client::in_memory(shop::server()).env("MCP_READONLY", "true");
+    let said = client.try_connect().await.unwrap_err().to_string();
+    assert!(said.contains("did you mean MCP_READ_ONLY?"), "{said}");
+
+    let client = Client::in_memory(near::server()).env("MCP_API_KEYS", "3");
+    assert_eq!(client.call_once("keys", json!({})).await.text(), "3");
+}
+
+#[derive(Config)]
+struct NearlyOurs {
+    mcp_api_keys: String,
+}
+
+#[mcp_server(config = NearlyOurs)]
+mod near {
+    use super::*;
+
+    /// Gives a key whose name is nearly one of the runtime's.
+    #[mcp_tool(annotations(read_only))]
+    async fn keys(settings: Env<NearlyOurs>) -> String {
+        settings.mcp_api_keys.clone()
+    }
 }

@@ -200,7 +200,6 @@ impl HandlerSpec {
         }
     }
 
-    /// Sets one field of `_meta.ui`, beside those that the author gave.
     /// `ui` is merged, because it may already say that the tool is not for the model.
     pub(crate) fn add_meta(&mut self, key: String, value: Value) {
         let is_ui = key == "ui";
@@ -210,6 +209,7 @@ impl HandlerSpec {
         }
     }
 
+    /// Sets one field of `_meta.ui`, beside those that the author gave.
     pub(crate) fn set_ui_meta(&mut self, key: &str, value: Value) {
         let ui = self.meta.entry("ui").or_insert(Value::Null);
         if !ui.is_object() {

@@ -129,12 +129,15 @@ pub(super) fn configure(
     keys(&variables, &choices)
 }
 
-/// All the imports of a program read the same variables, so one API could get another's credential.
+/// The imports of a program read one environment, so one API could get another's credential.
 /// Each of `destinations` is a variable, and an origin to which this import sends it.
 fn refuse_sharing(reader: &mut Reader, destinations: BTreeSet<(String, String)>) {
+    let destinations: Vec<_> = (destinations.into_iter())
+        .map(|(key, origin)| (reader.id_of(&key), origin))
+        .collect();
     for destination in &destinations {
-        let (key, origin) = destination;
-        let earlier = (reader.destinations.iter()).find(|(earlier_key, _)| earlier_key == key);
+        let (variable @ (key, _), origin) = destination;
+        let earlier = (reader.destinations.iter()).find(|(earlier, _)| earlier == variable);
         if let Some((_, other)) = earlier
             && !reader.destinations.contains(destination)
         {

@@ -3,10 +3,11 @@
 use clap::{Arg, ArgAction, ArgMatches, Command, builder::PossibleValuesParser};
 use serde_json::{Map, Value, json};
 
-use super::{remote::Remote, user_keys};
+use super::remote::Remote;
 use crate::{
     catalog::caps::HostLimit,
     commands::{CommandError, Verdict, print, terminal::remark, text_option},
+    config::ConfigKey,
     service::Instance,
 };
 
@@ -102,6 +103,7 @@ pub(super) fn command() -> Command {
 pub(super) fn run(
     matches: &ArgMatches,
     server: &Instance,
+    keys: &[&ConfigKey],
     remote: Option<&Remote>,
 ) -> Result<Verdict, CommandError> {
     let letters = |name: &str| name.replace('-', "").to_ascii_lowercase();
@@ -121,7 +123,7 @@ pub(super) fn run(
     };
     let text = match remote {
         Some(remote) => snippet.for_url(remote)?,
-        None => snippet.for_stdio(server)?,
+        None => snippet.for_stdio(server, keys)?,
     };
     print(text)?;
     Ok(Verdict::Passed)
@@ -135,7 +137,11 @@ struct Snippet {
 }
 
 impl Snippet {
-    fn for_stdio(&mut self, server: &Instance) -> Result<String, CommandError> {
+    fn for_stdio(
+        &mut self,
+        server: &Instance,
+        keys: &[&ConfigKey],
+    ) -> Result<String, CommandError> {
         let program = std::env::current_exe()?;
         let program = program
             .to_str()
@@ -150,10 +156,9 @@ impl Snippet {
         };
         remark(format_args!("Add this to {}. {source}", host.file));
 
-        let keys = user_keys::of(server);
         let mut env = Map::new();
         if host.format != Format::Codex {
-            for key in &keys {
+            for key in keys {
                 env.insert(
                     key.name.to_owned(),
                     self.value_of(key.name, key.secret).into(),

@@ -20,7 +20,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use serde_json::json;
 use tracing::level_filters::LevelFilter;
 
-use super::{Server, ServerSpec, Startable, build::DEGRADED, serve, stamp};
+use super::{Server, ServerSpec, Startable, build::DEGRADED, serve, stamp, variables};
 use crate::{
     call::settings::Exposure,
     commands::{
@@ -163,12 +163,22 @@ impl ServerSpec {
         }
     }
 
+    fn describe_for_installing(
+        self,
+    ) -> Result<(Arc<Instance>, Vec<&'static ConfigKey>), CommandError> {
+        let fixed = variables::fixed_by_code(&self);
+        let server = self.describe()?;
+        let keys = user_keys::of(&server, &fixed);
+        Ok((server, keys))
+    }
+
     fn host_config(self, options: &ArgMatches) -> Result<Verdict, CommandError> {
         let remote = match options.get_flag("stdio") {
             true => None,
             false => Remote::read(&self.transport, self.local_reader())?,
         };
-        host_config::run(options, &*self.describe()?, remote.as_ref())
+        let (server, keys) = self.describe_for_installing()?;
+        host_config::run(options, &server, &keys, remote.as_ref())
     }
 
     fn manifest(self, options: &ArgMatches) -> Result<Verdict, CommandError> {
@@ -177,7 +187,8 @@ impl ServerSpec {
         }
         let remote = Remote::read(&self.transport, self.local_reader())?;
         let home = self.home;
-        manifest::run(options, &*self.describe()?, home, remote.as_ref())
+        let (server, keys) = self.describe_for_installing()?;
+        manifest::run(options, &server, &keys, home, remote.as_ref())
     }
 
     fn list(mut self, options: &ArgMatches) -> Result<Verdict, CommandError> {

@@ -1,6 +1,6 @@
 //! The variables that whoever installs a server is asked for.
 
-use std::{any::TypeId, path::PathBuf};
+use std::{any::TypeId, collections::HashSet, path::PathBuf};
 
 use crate::{config::ConfigKey, service::Instance};
 
@@ -15,7 +15,8 @@ static UPLOAD_FOLDERS: ConfigKey = ConfigKey {
     parsed_as: Some(TypeId::of::<PathBuf>()),
 };
 
-pub(super) fn of(server: &Instance) -> Vec<&'static ConfigKey> {
+/// `fixed` are the names that the program sets itself.
+pub(super) fn of(server: &Instance, fixed: &HashSet<String>) -> Vec<&'static ConfigKey> {
     let catalog = &server.shared.catalog;
     let mut keys: Vec<_> = (catalog.configuration().into_iter())
         .map(|(key, _)| key)
@@ -27,5 +28,6 @@ pub(super) fn of(server: &Instance) -> Vec<&'static ConfigKey> {
     if takes_files && keys.iter().all(|key| key.name != UPLOAD_FOLDERS.name) {
         keys.push(&UPLOAD_FOLDERS);
     }
+    keys.retain(|key| !fixed.contains(key.name));
     keys
 }

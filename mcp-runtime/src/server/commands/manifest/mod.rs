@@ -8,7 +8,7 @@ use std::{any::TypeId, path::PathBuf};
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Value, json};
 
-use super::{remote::Remote, user_keys};
+use super::remote::Remote;
 use crate::{
     catalog::identity::Identity,
     commands::{CommandError, Verdict, print, terminal, text_option},
@@ -64,6 +64,7 @@ pub(crate) fn namespace(text: &str) -> Result<String, &'static str> {
 pub(super) fn run(
     matches: &ArgMatches,
     server: &Instance,
+    keys: &[&ConfigKey],
     home: Option<Crate>,
     remote: Option<&Remote>,
 ) -> Result<Verdict, CommandError> {
@@ -94,9 +95,8 @@ pub(super) fn run(
     }
     if !text_option(matches, "registry").eq_ignore_ascii_case("none") {
         let mut package = listing.package(matches)?;
-        let keys = user_keys::of(server);
         package["transport"] = json!({"type": "stdio"});
-        package["environmentVariables"] = keys.into_iter().map(variable).collect();
+        package["environmentVariables"] = keys.iter().copied().map(variable).collect();
         manifest["packages"] = json!([package]);
     } else if manifest.get("remotes").is_none() {
         return Err(
