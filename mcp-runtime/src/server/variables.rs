@@ -30,9 +30,10 @@ impl<C: Config, S> Server<C, S> {
     /// - A variable does only what it would do in the environment. So `LOG_LEVEL` needs
     ///   [`run`](Self::run), which installs the log.
     /// - A server that is [merged](Self::merge) into another keeps its keys and its `OPENAPI_*`
-    ///   variables to itself. What the outer one sets before `merge` fills in those that it left unset,
-    ///   and after `merge` overrides them. The runtime's other variables are for the whole process, so
-    ///   start-up stops if a merged server sets one.
+    ///   variables to itself. The outer one can set them after `merge`, which overrides. Before
+    ///   `merge` it can set only a name that it knows itself, which reaches a merged server that left
+    ///   it unset. The runtime's other variables are for the whole process, so start-up stops if a
+    ///   merged server sets one.
     /// - `manifest`, `host-config` and a package's form do not ask for a key that the code sets.
     pub fn variable(mut self, name: &str, value: impl fmt::Display) -> Self {
         set(&mut self.spec, C::KEYS, name, value.to_string());
