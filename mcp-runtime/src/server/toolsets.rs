@@ -6,8 +6,8 @@ use super::Server;
 use crate::{config::Reader, handler::result::ToolError, service::Instance};
 
 impl<C, S> Server<C, S> {
-    /// Adds tags to this server's own tools, resources, prompts and events, also to tools that are added
-    /// later. The operator chooses among tags with `MCP_TOOLSETS`.
+    /// Adds tags to this server's own tools, resources, prompts and events, also to tools that are
+    /// added later. The operator chooses among tags with `MCP_TOOLSETS`.
     pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec.own.tags.extend(tags.into_iter().map(Into::into));
         self

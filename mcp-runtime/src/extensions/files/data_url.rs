@@ -42,7 +42,7 @@ impl<'a> DataUrl<'a> {
         if self.has_cut_name() {
             return Err(
                 "its name seems to hold a `,` or a `;`, which ends a name. Write them as \
-                        %2C and %3B. If the name has neither, send the file as base64",
+                 %2C and %3B. If the name has neither, send the file as base64",
             );
         }
         if self.data.starts_with("base64,") {

@@ -46,10 +46,10 @@ use super::name;
 /// another hour for the caller who asked for it. In a task, each of these hours is the time that the
 /// task has left, if that is longer. The file counts against their share as a
 /// [`Download`](crate::Download) does. Each file of a list has a page of its own, one after the other.
-/// A client that can open URLs is asked to, and
-/// the call waits for half of its timeout, up to 45 seconds. After that, and with any other client,
-/// the model is told the link and what to send when the user is done. The page exists only where
-/// a download's link can.
+///
+/// A client that can open URLs is asked to, and the call waits for half of its timeout, up to 45
+/// seconds. After that, and with any other client, the model is told the link and what to send when
+/// the user is done. The page exists only where a download's link can.
 ///
 /// **A URL** is fetched only from a public address, and no redirect is followed.
 ///
