@@ -156,6 +156,8 @@ impl Requester<'_> {
         let store = &self.webhooks.store;
         // It is counted from before the store is asked, so it is never later than the store's own.
         let expiry = SystemTime::now() + lifetime;
+        // The clock has moved on since the lifetime was cut to the token's.
+        let expiry = expiry.min(self.caller.expires_at().unwrap_or(expiry));
         let id = self.id(&feed.arguments);
         let names = store.names(&id, self.caller);
         extension::authorize(self.call, &feed.arguments).await?;
