@@ -2,9 +2,10 @@
 
 import assert from "node:assert/strict";
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync, readFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestContext } from "node:test";
@@ -32,12 +33,24 @@ export function temporaryFolder(t: TestContext): string {
   return folder;
 }
 
+const givenPorts = new Set<number>();
+
+/** It is below the ports that the system hands out by itself, so no connection takes it before its server does. */
 export async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
+  for (;;) {
+    const port = randomInt(12_000, 32_000);
+    if (givenPorts.has(port)) continue;
+    givenPorts.add(port);
+    const probe = createServer().listen(port, "127.0.0.1");
+    try {
+      await once(probe, "listening");
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") continue;
+      throw error;
+    }
+    await once(probe.close(), "close");
+    return port;
+  }
 }
 
 /** Runs a program to its end, which must be with one of `codes`. */
